@@ -1,0 +1,3 @@
+import type { PluginFactory } from '../broker/plugin.ts';
+
+export const checkpointsPlugin: PluginFactory = () => undefined;

@@ -1,0 +1,3 @@
+import type { Feature } from '../runtime/run.ts';
+
+export const plansFeature: Feature = {};

@@ -1,0 +1,197 @@
+// The vocabulary of a decision. All of it is plain data, so it can cross to the broker's thread.
+
+/** What a process is to the run, from most to least trusted. An exec can only move a process down this list. */
+export const ROLES = [
+  /** A shim or wrapper on the way to the agent. */
+  'launcher',
+  'agent',
+  /** A shim on the way to an MCP server that the agent's config names. */
+  'server-launcher',
+  'server',
+  /** Housekeeping that the agent starts itself and that its profile lists. */
+  'helper',
+  'command',
+] as const;
+export type Role = (typeof ROLES)[number];
+
+export type Decision = 'allow' | 'prompt' | 'deny';
+
+/** What a rule gives a command beyond the mode. It counts only once confirmed against what really started. */
+export interface Grant {
+  rule: string;
+  network: boolean;
+  /** Globs of Unix sockets; an abstract name starts with `@`. */
+  sockets: string[];
+  /** Globs of paths, such as a token cache. */
+  writes: string[];
+}
+
+export interface CommandRequest {
+  kind: 'command';
+  /** The role that the new program will have. */
+  role: Role;
+  argv: string[];
+  /** The absolute path as invoked. With argv[0], which the caller chooses freely, it names the program. */
+  path: string;
+  /** The same file with every link resolved; empty for a file with no name. */
+  realPath: string;
+  cwd: string;
+}
+
+export type WriteOperation =
+  | 'open'
+  | 'truncate'
+  | 'mkdir'
+  | 'mknod'
+  | 'symlink'
+  | 'link'
+  | 'unlink'
+  | 'rmdir'
+  | 'rename-from'
+  | 'rename-to'
+  | 'chmod'
+  | 'chown'
+  | 'times'
+  | 'xattr';
+
+export interface WriteRequest {
+  kind: 'write';
+  role: Role;
+  /** Absolute, with every link resolved. A byte that is not UTF-8 stands as U+DC80 to U+DCFF. */
+  path: string;
+  operation: WriteOperation;
+  exists: boolean;
+  /** Whether the entry is a folder, or will be one after the operation. */
+  isFolder: boolean;
+  /** The path is, or lies in, an entry that this run created in a shared temp folder. */
+  ownTemp?: boolean;
+  /** The path is a provisional file that this run created. */
+  provisional?: boolean;
+  grant?: Grant;
+}
+
+export interface NetworkRequest {
+  kind: 'network';
+  role: Role;
+  /** Absent when the caller only asks for a datagram socket, or to accept connections from other machines. */
+  target?: {
+    address: string;
+    port: number;
+    /** The address is this machine's. */
+    local: boolean;
+  };
+  grant?: Grant;
+}
+
+/** A Unix socket outside the run: a resolved path, or `@name`. */
+export interface SocketRequest {
+  kind: 'socket';
+  role: Role;
+  path: string;
+  grant?: Grant;
+}
+
+/** A signal or another change aimed at a process outside the run. */
+export interface SignalRequest {
+  kind: 'signal';
+  role: Role;
+  pid: number;
+}
+
+export interface McpRequest {
+  kind: 'mcp';
+  server: string;
+  tool: string;
+  readOnlyHint: boolean | undefined;
+}
+
+export type Request = CommandRequest | WriteRequest | NetworkRequest | SocketRequest | SignalRequest | McpRequest;
+
+export interface Verdict {
+  decision: Decision;
+  /** What decided: `FILE:LINE` for a rule, `mode:NAME` when no rule matched, or a name such as `protected`. */
+  rule: string;
+  /** A short clause for people, with no final stop: "plan mode does not change files". */
+  reason: string;
+  /** A refusal of a routine probe: logged, but not announced. */
+  quiet?: boolean;
+  /** Allowed only as the temp file of a write-then-rename. */
+  provisional?: boolean;
+  /** Nothing that the user answers or writes in a rule lifts this refusal. */
+  final?: boolean;
+  grant?: Grant;
+}
+
+/** The folders that a decision depends on. All are absolute, with links resolved. */
+export interface Places {
+  workspace: string;
+  home: string;
+  /** The run's own TMPDIR. */
+  temp: string;
+  sharedTemps: string[];
+  /** The workspace's git folders: one, or two for a linked worktree. */
+  gitFolders: string[];
+  /** planguard's rules, state and program files, each with all below it. Never writable. */
+  protectedPaths: string[];
+  /** Trees that no mode may write in this run, such as the real workspace during a proposal. */
+  readOnlyTrees: string[];
+  /** The environment, for the variables in rule paths. */
+  variables: Record<string, string | undefined>;
+}
+
+/** What the agent's profile adds. Paths are absolute globs. */
+export interface AgentAccess {
+  /** Writable by the agent and its helpers. */
+  state: string[];
+  /** Folders guessed from the name of an agent with no profile: the agent's write there prompts. */
+  likelyState: string[];
+  /** Writable by every role, for the agent's shells. */
+  scratch: string[];
+  /** Refusals here are quiet. */
+  quiet: string[];
+  /** Unix sockets outside the run that the agent and its helpers may reach. */
+  sockets: string[];
+  /** Ports on this machine that the agent may reach in a read-only mode: its model, proxy and resolver. */
+  localPorts: number[];
+}
+
+/** What `edit` and `build` may write. Paths are absolute globs. */
+export interface Scope {
+  /** From `--only`. */
+  only: string[];
+  /** From the approved plan; absent until one is approved. */
+  plan?: {
+    files: string[];
+    /** What git ignored at approval. The last glob that matches a path decides. */
+    output: { glob: string; ignored: boolean }[];
+  };
+}
+
+/** The user's yes. It lifts a prompt or a refusal for matching requests, unless that verdict is final. */
+export type Allowance = { modes?: string[] } & (
+  | { kind: 'command'; words: string[] }
+  | { kind: 'write'; glob: string }
+  | { kind: 'network'; address: string; port: number }
+  | { kind: 'socket'; path: string }
+  | { kind: 'signal'; pid: number }
+  | { kind: 'mcp'; server: string; tool: string }
+);
+
+export type BaseMode = 'ask' | 'plan' | 'edit' | 'build' | 'agent';
+
+export interface Mode {
+  name: string;
+  base: BaseMode;
+  /** True for `ask`, `plan` and `edit`: only listed commands run, and they have no network. */
+  restricted: boolean;
+}
+
+export interface Policy {
+  mode: Mode;
+  judge(request: Request): Verdict;
+  /**
+   * True only when every path below the folder, present or not, may be written in every way, so that a rename of
+   * the folder needs no walk. False is always safe.
+   */
+  allowsAllBelow(request: WriteRequest): boolean;
+}

@@ -1,0 +1,21 @@
+import { dirname, join } from 'node:path';
+import envPaths from 'env-paths';
+
+const paths = envPaths('planguard', { suffix: '' });
+
+/** Where planguard is installed. Every bundle lies in its `dist`. */
+export const packageFolder: string = import.meta.dirname.endsWith('/dist')
+  ? dirname(import.meta.dirname)
+  : join(import.meta.dirname, '../..');
+export const shippedRulesFolder: string = join(packageFolder, 'rules');
+export const machineConfigFolder = '/etc/planguard';
+export const userConfigFolder: string = paths.config;
+export const stateFolder: string = paths.log;
+export const runsFolder: string = join(stateFolder, 'runs');
+
+/** The argv that starts planguard, for hooks and MCP servers. */
+export const planguardCommand: string[] = [process.execPath, join(packageFolder, 'dist/main.cjs')];
+
+export function workspaceRulesFile(workspace: string): string {
+  return join(workspace, '.planguard/rules.toml');
+}

@@ -1,0 +1,113 @@
+// A run as its features see it. The supervisor implements this; a feature imports nothing from the supervisor.
+import type { EventEmitter } from 'node:events';
+import type { PolicyInput } from '../policy/input.ts';
+import type { Policy, Request, Verdict } from '../policy/types.ts';
+import type { AuditEntry } from './records.ts';
+import type { Ui } from './ui.ts';
+
+/** The command line of a run. */
+export interface RunOptions {
+  command: string[];
+  mode?: string;
+  rules: string[];
+  profile?: string;
+  workspace?: string;
+  statusLine: boolean;
+  only: string[];
+  propose: boolean;
+  worktree?: string;
+  gated: boolean;
+}
+
+export interface Launch {
+  argv: string[];
+  env: Record<string, string>;
+  cwd: string;
+}
+
+export interface Refusal {
+  entry: AuditEntry;
+  /** Absent for what is refused in every mode, such as a mount. */
+  request?: Request;
+  verdict: Verdict;
+  /** One line for people, safe to print: "write src/app.js". */
+  subject: string;
+}
+
+export interface RunEvents {
+  /** A mode is now in force. */
+  mode: [mode: string, previous: string];
+  /** Any part of the policy changed. */
+  policy: [];
+  /** Not sent for quiet refusals. */
+  refusal: [refusal: Refusal];
+  /** The user sent the agent a message. It may be reported by both the terminal and a hook. */
+  userPrompt: [];
+}
+
+/** A refused change leaves the old policy in force. */
+export type PolicyChange =
+  { applied: true; paused: { pid: number; name: string; holds: string }[] } | { applied: false; reason: string };
+
+/** Payloads and results are JSON. A thrown error reaches the caller as its message. */
+export type Handler = (payload: never, closed: AbortSignal) => unknown;
+
+/** What exists from before the agent starts. */
+export interface RunSetup {
+  readonly id: string;
+  /** The run's folder in the state folder, which nothing in the run can write. */
+  readonly folder: string;
+  /** The workspace as the user knows it. `policyInput.places.workspace` differs for a proposal or a worktree. */
+  readonly workspace: string;
+  readonly options: RunOptions;
+  readonly ui: Ui;
+  /** `prepare` may change the launch and the policy's input in place. Later, use `restart` and `changePolicy`. */
+  readonly launch: Launch;
+  readonly policyInput: PolicyInput;
+  /** Plain data for the broker's plugins, by plugin name. Read once, after every `prepare`. */
+  readonly pluginConfig: Record<string, unknown>;
+  /** Set in `prepare` to have the broker see opens for reading too. It slows them. */
+  interceptReads: boolean;
+  log(entry: AuditEntry): void;
+}
+
+export interface Run extends RunSetup {
+  readonly events: EventEmitter<RunEvents>;
+  readonly policy: Policy;
+  /** Resolves once the new policy is in force and nothing can write through what it held before. Changes queue. */
+  changePolicy(change: (current: PolicyInput) => Partial<PolicyInput>): Promise<PolicyChange>;
+  /** `by` goes to the log: "hotkey", "panel", "command", "plan approval". */
+  setMode(mode: string, by: string): Promise<PolicyChange>;
+  /** The mode that the hotkey leads to. */
+  flipTarget(): string;
+  /** What the hotkey does. */
+  flip(): Promise<void>;
+  /** Called before the user enters a mode by hotkey, panel or command. A returned reason stops the change. */
+  guardModeChange(guard: (mode: string, by: string) => Promise<string | undefined> | string | undefined): void;
+  /** Judges a request made outside the broker (an MCP call), prompts if need be, logs it, and reports a refusal. */
+  authorize(request: Request): Promise<Verdict>;
+  /** Replaces the standard prompt for some requests. Returning undefined passes; else it says whether to allow. */
+  interceptPrompt(prompt: (request: Request, verdict: Verdict, pid: number) => Promise<boolean> | undefined): void;
+  /** Serves a request from the user's other terminals (see `callRun`). Nothing inside a run can send one. */
+  onControl(name: string, handler: Handler): void;
+  /** Serves a request from inside the run (see `callFromInside`). Anything there can send it: it only ever asks. */
+  onInside(name: string, handler: Handler): void;
+  /** Serves a broker plugin's `host.ask` and `host.tell`. */
+  onBroker(name: string, handler: Handler): void;
+  /** Calls one of a broker plugin's `services`, between two system calls. */
+  callBroker<Result>(name: string, payload?: unknown): Promise<Result>;
+  /** Runs work while the broker lets no change begin. Calls wait, and go on afterwards. */
+  holdChanges<Result>(work: () => Promise<Result>): Promise<Result>;
+  /** Ends every process of the run, and starts the agent again in the same terminal. */
+  restart(launch: Launch): Promise<void>;
+}
+
+/** One topic's part in a run. Keep `prepare` and `start` cheap: load libraries on first use. */
+export interface Feature {
+  /** Before the agent starts, in the order of the supervisor's list. A thrown error stops the start. */
+  prepare?(setup: RunSetup): void | Promise<void>;
+  /** The policy is in force and the agent is about to start. Register handlers here. */
+  start?(run: Run): void;
+  /** Every process has ended and the terminal is restored. Returns lines for the exit summary. */
+  finish?(run: Run): string[] | undefined | Promise<string[] | undefined>;
+}

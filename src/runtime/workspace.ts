@@ -1,0 +1,42 @@
+// Finds the workspace and its git folders by reading files. Running git here would run the repository's hooks.
+import { existsSync, readFileSync, realpathSync, statSync } from 'node:fs';
+import { dirname, join, resolve } from 'node:path';
+import { Failure } from './failure.ts';
+
+/** `--workspace`, else the git top level of the current folder, else that folder. Links are resolved. */
+export function findWorkspace(given?: string): string {
+  if (given !== undefined) {
+    if (statSync(given, { throwIfNoEntry: false })?.isDirectory()) return realpathSync.native(given);
+    throw new Failure(`the workspace ${given} is not a folder. Give --workspace a folder that exists.`);
+  }
+  const current = realpathSync.native('.');
+  for (let folder = current; ; folder = dirname(folder)) {
+    const git = statSync(join(folder, '.git'), { throwIfNoEntry: false });
+    if (git?.isFile() || (git && existsSync(join(folder, '.git/HEAD')))) return folder;
+    if (folder === '/') return current;
+  }
+}
+
+function pointedTo(file: string, prefix = ''): string | undefined {
+  if (!statSync(file, { throwIfNoEntry: false })?.isFile()) return undefined;
+  const text = readFileSync(file, 'utf8').trim();
+  const target = resolve(dirname(file), text.slice(prefix.length).trim());
+  return text.startsWith(prefix) && existsSync(target) ? realpathSync.native(target) : undefined;
+}
+
+/**
+ * The workspace's git folder and, for a linked worktree, the common one. A `.git` file is the run's to write, so a
+ * folder outside counts only when it points back at this workspace.
+ */
+export function findGitFolders(workspace: string): string[] {
+  const dotGit = join(workspace, '.git');
+  const folder = pointedTo(dotGit, 'gitdir:');
+  if (folder === undefined) return existsSync(dotGit) ? [dotGit] : [];
+  if (pointedTo(join(folder, 'gitdir')) === dotGit) {
+    const common = pointedTo(join(folder, 'commondir'));
+    return common === dirname(dirname(folder)) ? [folder, common] : [folder];
+  }
+  const config = join(folder, 'config');
+  const submoduleTree = existsSync(config) && /^\s*worktree\s*=\s*(.+)$/m.exec(readFileSync(config, 'utf8'))?.[1];
+  return submoduleTree && resolve(folder, submoduleTree.trim()) === workspace ? [folder] : [];
+}

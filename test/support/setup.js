@@ -1,0 +1,18 @@
+// Copies the build to a folder that a non-root user can read, wherever the checkout is.
+import { execFileSync } from 'node:child_process';
+import { chmodSync, mkdtempSync, rmSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+
+export default function setup(project) {
+  const installed = mkdtempSync(join(tmpdir(), 'planguard-build-'));
+  chmodSync(installed, 0o755);
+  const parts = ['bin', 'dist', 'rules', 'test', 'node_modules', 'package.json'];
+  try {
+    execFileSync('cp', ['-alf', ...parts, installed], { stdio: 'ignore' });
+  } catch {
+    execFileSync('cp', ['-a', '--remove-destination', ...parts, installed]);
+  }
+  project.provide('installed', installed);
+  return () => rmSync(installed, { recursive: true, force: true });
+}
