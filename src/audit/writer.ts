@@ -1,0 +1,120 @@
+import { closeSync, fstatSync, openSync, readSync, writeFileSync } from 'node:fs';
+import { codeOf, Failure, messageOf } from '../runtime/failure.ts';
+import type { AuditEntry } from '../runtime/records.ts';
+import { runFolder } from '../runtime/runs.ts';
+import { createFloodGate } from './flood.ts';
+import { createEncoder, isBlocked, logFile } from './record.ts';
+
+const BATCH_CHARACTERS = 64 * 1024;
+const BATCH_MS = 20;
+const COUNTS_MS = 5000;
+
+export interface AuditLog {
+  /** Masks the entry and queues it. `mode` counts unless the entry names its own. */
+  write(entry: AuditEntry, mode: string): void;
+  /** Writes out all that is queued or counted. The log does this by itself: call it only for a waiting reader. */
+  flush(): void;
+  close(): void;
+  /** How many refusals there were, routine probes aside. */
+  readonly blocked: number;
+}
+
+const openLogs = new Map<string, AuditLog>();
+
+/** The log that this process has open for a run. */
+export function logOf(run: { id: string }): AuditLog | undefined {
+  return openLogs.get(run.id);
+}
+
+function writeProblem(file: string, error: unknown): string {
+  const code = codeOf(error) ?? messageOf(error);
+  return ['ENOSPC', 'EDQUOT', 'EFBIG'].includes(code)
+    ? `there is no room for the audit log ${file} (${code}). Free some space, or set XDG_STATE_HOME to another disk.`
+    : `can't write the audit log ${file} (${code}). Check its folder's owner and disk.`;
+}
+
+/** Opens the file for appending, and ends a line that a crash cut off. */
+function openFile(file: string): number {
+  try {
+    const descriptor = openSync(file, 'a+', 0o600);
+    const { size } = fstatSync(descriptor);
+    const last = Buffer.from('\n');
+    if (size > 0) readSync(descriptor, last, 0, 1, size - 1);
+    if (last.toString() !== '\n') writeFileSync(descriptor, '\n');
+    return descriptor;
+  } catch (error) {
+    throw new Failure(writeProblem(file, error));
+  }
+}
+
+/** `onFailure` is called once, when a write fails. Nothing is written after that, so the run must end. */
+export function openLog(folder: string, runId: string, onFailure: (message: string) => void): AuditLog {
+  const file = logFile(folder);
+  const descriptor = openFile(file);
+  const encode = createEncoder(runId);
+  const gate = createFloodGate(encode);
+  let state: 'open' | 'failed' | 'closed' = 'open';
+  let queued = '';
+  let batchTimer: NodeJS.Timeout | undefined;
+  let countsTimer: NodeJS.Timeout | undefined;
+
+  function writeQueued(): void {
+    clearTimeout(batchTimer);
+    batchTimer = undefined;
+    const text = queued;
+    queued = '';
+    if (state !== 'open' || text === '') return;
+    try {
+      writeFileSync(descriptor, text);
+    } catch (error) {
+      state = 'failed';
+      onFailure(writeProblem(file, error));
+    }
+  }
+
+  function queueCounts(): void {
+    clearTimeout(countsTimer);
+    countsTimer = undefined;
+    queued += gate.takeCounts().join('');
+  }
+
+  const log = {
+    blocked: 0,
+    write(entry: AuditEntry, mode: string): void {
+      if (isBlocked(entry)) log.blocked += entry.count ?? 1;
+      if (state !== 'open') return;
+      // A count belongs before the flip or the exit that ended its flood.
+      if (entry.kind === 'mode' || entry.kind === 'run') queueCounts();
+      const line = entry.decision === 'deny' ? gate.admit(entry, mode) : encode(entry, mode);
+      if (line === undefined) {
+        countsTimer ??= setTimeout(log.flush, COUNTS_MS).unref();
+        return;
+      }
+      queued += line;
+      if (queued.length >= BATCH_CHARACTERS) writeQueued();
+      else batchTimer ??= setTimeout(writeQueued, BATCH_MS).unref();
+    },
+    flush(): void {
+      queueCounts();
+      writeQueued();
+    },
+    close(): void {
+      if (state === 'closed') return;
+      log.flush();
+      state = 'closed';
+      if (openLogs.get(runId) === log) openLogs.delete(runId);
+      closeSync(descriptor);
+    },
+  };
+  if (!openLogs.has(runId)) openLogs.set(runId, log);
+  return log;
+}
+
+/** Adds one record to a run's log from outside its supervisor, as when a finished run is rewound. */
+export function appendRecord(runId: string, entry: AuditEntry, mode = 'none'): void {
+  const log = openLog(runFolder(runId), runId, (message) => {
+    throw new Failure(message);
+  });
+  log.write(entry, mode);
+  log.close();
+}
