@@ -1,5 +1,6 @@
 // How a feature takes part in the broker's thread. Hooks are synchronous and hold up every other call while they
 // run, so slow work goes to the main thread through `host.ask`. A hook that throws refuses the call.
+import type { FileStatus } from '../linux/files.ts';
 import type { PolicyInput } from '../policy/input.ts';
 import type { CommandRequest, Grant, Policy, Role, Verdict, WriteOperation } from '../policy/types.ts';
 import type { AuditEntry } from '../runtime/records.ts';
@@ -15,16 +16,7 @@ export interface Caller {
   readonly argv: string[];
 }
 
-export interface FileStatus {
-  mode: number;
-  device: number;
-  inode: bigint;
-  links: number;
-  size: number;
-  uid: number;
-  /** For a device file, the device that it stands for. */
-  rdev: number;
-}
+export type { FileStatus };
 
 /** One path that a call is about to change. */
 export interface Change {

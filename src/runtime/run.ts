@@ -17,6 +17,8 @@ export interface RunOptions {
   propose: boolean;
   worktree?: string;
   gated: boolean;
+  /** Started by `runGuarded`: its folder is removed at exit, and it needs no checkpoints, plans or tools. */
+  side: boolean;
 }
 
 export interface Launch {

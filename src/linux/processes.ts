@@ -1,0 +1,75 @@
+// Looking at other processes.
+import { listProc, readProc, readProcText } from './files.ts';
+import { RLIMIT_LOCKS } from './filter.ts';
+import { decodeList } from './names.ts';
+import { Block, ERRNO, NR, syscall } from './system.ts';
+
+const limits = new Block(16);
+
+/** The hard RLIMIT_LOCKS, which the kernel no longer enforces: children inherit it, and it can only go down. */
+export function markOf(tid: number): number | undefined {
+  const result = syscall(NR.prlimit64, tid, RLIMIT_LOCKS, 0, limits.address);
+  if (result === 0) return limits.long(8);
+  // Root without CAP_SYS_RESOURCE can't ask about a process that changed its user. No one else's run has one.
+  if (result !== -ERRNO.EPERM || process.getuid?.() !== 0) return undefined;
+  const hard = /^Max file locks +\S+ +(\d+)/m.exec(readProcText(`${tid}/limits`) ?? '')?.[1];
+  return hard === undefined ? undefined : Number(hard);
+}
+
+export function setMark(tid: number, mark: number): number {
+  return syscall(NR.prlimit64, tid, RLIMIT_LOCKS, limits.setLong(0, mark).setLong(8, mark).address, 0);
+}
+
+/** A run's processes have marks from its base up to the next multiple of this. */
+export const MARKS_PER_RUN = 16;
+
+export function isInRun(tid: number, base: number): boolean {
+  const offset = (markOf(tid) ?? -1) - base;
+  return offset >= 0 && offset < MARKS_PER_RUN;
+}
+
+export function processesOfRun(base: number): number[] {
+  const all = listProc('.');
+  if (!all) throw new Error('/proc could not be listed');
+  return all.filter((pid) => isInRun(pid, base));
+}
+
+export interface ProcessStat {
+  name: string;
+  state: string;
+  parent: number;
+  group: number;
+  session: number;
+  terminal: number;
+  threads: number;
+}
+
+export function statOf(tid: number): ProcessStat | undefined {
+  const text = readProc(`${tid}/stat`)?.toString();
+  if (!text) return undefined;
+  const end = text.lastIndexOf(')');
+  const fields = text.slice(end + 2).split(' ');
+  const [parent, group, session, terminal] = fields.slice(1, 5).map(Number) as [number, number, number, number];
+  const name = text.slice(text.indexOf('(') + 1, end);
+  return { name, state: fields[0] as string, parent, group, session, terminal, threads: Number(fields[17]) };
+}
+
+/** A process whose first thread has ended looks like a zombie while the others run on. */
+export function isRunning(pid: number): boolean {
+  const stat = statOf(pid);
+  return stat !== undefined && (!'ZX'.includes(stat.state) || stat.threads > 1);
+}
+
+export function argvOf(tid: number): string[] {
+  return decodeList(readProc(`${tid}/cmdline`) ?? Buffer.alloc(0));
+}
+
+/** One line of /proc/PID/status or of an fdinfo, without its name. */
+export function fieldOf(text: string, name: string): string {
+  const start = text.indexOf(`\n${name}:`);
+  return start < 0 ? '' : text.slice(start + name.length + 2, text.indexOf('\n', start + 1)).trim();
+}
+
+export function signalSet(status: string, name: string): bigint {
+  return BigInt(`0x${fieldOf(status, name) || '0'}`);
+}

@@ -1,0 +1,108 @@
+// Installing the filter, and the listener's side of its notifications.
+import { assemble, type Code } from './bpf.ts';
+import { O } from './files.ts';
+import { Block, ERRNO, NR, syscall } from './system.ts';
+
+const SET_MODE_FILTER = 1;
+/** The filter confines, and is no defence against speculation: spare the run those mitigations' cost. */
+const SPEC_ALLOW = 4;
+const NEW_LISTENER = 8;
+/** Once the broker has a call, only a fatal signal ends it, so nothing is done twice. Linux 5.19. */
+const WAIT_KILLABLE_RECV = 32;
+
+/** Returns the listener, or a negative errno. */
+export function installFilter(code: Code): number {
+  const program = assemble(code);
+  const block = new Block(16 + program.length);
+  program.copy(block.setInt(0, code.length).setLong(8, block.address + 16).bytes, 16);
+  return syscall(NR.seccomp, SET_MODE_FILTER, SPEC_ALLOW | NEW_LISTENER | WAIT_KILLABLE_RECV, block.address);
+}
+
+const RECEIVE = 0xc0502100;
+const SEND = 0xc0182101;
+const ID_VALID = 0x40082102;
+const ADD_FD = 0x40182103;
+const SET_FLAGS = 0x40082104;
+const SYNC_WAKE_UP = 1;
+const CONTINUE = 1;
+const ADD_AND_SEND = 2;
+
+const received = new Block(80);
+const reply = new Block(24);
+
+/** One call that waits for its answer. */
+export class Notification {
+  private readonly listener: number;
+  /** struct seccomp_notif */
+  private readonly words: Int32Array;
+  readonly tid: number;
+  readonly number: number;
+
+  constructor(listener: number, words: Int32Array) {
+    this.listener = listener;
+    this.words = words;
+    this.tid = words[2] as number;
+    this.number = words[4] as number;
+  }
+
+  /** An argument as the kernel reads a C int. */
+  int(argument: number): number {
+    return this.words[8 + argument * 2] as number;
+  }
+
+  /** An address or a size, without arm64's tag byte. */
+  address(argument: number): number {
+    return (this.int(argument) >>> 0) + ((this.words[9 + argument * 2] as number) & 0xffffff) * 2 ** 32;
+  }
+
+  long(argument: number): bigint {
+    return (BigInt(this.words[9 + argument * 2] as number) << 32n) | BigInt(this.int(argument) >>> 0);
+  }
+
+  private control(request: number): number {
+    reply.setInt(0, this.words[0] as number).setInt(4, this.words[1] as number);
+    let result: number;
+    do result = syscall(NR.ioctl, this.listener, request, reply.address);
+    while (result === -ERRNO.EINTR);
+    return result;
+  }
+
+  /** False once the caller has died: its thread id may then be another's. */
+  isWaiting(): boolean {
+    return this.control(ID_VALID) === 0;
+  }
+
+  /** Ends the call with a result or a negative errno. */
+  answer(result: number): void {
+    reply.setLong(8, Math.max(result, 0)).setInt(16, Math.min(result, 0)).setInt(20, 0);
+    this.control(SEND);
+  }
+
+  /** Lets the kernel run the call, on arguments that may have changed since they were read. */
+  letContinue(): void {
+    reply.setLong(8, 0).setInt(16, 0).setInt(20, CONTINUE);
+    this.control(SEND);
+  }
+
+  /** Copies a descriptor of ours into the caller, and with `answer` ends the call with it. Returns its number there. */
+  addDescriptor(fd: number, closeOnExec: boolean, answer: boolean): number {
+    reply
+      .setInt(8, answer ? ADD_AND_SEND : 0)
+      .setInt(12, fd)
+      .setInt(16, 0)
+      .setInt(20, closeOnExec ? O.O_CLOEXEC : 0);
+    return this.control(ADD_FD);
+  }
+}
+
+/** Has caller and broker hand one CPU back and forth. Linux 6.6; without it only slower. */
+export function wakeOnSameCpu(listener: number): void {
+  syscall(NR.ioctl, listener, SET_FLAGS, SYNC_WAKE_UP);
+}
+
+/** Call it only when the listener is readable. Undefined if the caller was interrupted meanwhile. */
+export function receive(listener: number): Notification | undefined {
+  received.ints.fill(0);
+  if (syscall(NR.ioctl, listener, RECEIVE, received.address) < 0) return undefined;
+  return new Notification(listener, received.ints.slice());
+}

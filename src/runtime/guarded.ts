@@ -1,0 +1,48 @@
+// A side run: one command under the guard, for work that planguard itself needs done in a place that a run could write.
+import { spawn } from 'node:child_process';
+import { planguardCommand } from './folders.ts';
+
+/** Set for a side run, which is not listed among the user's runs, keeps no record and takes no checkpoints. */
+export const SIDE_RUN_VARIABLE = 'PLANGUARD_SIDE_RUN';
+
+export interface GuardedOptions {
+  workspace: string;
+  mode: string;
+  /** Default: the workspace. */
+  cwd?: string;
+  /** More of planguard's own options, such as `--rules FILE`. */
+  flags?: string[];
+  env?: Record<string, string | undefined>;
+  input?: string | Buffer;
+  signal?: AbortSignal;
+  /** Takes the output as it comes, instead of the result. */
+  onOutput?: (chunk: Buffer, stream: 'stdout' | 'stderr') => void;
+}
+
+export interface GuardedResult {
+  status: number;
+  stdout: Buffer;
+  stderr: Buffer;
+}
+
+/** With `bash -c ...` as the argv, all of it is judged as commands. Any other program counts as the agent. */
+export function runGuarded(argv: string[], options: GuardedOptions): Promise<GuardedResult> {
+  const { workspace, mode, cwd = workspace, flags = [], env, input, signal, onOutput } = options;
+  const [node, main] = planguardCommand as [string, string];
+  const child = spawn(node, [main, '--workspace', workspace, '--mode', mode, ...flags, '--', ...argv], {
+    cwd,
+    env: { ...process.env, ...env, [SIDE_RUN_VARIABLE]: '1' },
+    signal,
+  });
+  const output = { stdout: [] as Buffer[], stderr: [] as Buffer[] };
+  for (const stream of ['stdout', 'stderr'] as const) {
+    child[stream].on('data', (chunk: Buffer) => (onOutput ? onOutput(chunk, stream) : output[stream].push(chunk)));
+  }
+  child.stdin.on('error', () => {}).end(input);
+  return new Promise((resolve, reject) => {
+    child.on('error', reject);
+    child.on('close', (status) =>
+      resolve({ status: status ?? 125, stdout: Buffer.concat(output.stdout), stderr: Buffer.concat(output.stderr) }),
+    );
+  });
+}
