@@ -1,0 +1,78 @@
+// Terminal devices as streams of bytes that never block the supervisor.
+import { constants, openSync, readSync } from 'node:fs';
+import { Socket, type SocketConstructorOpts } from 'node:net';
+import * as nodePty from 'node-pty';
+import { adoptAsSocket, closeOnExec } from '../linux/termios.ts';
+import { Failure, messageOf } from '../runtime/failure.ts';
+
+const READ_SIZE = 64 * 1024;
+
+export interface Pty {
+  master: number;
+  /** Held open, so that the output of a program that has just ended can still be read. */
+  slave: number;
+  device: string;
+}
+
+/** node-pty's own `open` wraps both sides in streams, and the one on the slave would eat the agent's input. */
+const { native } = nodePty as unknown as {
+  native: { open(columns: number, rows: number): { master: number; slave: number; pty: string } };
+};
+
+export function openPty(): Pty {
+  try {
+    const { master, slave, pty } = native.open(80, 24);
+    closeOnExec(master);
+    closeOnExec(slave);
+    return { master, slave, device: pty };
+  } catch (error) {
+    throw new Failure(`can't open a terminal for the agent (${messageOf(error)}). Check that /dev/pts is mounted.`);
+  }
+}
+
+/**
+ * A private, non-blocking descriptor of the user's terminal: making the inherited one non-blocking would change it
+ * for the user's shell too. After `su` the device belongs to another user, and only /dev/tty opens.
+ */
+export function reopenTerminal(fd: number): number {
+  for (const path of [`/proc/self/fd/${fd}`, '/dev/tty']) {
+    try {
+      return openSync(path, constants.O_RDWR | constants.O_NONBLOCK | constants.O_NOCTTY);
+    } catch {}
+  }
+  return fd;
+}
+
+/** `receive` gets a view of a buffer that the next read reuses. `pause()` leaves unread bytes in the kernel. */
+export function readFrom(fd: number, receive: (bytes: Buffer) => void): Socket {
+  const buffer = Buffer.allocUnsafe(READ_SIZE);
+  const onread = { buffer, callback: (length: number) => receive(buffer.subarray(0, length)) };
+  return stream(fd, { writable: false, onread } as SocketConstructorOpts);
+}
+
+export function writeTo(fd: number): Socket {
+  return stream(fd, { readable: false });
+}
+
+function stream(fd: number, options: SocketConstructorOpts): Socket {
+  // An error means that the terminal hung up, which the run learns through SIGHUP.
+  return adoptAsSocket(fd, (socket) => new Socket({ ...options, fd: socket })).on('error', () => {});
+}
+
+/** Takes all that a non-blocking descriptor holds now. The limit ends it even if something goes on writing. */
+export function drain(fd: number, receive: (bytes: Buffer) => void): void {
+  const buffer = Buffer.allocUnsafe(READ_SIZE);
+  for (let reads = 0; reads < 256; reads++) {
+    let length = 0;
+    try {
+      length = readSync(fd, buffer);
+    } catch {}
+    if (length === 0) return;
+    receive(buffer.subarray(0, length));
+  }
+}
+
+/** Resolves once all that was written has reached the device, or never can. */
+export function flushed(socket: Socket): Promise<void> {
+  return new Promise((resolve) => socket.write('', () => resolve()));
+}

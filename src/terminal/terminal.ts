@@ -1,0 +1,27 @@
+import { isatty } from 'node:tty';
+import type { Terminal } from '../runtime/ui.ts';
+import { plainLine } from '../text/plain.ts';
+
+/** With no terminal the three streams pass through, and there is nobody to ask. */
+const passThrough: Terminal = {
+  interactive: false,
+  device: undefined,
+  choose: async () => undefined,
+  input: async () => undefined,
+  show: async () => {},
+  notify: (message) => void process.stderr.write(`planguard: ${plainLine(message)}\n`),
+  setStatus() {},
+  addPanelAction() {},
+  lend: (work) => work(),
+  sendToAgent() {},
+  screenText: async () => '',
+  attach() {},
+  suspend: async () => void process.kill(process.pid, 'SIGTSTP'),
+  close: async () => {},
+};
+
+export async function openTerminal(options: { statusLine: boolean }): Promise<Terminal> {
+  if (!isatty(0) || !isatty(1)) return passThrough;
+  const { createSession } = await import('./session.ts');
+  return createSession(options);
+}

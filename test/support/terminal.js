@@ -1,0 +1,115 @@
+// Runs a command in a real PTY as the sandbox's user, and shows its output on a terminal emulator.
+import { chownSync, closeSync } from 'node:fs';
+import unicode from '@xterm/addon-unicode11';
+import headless from '@xterm/headless';
+import { onTestFinished } from 'vitest';
+import { readTermios, writeWindowSize } from '../../src/linux/termios.ts';
+import { drain, openPty, readFrom, writeTo } from '../../src/terminal/streams.ts';
+import { planguardBin, until } from './sandbox.js';
+
+export const KEYS = { flip: '\x1c', panel: '\x1e', enter: '\r', escape: '\x1b', up: '\x1b[A', down: '\x1b[B' };
+
+export function createEmulator(columns, rows) {
+  const emulator = new headless.Terminal({
+    cols: columns,
+    rows,
+    scrollback: 5000,
+    allowProposedApi: true,
+    logLevel: 'off',
+  });
+  emulator.loadAddon(new unicode.Unicode11Addon());
+  emulator.unicode.activeVersion = '11';
+  return emulator;
+}
+
+export function linesOf(emulator, { scrollback = false } = {}) {
+  const buffer = emulator.buffer.active;
+  const first = scrollback ? 0 : buffer.baseY;
+  const length = buffer.baseY + emulator.rows - first;
+  return Array.from({ length }, (_, row) =>
+    buffer
+      .getLine(first + row)
+      .translateToString(true)
+      .trimEnd(),
+  );
+}
+
+/** Other options, such as `env` and `cwd`, go to `box.start`. */
+export function startInTerminal(box, argv, { columns = 80, rows = 24, ...options } = {}) {
+  const pty = openPty();
+  if (box.identity.uid) chownSync(pty.device, box.identity.uid, box.identity.gid);
+  writeWindowSize(pty.master, { columns, rows, width: 0, height: 0 });
+  const emulator = createEmulator(columns, rows);
+  const chunks = [];
+  const receive = (bytes) => {
+    chunks.push(Buffer.from(bytes));
+    emulator.write(chunks.at(-1));
+  };
+  const [reader, writer] = [readFrom(pty.master, receive), writeTo(pty.master)];
+  emulator.onData((reply) => writer.write(reply));
+  // A session leader that opens a terminal gets it as its controlling one.
+  const child = box.start(['bash', '-c', 'exec "$@" <>"$0" >&0 2>&0', pty.device, ...argv], {
+    ...options,
+    detached: true,
+    stdio: 'ignore',
+  });
+  let open = true;
+
+  const terminal = {
+    child,
+    emulator,
+    /** `pause()` and `resume()` it to be a slow terminal. */
+    reader,
+    /** Every byte that the terminal has received. */
+    output: () => Buffer.concat(chunks),
+    termios: () => readTermios(pty.slave),
+    type: (keys) => void writer.write(keys),
+    paste: (text) => terminal.type(`\x1b[200~${text}\x1b[201~`),
+    lines: (options) => linesOf(emulator, options),
+    text: (options) => terminal.lines(options).join('\n'),
+    statusLine: () => terminal.lines().at(-1),
+    resize(columns, rows) {
+      emulator.resize(columns, rows);
+      writeWindowSize(pty.master, { columns, rows, width: 0, height: 0 });
+    },
+    /** Waits until the screen holds a string, matches a pattern or passes a check. */
+    waitFor(wanted, timeout) {
+      const check =
+        typeof wanted === 'function' ? wanted : (text) => (wanted.test ? wanted.test(text) : text.includes(wanted));
+      return until(
+        () => check(terminal.text()),
+        () => `${wanted} on this screen:\n${terminal.text()}`,
+        timeout,
+      );
+    },
+    waitForMode: (mode) => terminal.waitFor(() => terminal.statusLine().trim().startsWith(mode.toUpperCase())),
+    /** Waits for a question that takes keys, and picks the choice with that letter. */
+    async answer(letter) {
+      await terminal.waitFor('Enter confirms');
+      const asked = terminal.text();
+      terminal.type(letter + KEYS.enter);
+      await terminal.waitFor((text) => text !== asked);
+    },
+    /** As when the window is closed. */
+    hangUp() {
+      if (!open) return;
+      open = false;
+      reader.destroy();
+      writer.destroy();
+      closeSync(pty.master);
+      closeSync(pty.slave);
+    },
+    /** The command's `{ status, signal }`, once its last output is on the screen. */
+    done: child.done.then(async ({ status, signal }) => {
+      if (open) drain(pty.master, receive);
+      await new Promise((resolve) => emulator.write('', resolve));
+      return { status, signal };
+    }),
+  };
+  onTestFinished(terminal.hangUp);
+  return terminal;
+}
+
+export function planguardInTerminal(box, args, options) {
+  return startInTerminal(box, [planguardBin, ...args], options);
+}
