@@ -1,8 +1,76 @@
-import type { AgentAccess, Allowance, Places, Scope } from './types.ts';
+import type { AgentAccess, Allowance, Decision, Places, Role, Scope, WriteOperation } from './types.ts';
+
+/** Where a rule comes from: the package, /etc, the user's folder, the workspace, `--rules`, or an answer in this run. */
+export type Origin = 'shipped' | 'machine' | 'user' | 'workspace' | 'option' | 'answer';
+
+/** An `exception` is a recorded yes. A `quiet` rule only keeps a refusal from being announced. */
+export type Effect = Decision | 'exception' | 'quiet';
+
+/** With `commands`, the paths, sockets and network are a grant to those commands. Without, they are the subject. */
+export interface Rule {
+  /** `FILE:LINE` */
+  id: string;
+  origin: Origin;
+  effect: Effect;
+  /** Each is a program and its leading words. */
+  commands?: string[][];
+  except?: string[][];
+  maxOperands?: number;
+  /** Globs, relative to the workspace or starting with `/`, `~` or a variable. */
+  writes?: string[];
+  operations?: WriteOperation[];
+  sockets?: string[];
+  /** `address:port` */
+  addresses?: string[];
+  /** `server/tool` */
+  tools?: string[];
+  network?: boolean;
+  grammar?: string;
+  modes?: string[];
+  roles?: Role[];
+  /** The one workspace in which the rule counts. */
+  workspace?: string;
+  reason?: string;
+  final?: boolean;
+}
+
+/** How to read a program's command line. */
+export interface Program {
+  name: string;
+  origin: Origin;
+  /** Global options that take no value, and those that take the next word. */
+  flags?: string[];
+  options?: string[];
+  aliases?: string[];
+  /** `NAME-word` is `NAME word`. */
+  dashed?: boolean;
+  /** Globs of the real paths of a binary that acts as whatever argv[0] names. */
+  multicall?: string[];
+  /** Its first operand names the program that it becomes, with no exec of its own. */
+  loads?: boolean;
+}
+
+export interface Settings {
+  keys: { flip?: string; panel?: string };
+  log: { keep_days: number; otel: boolean };
+  plan: { tools: boolean };
+  btw: { model?: string };
+}
 
 /** The rules of every source, checked and merged. Plain data. */
 export interface RuleSet {
+  /** The name of every mode, built in or custom. */
   modes: string[];
+  /** What each custom mode extends. */
+  parents: [mode: string, parent: string][];
+  rules: Rule[];
+  programs: Program[];
+  /** Names of temp files, where NAME is the file to be replaced. `sure` ones are never a name that a person chose. */
+  tempNames: { sure: string[]; likely: string[] };
+  lockfiles: [manifest: string, lockfiles: string[]][];
+  /** Real places of the folders and files that rules name through a symbolic link. */
+  links: [path: string, target: string][];
+  settings: Settings;
 }
 
 /** All that a verdict depends on, besides the request. */
@@ -13,4 +81,19 @@ export interface PolicyInput {
   agent: AgentAccess;
   scope: Scope;
   allowances: Allowance[];
+}
+
+export const BASE_MODES = ['ask', 'plan', 'edit', 'build', 'agent'] as const;
+
+export function emptyRules(): RuleSet {
+  return {
+    modes: [...BASE_MODES],
+    parents: [],
+    rules: [],
+    programs: [],
+    tempNames: { sure: [], likely: [] },
+    lockfiles: [],
+    links: [],
+    settings: { keys: {}, log: { keep_days: 30, otel: false }, plan: { tools: true }, btw: {} },
+  };
 }

@@ -1,0 +1,74 @@
+// The narrowest yes that lets a refused request through, with the calls that belong to it.
+import { isOption } from './arguments.ts';
+import { escapeGlob } from './globs.ts';
+import type { PolicyInput } from './input.ts';
+import { readInvocations } from './invocations.ts';
+import { isAgentSide } from './outside.ts';
+import { pathMatcher } from './path-map.ts';
+import { folderOf, isWithin, nameOf } from './paths.ts';
+import { createPolicy } from './policy.ts';
+import { tempNameReader } from './temp-names.ts';
+import type { Allowance, CommandRequest, Request, WriteRequest } from './types.ts';
+
+const SUBCOMMAND = /^[a-z][a-z\d]*(?:[-_:][a-z\d]+)*$/;
+const MAX_SUBCOMMANDS = 2;
+
+/** The program and its subcommands, without what they act on: `gh issue comment`, of `gh issue comment 3 -b hi`. */
+function leadingWords(request: CommandRequest, input: PolicyInput): { words: string[]; all: string[] } {
+  const [{ names, args, options } = { names: [], args: [] }] = readInvocations(input.rules.programs).invoked(request);
+  let start = 0;
+  for (let span = options?.get(args[0] ?? ''); span; span = options?.get(args[start] ?? '')) start += span;
+  const all = [names[0] ?? '', ...args.slice(start)];
+  let end = 1;
+  // An unknown option stays in the words, since it may change what they mean.
+  for (let at = 1, count = 0; at < all.length && count < MAX_SUBCOMMANDS; at++) {
+    const word = all[at] as string;
+    const mayBeValue = isOption(all[at - 1] as string);
+    if (SUBCOMMAND.test(word)) [end, count] = [at + 1, count + (mayBeValue ? 0 : 1)];
+    else if (!isOption(word) && !mayBeValue) break;
+    if (count > 0 && isOption(word)) break;
+  }
+  return { words: all.slice(0, end), all };
+}
+
+function wordsFor(request: CommandRequest, input: PolicyInput): string[] {
+  const { words, all } = leadingWords(request, input);
+  // A rule such as `git push --force` is lifted only by words that reach as far as it does.
+  for (let length = words.length; length < Math.min(all.length, 16); length++) {
+    const allowances = [...input.allowances, { kind: 'command' as const, words: all.slice(0, length) }];
+    const verdict = createPolicy({ ...input, allowances }).judge(request);
+    if (verdict.decision === 'allow' || verdict.final) return all.slice(0, length);
+  }
+  return all;
+}
+
+function globFor({ path, role, exists, isFolder, operation }: WriteRequest, input: PolicyInput): string {
+  const isGuess = isAgentSide(role) && !isWithin(path, input.places.workspace);
+  const state = isGuess && input.agent.likelyState.find((glob) => pathMatcher([glob])(path));
+  if (state) return state;
+  if (isFolder && (!exists || operation.startsWith('rename'))) return `${escapeGlob(path)}/**`;
+  const temp = operation === 'open' && !exists ? tempNameReader(input.rules.tempNames.sure)(nameOf(path)) : undefined;
+  return escapeGlob(temp?.targets[0] ? `${folderOf(path)}/${temp.targets[0]}` : path);
+}
+
+function subjectOf(request: Request, input: PolicyInput): Allowance {
+  switch (request.kind) {
+    case 'command':
+      return { kind: 'command', words: wordsFor(request, input) };
+    case 'write':
+      return { kind: 'write', glob: globFor(request, input) };
+    case 'network':
+      return { kind: 'network', address: request.target?.address ?? '', port: request.target?.port ?? 0 };
+    case 'socket':
+      return { kind: 'socket', path: request.path };
+    case 'signal':
+      return { kind: 'signal', pid: request.pid };
+    case 'mcp':
+      return { kind: 'mcp', server: request.server, tool: request.tool };
+  }
+}
+
+/** With no `modes`, it holds in every mode. */
+export function allowanceFor(request: Request, input: PolicyInput, modes?: string[]): Allowance {
+  return { ...subjectOf(request, input), ...(modes && { modes }) };
+}

@@ -1,0 +1,37 @@
+import { givesGrant } from './command-map.ts';
+import type { Rule } from './input.ts';
+import type { CommandRequest, Grant, Verdict } from './types.ts';
+import { type Court, isPermission, modeVerdict, quietedBy, restrictionOf, verdictOf } from './verdicts.ts';
+
+/** Grants add up. One that needs no check of the arguments makes the check needless. */
+function grantOf(granting: Rule[], { rulebook }: Court): Grant {
+  const unchecked = granting.find((rule) => !rule.grammar && rule.network) ?? granting.find((rule) => !rule.grammar);
+  const isChecked = !unchecked?.network && granting.some((rule) => rule.grammar);
+  const main = (isChecked ? granting.find((rule) => rule.grammar) : unchecked) as Rule;
+  return {
+    rule: main.id,
+    network: granting.some((rule) => rule.network),
+    sockets: granting.flatMap((rule) => rulebook.globsOf(rule.sockets)),
+    writes: granting.flatMap((rule) => rulebook.globsOf(rule.writes)),
+    ...(main.grammar && { grammar: main.grammar }),
+  };
+}
+
+export function judgeCommand(request: CommandRequest, court: Court): Verdict {
+  const { mode, rulebook } = court;
+  const matching = rulebook.matching(request);
+  const restriction = restrictionOf(matching, request, rulebook);
+  if (restriction) return restriction;
+
+  const grammarsCount = mode.restricted && request.grammarFault === undefined;
+  const permissions = matching.filter((rule) => isPermission(rule) && (grammarsCount || !rule.grammar));
+  const granting = permissions.filter(givesGrant);
+  if (granting.length > 0) {
+    const grant = grantOf(granting, court);
+    return { ...verdictOf(granting.find((rule) => rule.id === grant.rule) as Rule), grant };
+  }
+  if (!mode.restricted) return modeVerdict(mode, 'allow', 'runs any command');
+  if (permissions[0]) return verdictOf(permissions[0]);
+  if (request.role !== 'command') return modeVerdict(mode, 'allow', 'runs the agent and its own programs');
+  return quietedBy(matching, modeVerdict(mode, 'deny', 'runs only commands on its read-only list'));
+}

@@ -1,0 +1,64 @@
+// Requests that reach past the run: the network, other programs' sockets and processes, and MCP tools.
+import { ANSWER } from './allowance-rules.ts';
+import { lineageOf } from './modes.ts';
+import { pathMatcher } from './path-map.ts';
+import type { Grant, McpRequest, NetworkRequest, Role, SignalRequest, SocketRequest, Verdict } from './types.ts';
+import { type Court, modeVerdict, permissionOf, quieted, quietedBy, restrictionOf } from './verdicts.ts';
+
+export function isAgentSide(role: Role): boolean {
+  return role === 'launcher' || role === 'agent' || role === 'helper';
+}
+
+export function granted(grant: Grant): Verdict {
+  return { decision: 'allow', rule: grant.rule, reason: 'a rule grants it to this command' };
+}
+
+export function byProfile(reason: string): Verdict {
+  return { decision: 'allow', rule: 'profile', reason };
+}
+
+function networkByMode({ role, target, grant }: NetworkRequest, { mode, input }: Court): Verdict {
+  if (!mode.restricted) return modeVerdict(mode, 'allow', 'has the network');
+  if (grant?.network) return granted(grant);
+  if (role === 'server' || role === 'server-launcher') return modeVerdict(mode, 'allow', 'leaves MCP servers the network');
+  if (role === 'command' || role === 'helper') {
+    return modeVerdict(mode, 'deny', 'gives a command the network only where a rule grants it');
+  }
+  return !target?.local || input.agent.localPorts.includes(target.port)
+    ? modeVerdict(mode, 'allow', 'leaves the agent the network')
+    : modeVerdict(mode, 'deny', 'keeps the agent from other programs on this machine, which could write for it');
+}
+
+function socketByMode({ role, path, grant }: SocketRequest, { mode, input }: Court): Verdict {
+  if (grant && pathMatcher(grant.sockets)(path)) return granted(grant);
+  if (isAgentSide(role) && pathMatcher(input.agent.sockets)(path)) return byProfile('the agent’s profile names it');
+  const verdict = mode.restricted
+    ? modeVerdict(mode, 'deny', 'reaches no program outside the run, which could write for it')
+    : modeVerdict(mode, 'prompt', 'asks first: programs outside the run, such as Docker and tmux, reach past the guard');
+  return isAgentSide(role) && pathMatcher(input.agent.quiet)(path) ? quieted(verdict) : verdict;
+}
+
+function toolByMode({ readOnlyHint }: McpRequest, { mode }: Court): Verdict {
+  if (!mode.restricted) return modeVerdict(mode, 'allow', 'calls any tool');
+  if (readOnlyHint === undefined) return modeVerdict(mode, 'prompt', 'asks about a tool that does not say whether it writes');
+  return modeVerdict(mode, readOnlyHint ? 'allow' : 'deny', 'calls only tools that are marked read-only');
+}
+
+export function judgeSignal({ pid }: SignalRequest, { mode, input }: Court): Verdict {
+  const lineage = lineageOf(input.rules, mode.name);
+  const isAllowed = input.allowances.some(
+    (one) => one.kind === 'signal' && one.pid === pid && (one.modes?.some((name) => lineage.includes(name)) ?? true),
+  );
+  if (isAllowed) return { decision: 'allow', rule: ANSWER, reason: 'the user allowed it' };
+  return mode.restricted
+    ? modeVerdict(mode, 'deny', 'leaves processes outside the run alone')
+    : modeVerdict(mode, 'prompt', 'asks before it touches a process outside the run');
+}
+
+export function judgeOutside(request: NetworkRequest | SocketRequest | McpRequest, court: Court): Verdict {
+  const matching = court.rulebook.matching(request);
+  const ruled = restrictionOf(matching, request, court.rulebook) ?? permissionOf(matching);
+  if (ruled) return ruled;
+  if (request.kind === 'mcp') return toolByMode(request, court);
+  return quietedBy(matching, request.kind === 'network' ? networkByMode(request, court) : socketByMode(request, court));
+}

@@ -1,0 +1,31 @@
+// The policy: a request, the rules and a mode go in, and a verdict with its rule comes out. It touches no file.
+import { judgeCommand } from './commands.ts';
+import type { PolicyInput } from './input.ts';
+import { lazy } from './lazy.ts';
+import { describeMode } from './modes.ts';
+import { judgeOutside, judgeSignal } from './outside.ts';
+import { openRulebook } from './rulebook.ts';
+import type { Policy, Request, Verdict } from './types.ts';
+import type { Court } from './verdicts.ts';
+import { createWriteJudge } from './writes.ts';
+
+export function createPolicy(input: PolicyInput): Policy {
+  const mode = describeMode(input.rules, input.mode);
+  const court: Court = { input, mode, rulebook: openRulebook(input) };
+  const writes = lazy(() => createWriteJudge(court));
+
+  function judge(request: Request): Verdict {
+    switch (request.kind) {
+      case 'write':
+        return writes().judge(request);
+      case 'command':
+        return judgeCommand(request, court);
+      case 'signal':
+        return judgeSignal(request, court);
+      default:
+        return judgeOutside(request, court);
+    }
+  }
+
+  return { mode, judge, allowsAllBelow: (request) => writes().allowsAllBelow(request) };
+}

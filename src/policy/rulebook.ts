@@ -1,0 +1,127 @@
+// The rules in force in one mode and workspace, and which of them match a request.
+import { ruleOfAllowance } from './allowance-rules.ts';
+import { CommandMap } from './command-map.ts';
+import { expandBraces } from './globs.ts';
+import type { PolicyInput, Rule } from './input.ts';
+import { readInvocations } from './invocations.ts';
+import { lazy } from './lazy.ts';
+import { lineageOf } from './modes.ts';
+import { PathMap } from './path-map.ts';
+import { isBelow, isWithin } from './paths.ts';
+import { expandPath, fixedPartOf, throughLinks } from './rule-paths.ts';
+import type { CommandRequest, Request, WriteRequest } from './types.ts';
+import { WordMap } from './word-map.ts';
+
+/** One glob of a rule. */
+export interface PathRule {
+  rule: Rule;
+  glob: string;
+}
+
+export interface Rulebook {
+  matching(request: Request): Rule[];
+  writes(): PathMap<PathRule>;
+  /** Whether a glob of a rule counts for this write. */
+  applies(entry: PathRule, request: WriteRequest): boolean;
+  /** A rule's paths as absolute globs. */
+  globsOf(patterns: string[] | undefined): string[];
+}
+
+export function isStrict(rule: Rule): boolean {
+  return rule.effect === 'deny' || rule.effect === 'prompt';
+}
+
+export function rulesInForce({ mode, rules, places, allowances }: PolicyInput): Rule[] {
+  const lineage = lineageOf(rules, mode);
+  const answers = allowances.flatMap((allowance) => ruleOfAllowance(allowance) ?? []);
+  return [...rules.rules, ...answers].filter(
+    (rule) =>
+      (!rule.modes || rule.modes.some((name) => lineage.includes(name))) &&
+      (rule.workspace === undefined || rule.workspace === places.workspace),
+  );
+}
+
+/** A cache or an agent's folder opens no workspace that happens to lie in it. */
+export function reachesInto(workspace: string, glob: string, path: string): boolean {
+  if (!isWithin(path, workspace)) return true;
+  const fixed = fixedPartOf(glob);
+  return isBelow(fixed, workspace) || (fixed === workspace && !/^\/?\*/.test(glob.split('/').at(fixed.split('/').length) ?? '*'));
+}
+
+export function openRulebook(input: PolicyInput): Rulebook {
+  const { places } = input;
+  const active = lazy(() => rulesInForce(input));
+  const links = lazy(() => new Map(input.rules.links));
+  const globsOf = (patterns: string[] = []) =>
+    patterns.flatMap((pattern) => expandPath(pattern, places) ?? []).flatMap((glob) => throughLinks(glob, links()));
+
+  const pathMap = (key: 'writes' | 'sockets') =>
+    lazy(() => {
+      const map = new PathMap<PathRule>();
+      for (const rule of active()) {
+        if (rule.commands) continue;
+        // To protect a folder is to protect what is in it.
+        for (const glob of globsOf(rule[key])) map.add(isStrict(rule) ? `${glob}/**` : glob, { rule, glob });
+      }
+      return map;
+    });
+  const wordMap = (key: 'addresses' | 'tools') =>
+    lazy(() => {
+      const map = new WordMap<Rule[]>();
+      for (const rule of active()) for (const glob of rule[key]?.flatMap(expandBraces) ?? []) map.slot(glob, () => []).push(rule);
+      return map;
+    });
+  const [writes, sockets, addresses, tools] = [pathMap('writes'), pathMap('sockets'), wordMap('addresses'), wordMap('tools')];
+
+  const strictCommands = lazy(() => new CommandMap(active().filter(isStrict), places));
+  const otherCommands = lazy(() => new CommandMap(active().filter((rule) => !isStrict(rule)), places));
+  const invocations = lazy(() => readInvocations(input.rules.programs));
+  // A user's account of a program's options must not hide a subcommand from the machine's rules.
+  const firmInvocations = lazy(() =>
+    readInvocations(input.rules.programs.filter(({ origin }) => origin === 'shipped' || origin === 'machine')),
+  );
+  const userDescribesPrograms = input.rules.programs.some(({ origin }) => origin !== 'shipped' && origin !== 'machine');
+
+  function matchingCommand(request: CommandRequest): Rule[] {
+    const strict = strictCommands().find(invocations().possible(request));
+    const firm = userDescribesPrograms ? strictCommands().find(firmInvocations().possible(request)) : [];
+    const machine = firm.filter((rule) => rule.origin === 'machine' && !strict.includes(rule));
+    return [...machine, ...strict, ...otherCommands().find(invocations().invoked(request))];
+  }
+
+  function applies({ rule, glob }: PathRule, request: WriteRequest): boolean {
+    if (rule.roles?.includes(request.role) === false || rule.operations?.includes(request.operation) === false) return false;
+    return rule.origin !== 'shipped' || rule.effect !== 'allow' || reachesInto(places.workspace, glob, request.path);
+  }
+
+  function matchingWrite(request: WriteRequest): Rule[] {
+    const entries = writes().find(request.path);
+    // A link in place of a folder on the way to a protected path would decide what that path holds.
+    if (request.operation === 'symlink' || (request.operation === 'rename-to' && !request.isFolder)) {
+      for (const entry of writes().findThrough(request.path)) if (isStrict(entry.rule)) entries.push(entry);
+    }
+    return entries.filter((entry) => applies(entry, request)).map((entry) => entry.rule);
+  }
+
+  function matchingOther(request: Exclude<Request, WriteRequest>): Rule[] {
+    switch (request.kind) {
+      case 'command':
+        return matchingCommand(request);
+      case 'socket':
+        return sockets().find(request.path).map((entry) => entry.rule);
+      case 'network':
+        return addresses().find(request.target ? `${request.target.address}:${request.target.port}` : ':0').flat();
+      case 'mcp':
+        return tools().find(`${request.server}/${request.tool}`).flat();
+      case 'signal':
+        return [];
+    }
+  }
+
+  function matching(request: Request): Rule[] {
+    if (request.kind === 'write') return matchingWrite(request);
+    return matchingOther(request).filter((rule) => request.kind === 'mcp' || rule.roles?.includes(request.role) !== false);
+  }
+
+  return { matching, writes, applies, globsOf };
+}

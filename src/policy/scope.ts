@@ -1,0 +1,35 @@
+// What an approved plan covers besides the files that it lists.
+import { escapeGlob, expandBraces } from './globs.ts';
+import type { PolicyInput } from './input.ts';
+import { PathMap } from './path-map.ts';
+import { isWithin, nameOf } from './paths.ts';
+import type { Scope } from './types.ts';
+
+/** Whether git ignored a path at approval. Secrets are ignored too, but no build makes them. */
+export function buildOutputMatcher(plan: Scope['plan']): (path: string) => boolean {
+  const output = plan?.output ?? [];
+  const places = new PathMap<number>();
+  for (const [index, { glob }] of output.entries()) places.add(glob, index);
+  return (path) => !nameOf(path).startsWith('.env') && (output[Math.max(-1, ...places.find(path))]?.ignored ?? false);
+}
+
+/** The lockfiles of the plan's manifests: beside them or, as in a monorepo, further up. */
+export function lockfileGlobs({ scope, rules, places }: PolicyInput): string[] {
+  const lockfiles = new Map(rules.lockfiles);
+  const depth = places.workspace.split('/').length;
+  return (scope.plan?.files ?? []).flatMap(expandBraces).flatMap((glob) => {
+    const parts = glob.split('/');
+    const names = lockfiles.get(parts.pop()?.replaceAll('\\', '') ?? '') ?? [];
+    const folders = parts.map((_, index) => parts.slice(0, index + 1).join('/')).slice(depth - 1);
+    return folders.flatMap((folder) => names.map((name) => `${folder}/${escapeGlob(name)}`));
+  });
+}
+
+const RUNS_CODE = /^(?:\/(?:modules\/.+|worktrees\/[^/]+))??(?:\/(?:config|config\.worktree|commondir|hooks(?:\/.*)?))$/s;
+
+/** Which part of the git folders a path is: `control` is what can make git run a program. */
+export function gitPartOf(path: string, gitFolders: string[]): 'data' | 'control' | undefined {
+  const inside = gitFolders.filter((folder) => isWithin(path, folder)).map((folder) => path.slice(folder.length));
+  if (inside.length === 0) return undefined;
+  return inside.some((part) => RUNS_CODE.test(part)) ? 'control' : 'data';
+}

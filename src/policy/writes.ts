@@ -1,0 +1,149 @@
+// A write is judged in this order: protection, the run's TMPDIR, the rules, the mode, and last whether it only
+// prepares an allowed write, as a parent folder or a temp file does.
+import type { Rule } from './input.ts';
+import { lazy } from './lazy.ts';
+import { findOpenings, type Opening, openingsOfGrant } from './openings.ts';
+import { isAgentSide } from './outside.ts';
+import { type PathMap, pathMatcher } from './path-map.ts';
+import { folderOf, isBelow, isWithin, nameOf } from './paths.ts';
+import { findProtection } from './protection.ts';
+import { isStrict } from './rulebook.ts';
+import { buildOutputMatcher, gitPartOf } from './scope.ts';
+import { tempNameReader } from './temp-names.ts';
+import type { Verdict, WriteOperation, WriteRequest } from './types.ts';
+import { type Court, isPermission, modeVerdict, permissionOf, quieted, restrictionOf } from './verdicts.ts';
+
+const IN_TEMP: Verdict = { decision: 'allow', rule: 'temp', reason: 'it is the run’s own scratch space' };
+const PARENT: Verdict = { decision: 'allow', rule: 'parent', reason: 'an allowed path lies below it' };
+const PROVISIONAL: Verdict = { decision: 'allow', rule: 'provisional', reason: 'it is the temp file of an allowed write', provisional: true };
+const ON_PROVISIONAL = new Set<WriteOperation>(['open', 'truncate', 'chmod', 'chown', 'times', 'xattr', 'unlink', 'rename-from']);
+
+const REFUSALS = {
+  ask: 'does not change files',
+  plan: 'does not change files',
+  edit: 'changes only the files that --only names',
+};
+
+function some<Item>(items: Iterable<Item>, test: (item: Item) => boolean): boolean {
+  for (const item of items) if (test(item)) return true;
+  return false;
+}
+
+export interface WriteJudge {
+  judge(request: WriteRequest): Verdict;
+  allowsAllBelow(request: WriteRequest): boolean;
+}
+
+export function createWriteJudge(court: Court): WriteJudge {
+  const { mode, rulebook, input } = court;
+  const { places, agent, rules } = input;
+  const protection = findProtection(places);
+  const ownOpenings = lazy(() => findOpenings(court));
+  const isOutput = lazy(() => buildOutputMatcher(input.scope.plan));
+  const isQuiet = lazy(() => pathMatcher(agent.quiet));
+  const isLikelyState = lazy(() => pathMatcher(agent.likelyState));
+  const readTempName = lazy(() => tempNameReader([...rules.tempNames.sure, ...rules.tempNames.likely]));
+  const readSureTempName = lazy(() => tempNameReader(rules.tempNames.sure));
+  const anyInWorkspace = modeVerdict(mode, 'allow', 'changes anything in the workspace');
+
+  const openingsFor = ({ grant }: WriteRequest): PathMap<Opening>[] =>
+    grant?.writes.length ? [ownOpenings(), openingsOfGrant(grant)] : [ownOpenings()];
+
+  const inRunTemp = (path: string) =>
+    isWithin(path, places.temp) && !(isWithin(places.workspace, places.temp) && isWithin(path, places.workspace));
+
+  function inOwnSharedTemp({ path, exists, ownTemp }: WriteRequest): boolean {
+    if (isWithin(path, places.workspace)) return false;
+    // A home folder that is also a temp folder is a home first.
+    return ownTemp === true || (!exists && folderOf(path) !== places.home && places.sharedTemps.includes(folderOf(path)));
+  }
+
+  function byMode(request: WriteRequest): Verdict {
+    const { path, operation } = request;
+    const inWorkspace = isWithin(path, places.workspace);
+    if (mode.base === 'agent' && inWorkspace) return anyInWorkspace;
+    if (inOwnSharedTemp(request)) return IN_TEMP;
+    const gitPart = mode.restricted ? undefined : gitPartOf(path, places.gitFolders);
+    if (gitPart) {
+      const replacesFolder = places.gitFolders.includes(path) && operation !== 'times';
+      return mode.base === 'build' && (gitPart === 'control' || replacesFolder)
+        ? modeVerdict(mode, 'prompt', 'asks before git’s config or hooks change, since they can run programs')
+        : modeVerdict(mode, 'allow', 'writes in the git folder');
+    }
+    for (const openings of openingsFor(request)) {
+      const opening = openings.find(path).find((one) => one.applies(request));
+      if (opening) return opening.verdict;
+    }
+    if (mode.base === 'build' && inWorkspace) {
+      return isOutput()(path)
+        ? modeVerdict(mode, 'allow', 'writes build output')
+        : modeVerdict(mode, 'prompt', 'asks before it changes a file that is not in the approved plan');
+    }
+    if (!inWorkspace && isAgentSide(request.role) && isLikelyState()(path)) {
+      return { decision: 'prompt', rule: 'likely-state', reason: 'this looks like the agent’s own state' };
+    }
+    return mode.base === 'build' || mode.base === 'agent'
+      ? modeVerdict(mode, 'prompt', 'asks before it writes outside the workspace')
+      : modeVerdict(mode, 'deny', REFUSALS[mode.base]);
+  }
+
+  /** Whether a permission or an opening can match in or below a folder. Under a rule, only an exception counts. */
+  function isOpen(request: WriteRequest, search: 'findInside' | 'findBelow', folder: string, isRuled: boolean): boolean {
+    const counts = (rule: Rule) => (isRuled ? rule.effect === 'exception' : isPermission(rule));
+    return (
+      some(rulebook.writes()[search](folder), (entry) => counts(entry.rule) && rulebook.applies(entry, request)) ||
+      (!isRuled && openingsFor(request).some((map) => some(map[search](folder), (one) => one.applies(request))))
+    );
+  }
+
+  function isTempOfAllowed(request: WriteRequest, refusal: Verdict, isRuled: boolean): boolean {
+    const [folder, name] = [folderOf(request.path), nameOf(request.path)];
+    const temp = readTempName()(name);
+    if (!temp) return false;
+    // The question is put at the rename, when the file's real name is known.
+    if (refusal.decision === 'prompt' && isBelow(request.path, places.workspace) && readSureTempName()(name)) return true;
+    if (temp.nameless && isOpen(request, 'findInside', folder, isRuled)) return true;
+    return temp.targets.some((target) => {
+      const replacing: WriteRequest = { ...request, path: `${folder === '/' ? '' : folder}/${target}`, exists: true };
+      if (isRuled && !rulebook.matching(replacing).some((rule) => rule.effect === 'exception')) return false;
+      return judge(replacing).decision === 'allow';
+    });
+  }
+
+  function asPreparation(request: WriteRequest, refusal: Verdict, isRuled: boolean): Verdict | undefined {
+    if (request.provisional && ON_PROVISIONAL.has(request.operation)) return PROVISIONAL;
+    if (request.exists || refusal.final) return undefined;
+    if (request.operation === 'mkdir') return isOpen(request, 'findBelow', request.path, isRuled) ? PARENT : undefined;
+    return request.operation === 'open' && isTempOfAllowed(request, refusal, isRuled) ? PROVISIONAL : undefined;
+  }
+
+  function judge(request: WriteRequest): Verdict {
+    const forbidden = protection.judge(request);
+    if (!forbidden && inRunTemp(request.path)) return IN_TEMP;
+    const matching = rulebook.matching(request);
+    const restriction = forbidden ?? restrictionOf(matching, request, rulebook);
+    const verdict = restriction ?? permissionOf(matching) ?? byMode(request);
+    if (verdict.decision === 'allow') return verdict;
+    const preparation = forbidden ? undefined : asPreparation(request, verdict, restriction !== undefined);
+    if (preparation) return preparation;
+    // What the user's own rule stops is always announced.
+    if (restriction && !forbidden) return verdict;
+    return matching.some((rule) => rule.effect === 'quiet') || isQuiet()(request.path) ? quieted(verdict) : verdict;
+  }
+
+  function allowsAllBelow(request: WriteRequest): boolean {
+    const { path } = request;
+    if (protection.judge(request) || protection.liesBelow(path)) return false;
+    if (inRunTemp(path)) return true;
+    if (some(rulebook.writes().findBelow(path), ({ rule }) => isStrict(rule))) return false;
+    if (isWithin(path, places.workspace)) return mode.base === 'agent';
+    if (isBelow(places.workspace, path)) return false;
+    const covering = rulebook.writes().findCovering(path);
+    return (
+      inOwnSharedTemp(request) ||
+      covering.some((entry) => isPermission(entry.rule) && !entry.rule.operations && rulebook.applies(entry, request))
+    );
+  }
+
+  return { judge, allowsAllBelow };
+}
