@@ -32,7 +32,11 @@ export function ruleOfAllowance(allowance: Allowance): Rule | undefined {
  * no yes to `git push --force`, nor is a yes to a folder one to the `.env` inside.
  */
 export function subjectsOf(exception: Rule, request: Request, globsOf: (paths?: string[]) => string[]): Request[] {
-  if (request.kind === 'write') return globsOf(exception.writes).map((glob) => ({ ...request, path: fixedPartOf(glob) }));
+  if (request.kind === 'write')
+    return globsOf(exception.writes).map((glob) => ({ ...request, path: fixedPartOf(glob) }));
   if (request.kind !== 'command') return [request];
-  return (exception.commands ?? []).map((words) => ({ ...request, argv: words.map((word) => splitGlob(word).texts.join('*')) }));
+  return (exception.commands ?? []).map((words) => ({
+    ...request,
+    argv: words.map((word) => splitGlob(word).texts.join('*')),
+  }));
 }

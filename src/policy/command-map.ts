@@ -117,7 +117,8 @@ export class CommandMap {
       const nodes = new Set(roots);
       for (const node of nodes) {
         grow(node);
-        if (node.next) for (const argument of invocation.args) for (const one of node.next.find(argument)) nodes.add(one);
+        if (node.next)
+          for (const argument of invocation.args) for (const one of node.next.find(argument)) nodes.add(one);
         for (const pattern of node.patterns) {
           if (found.has(pattern.rule)) continue;
           pattern.words ??= toWords(pattern.globs);

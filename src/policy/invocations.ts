@@ -40,10 +40,12 @@ export function readInvocations(programs: Program[]): Invocations {
     const key = described.map((program) => programs.indexOf(program)).join();
     if (!spans.has(key)) {
       // The earliest source has the last word, so a user's file can't redefine a shipped option.
-      const entries = described.toReversed().flatMap(({ flags = [], options = [] }) => [
-        ...flags.map((flag) => [flag, 1] as const),
-        ...options.map((option) => [option, 2] as const),
-      ]);
+      const entries = described
+        .toReversed()
+        .flatMap(({ flags = [], options = [] }) => [
+          ...flags.map((flag) => [flag, 1] as const),
+          ...options.map((option) => [option, 2] as const),
+        ]);
       spans.set(key, new Map(entries));
     }
     return spans.get(key);

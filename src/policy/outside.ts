@@ -20,7 +20,8 @@ export function byProfile(reason: string): Verdict {
 function networkByMode({ role, target, grant }: NetworkRequest, { mode, input }: Court): Verdict {
   if (!mode.restricted) return modeVerdict(mode, 'allow', 'has the network');
   if (grant?.network) return granted(grant);
-  if (role === 'server' || role === 'server-launcher') return modeVerdict(mode, 'allow', 'leaves MCP servers the network');
+  if (role === 'server' || role === 'server-launcher')
+    return modeVerdict(mode, 'allow', 'leaves MCP servers the network');
   if (role === 'command' || role === 'helper') {
     return modeVerdict(mode, 'deny', 'gives a command the network only where a rule grants it');
   }
@@ -34,13 +35,18 @@ function socketByMode({ role, path, grant }: SocketRequest, { mode, input }: Cou
   if (isAgentSide(role) && pathMatcher(input.agent.sockets)(path)) return byProfile('the agent’s profile names it');
   const verdict = mode.restricted
     ? modeVerdict(mode, 'deny', 'reaches no program outside the run, which could write for it')
-    : modeVerdict(mode, 'prompt', 'asks first: programs outside the run, such as Docker and tmux, reach past the guard');
+    : modeVerdict(
+        mode,
+        'prompt',
+        'asks first: programs outside the run, such as Docker and tmux, reach past the guard',
+      );
   return isAgentSide(role) && pathMatcher(input.agent.quiet)(path) ? quieted(verdict) : verdict;
 }
 
 function toolByMode({ readOnlyHint }: McpRequest, { mode }: Court): Verdict {
   if (!mode.restricted) return modeVerdict(mode, 'allow', 'calls any tool');
-  if (readOnlyHint === undefined) return modeVerdict(mode, 'prompt', 'asks about a tool that does not say whether it writes');
+  if (readOnlyHint === undefined)
+    return modeVerdict(mode, 'prompt', 'asks about a tool that does not say whether it writes');
   return modeVerdict(mode, readOnlyHint ? 'allow' : 'deny', 'calls only tools that are marked read-only');
 }
 

@@ -45,7 +45,10 @@ export function rulesInForce({ mode, rules, places, allowances }: PolicyInput): 
 export function reachesInto(workspace: string, glob: string, path: string): boolean {
   if (!isWithin(path, workspace)) return true;
   const fixed = fixedPartOf(glob);
-  return isBelow(fixed, workspace) || (fixed === workspace && !/^\/?\*/.test(glob.split('/').at(fixed.split('/').length) ?? '*'));
+  return (
+    isBelow(fixed, workspace) ||
+    (fixed === workspace && !/^\/?\*/.test(glob.split('/').at(fixed.split('/').length) ?? '*'))
+  );
 }
 
 export function openRulebook(input: PolicyInput): Rulebook {
@@ -68,13 +71,25 @@ export function openRulebook(input: PolicyInput): Rulebook {
   const wordMap = (key: 'addresses' | 'tools') =>
     lazy(() => {
       const map = new WordMap<Rule[]>();
-      for (const rule of active()) for (const glob of rule[key]?.flatMap(expandBraces) ?? []) map.slot(glob, () => []).push(rule);
+      for (const rule of active())
+        for (const glob of rule[key]?.flatMap(expandBraces) ?? []) map.slot(glob, () => []).push(rule);
       return map;
     });
-  const [writes, sockets, addresses, tools] = [pathMap('writes'), pathMap('sockets'), wordMap('addresses'), wordMap('tools')];
+  const [writes, sockets, addresses, tools] = [
+    pathMap('writes'),
+    pathMap('sockets'),
+    wordMap('addresses'),
+    wordMap('tools'),
+  ];
 
   const strictCommands = lazy(() => new CommandMap(active().filter(isStrict), places));
-  const otherCommands = lazy(() => new CommandMap(active().filter((rule) => !isStrict(rule)), places));
+  const otherCommands = lazy(
+    () =>
+      new CommandMap(
+        active().filter((rule) => !isStrict(rule)),
+        places,
+      ),
+  );
   const invocations = lazy(() => readInvocations(input.rules.programs));
   // A user's account of a program's options must not hide a subcommand from the machine's rules.
   const firmInvocations = lazy(() =>
@@ -90,7 +105,8 @@ export function openRulebook(input: PolicyInput): Rulebook {
   }
 
   function applies({ rule, glob }: PathRule, request: WriteRequest): boolean {
-    if (rule.roles?.includes(request.role) === false || rule.operations?.includes(request.operation) === false) return false;
+    if (rule.roles?.includes(request.role) === false || rule.operations?.includes(request.operation) === false)
+      return false;
     return rule.origin !== 'shipped' || rule.effect !== 'allow' || reachesInto(places.workspace, glob, request.path);
   }
 
@@ -108,9 +124,13 @@ export function openRulebook(input: PolicyInput): Rulebook {
       case 'command':
         return matchingCommand(request);
       case 'socket':
-        return sockets().find(request.path).map((entry) => entry.rule);
+        return sockets()
+          .find(request.path)
+          .map((entry) => entry.rule);
       case 'network':
-        return addresses().find(request.target ? `${request.target.address}:${request.target.port}` : ':0').flat();
+        return addresses()
+          .find(request.target ? `${request.target.address}:${request.target.port}` : ':0')
+          .flat();
       case 'mcp':
         return tools().find(`${request.server}/${request.tool}`).flat();
       case 'signal':
@@ -120,7 +140,9 @@ export function openRulebook(input: PolicyInput): Rulebook {
 
   function matching(request: Request): Rule[] {
     if (request.kind === 'write') return matchingWrite(request);
-    return matchingOther(request).filter((rule) => request.kind === 'mcp' || rule.roles?.includes(request.role) !== false);
+    return matchingOther(request).filter(
+      (rule) => request.kind === 'mcp' || rule.roles?.includes(request.role) !== false,
+    );
   }
 
   return { matching, writes, applies, globsOf };

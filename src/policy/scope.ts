@@ -25,7 +25,8 @@ export function lockfileGlobs({ scope, rules, places }: PolicyInput): string[] {
   });
 }
 
-const RUNS_CODE = /^(?:\/(?:modules\/.+|worktrees\/[^/]+))??(?:\/(?:config|config\.worktree|commondir|hooks(?:\/.*)?))$/s;
+const RUNS_CODE =
+  /^(?:\/(?:modules\/.+|worktrees\/[^/]+))??(?:\/(?:config|config\.worktree|commondir|hooks(?:\/.*)?))$/s;
 
 /** Which part of the git folders a path is: `control` is what can make git run a program. */
 export function gitPartOf(path: string, gitFolders: string[]): 'data' | 'control' | undefined {

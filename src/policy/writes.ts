@@ -15,8 +15,22 @@ import { type Court, isPermission, modeVerdict, permissionOf, quieted, restricti
 
 const IN_TEMP: Verdict = { decision: 'allow', rule: 'temp', reason: 'it is the run’s own scratch space' };
 const PARENT: Verdict = { decision: 'allow', rule: 'parent', reason: 'an allowed path lies below it' };
-const PROVISIONAL: Verdict = { decision: 'allow', rule: 'provisional', reason: 'it is the temp file of an allowed write', provisional: true };
-const ON_PROVISIONAL = new Set<WriteOperation>(['open', 'truncate', 'chmod', 'chown', 'times', 'xattr', 'unlink', 'rename-from']);
+const PROVISIONAL: Verdict = {
+  decision: 'allow',
+  rule: 'provisional',
+  reason: 'it is the temp file of an allowed write',
+  provisional: true,
+};
+const ON_PROVISIONAL = new Set<WriteOperation>([
+  'open',
+  'truncate',
+  'chmod',
+  'chown',
+  'times',
+  'xattr',
+  'unlink',
+  'rename-from',
+]);
 
 const REFUSALS = {
   ask: 'does not change files',
@@ -55,7 +69,9 @@ export function createWriteJudge(court: Court): WriteJudge {
   function inOwnSharedTemp({ path, exists, ownTemp }: WriteRequest): boolean {
     if (isWithin(path, places.workspace)) return false;
     // A home folder that is also a temp folder is a home first.
-    return ownTemp === true || (!exists && folderOf(path) !== places.home && places.sharedTemps.includes(folderOf(path)));
+    return (
+      ownTemp === true || (!exists && folderOf(path) !== places.home && places.sharedTemps.includes(folderOf(path)))
+    );
   }
 
   function byMode(request: WriteRequest): Verdict {
@@ -88,7 +104,12 @@ export function createWriteJudge(court: Court): WriteJudge {
   }
 
   /** Whether a permission or an opening can match in or below a folder. Under a rule, only an exception counts. */
-  function isOpen(request: WriteRequest, search: 'findInside' | 'findBelow', folder: string, isRuled: boolean): boolean {
+  function isOpen(
+    request: WriteRequest,
+    search: 'findInside' | 'findBelow',
+    folder: string,
+    isRuled: boolean,
+  ): boolean {
     const counts = (rule: Rule) => (isRuled ? rule.effect === 'exception' : isPermission(rule));
     return (
       some(rulebook.writes()[search](folder), (entry) => counts(entry.rule) && rulebook.applies(entry, request)) ||
@@ -101,7 +122,8 @@ export function createWriteJudge(court: Court): WriteJudge {
     const temp = readTempName()(name);
     if (!temp) return false;
     // The question is put at the rename, when the file's real name is known.
-    if (refusal.decision === 'prompt' && isBelow(request.path, places.workspace) && readSureTempName()(name)) return true;
+    if (refusal.decision === 'prompt' && isBelow(request.path, places.workspace) && readSureTempName()(name))
+      return true;
     if (temp.nameless && isOpen(request, 'findInside', folder, isRuled)) return true;
     return temp.targets.some((target) => {
       const replacing: WriteRequest = { ...request, path: `${folder === '/' ? '' : folder}/${target}`, exists: true };
