@@ -1,0 +1,120 @@
+// git's ignore files, read without running git.
+import { existsSync, realpathSync } from 'node:fs';
+import { join } from 'node:path';
+import micromatch from 'micromatch';
+import type { Places } from '../policy/types.ts';
+import { codeOf } from '../runtime/failure.ts';
+import { ancestorsOf, childOf, parentOf, readEntry, walk } from './tree.ts';
+
+const LARGEST_FILE = 1 << 20;
+/** More stars than this make a pattern slow to match, and no real one has them. */
+const MOST_STARS = 8;
+
+type Where = Pick<Places, 'workspace' | 'home' | 'gitFolders' | 'variables'>;
+
+interface Rule {
+  /** Relative to the workspace. */
+  glob: string;
+  ignored: boolean;
+  foldersOnly: boolean;
+  pattern: RegExp;
+}
+
+function literal(path: string): string {
+  return path.replace(/[\\*?[\]{}()!+@|^$"]/g, '\\$&');
+}
+
+/** git knows `*`, `?`, `[...]` and `\`. All else that micromatch would read is made literal. */
+function toGlob(pattern: string): string {
+  return pattern.replace(/\\(.)|\[([!^]?)(\]?(?:\[:\w+:\]|[^\]/])*)\]|[^*?]/gsu, (found, escaped, negated, members) => {
+    if (members) return `[${negated ? '^' : ''}${members}]`;
+    return literal(escaped ?? found);
+  });
+}
+
+function parseRules(text: string, folder: string): Rule[] {
+  return text.split(/\r?\n/).flatMap((written) => {
+    const line = written.replace(/(?<![\\ ]) +$/, '');
+    const ignored = !line.startsWith('!');
+    const body = line.slice(ignored ? 0 : 1).replace(/\/$/, '');
+    if (line.startsWith('#') || /^\/*$/.test(body) || body.length > 1000) return [];
+    if (body.split(/\*+/).length > MOST_STARS + 1) return [];
+    const anchored = body.includes('/') ? body.replace(/^\//, '') : `**/${body}`;
+    // For git, `a/**` is what lies in `a`; for micromatch it is also `a`.
+    const glob = childOf(literal(folder), toGlob(anchored).replace(/\/\*\*$/, '/**/*'));
+    const pattern = micromatch.makeRe(glob, { dot: true, flags: 's' });
+    return [{ glob, ignored, foldersOnly: line.endsWith('/'), pattern }];
+  });
+}
+
+/** Like git, takes a file that can't be read as empty. */
+function readText(root: string, path: string): string {
+  try {
+    return new TextDecoder().decode(readEntry(root, path, LARGEST_FILE));
+  } catch (error) {
+    if (codeOf(error) === 'EACCES') return '';
+    throw error;
+  }
+}
+
+function readSetting(file: string): string {
+  return existsSync(file) ? readText('/', realpathSync.native(file).slice(1)) : '';
+}
+
+/** The user's excludes file and the repository's, weakest first. */
+function sharedRules({ home, gitFolders, variables }: Where): Rule[] {
+  const settings = join(variables.XDG_CONFIG_HOME || join(home, '.config'), 'git');
+  const common = gitFolders.slice(-1);
+  const configs = [join(settings, 'config'), join(home, '.gitconfig'), ...common.map((git) => join(git, 'config'))];
+  const named = configs.flatMap((file) => /^[ \t]*excludesfile *= *"?([^"\r\n]+)/im.exec(readSetting(file))?.[1] ?? []);
+  const excludes = named.at(-1)?.trim().replace(/^~/, home) ?? join(settings, 'ignore');
+  const files = [excludes, ...common.map((git) => join(git, 'info/exclude'))];
+  return files.flatMap((file) => parseRules(readSetting(file), ''));
+}
+
+function rulesOf(workspace: string, folder: string): Rule[] {
+  return parseRules(readText(workspace, childOf(folder, '.gitignore')), folder);
+}
+
+function ignores(rules: Rule[], path: string, isFolder: boolean): boolean {
+  return rules.findLast((rule) => (isFolder || !rule.foldersOnly) && rule.pattern.test(path))?.ignored ?? false;
+}
+
+/** Whether git ignores a path, which is relative to the workspace and need not exist. */
+export function isIgnored(where: Where, path: string, isFolder: boolean): boolean {
+  const rules = sharedRules(where);
+  for (const part of [path, ...ancestorsOf(path)].reverse().slice(1)) {
+    rules.push(...rulesOf(where.workspace, parentOf(part)));
+    if (ignores(rules, part, isFolder || part !== path)) return true;
+  }
+  return false;
+}
+
+/**
+ * All of the workspace's ignore rules as absolute globs, of which the last that matches a path decides. Where globs
+ * can't say what git means (below a folder that a `!` rule names), they err towards "not ignored".
+ */
+export function ignoreGlobs(where: Where): { glob: string; ignored: boolean }[] {
+  const { workspace } = where;
+  const all = [...sharedRules(where), ...rulesOf(workspace, '')];
+  const inForce = new Map([['', [...all]]]);
+  const lookalikes: string[] = [];
+  walk(workspace, '', (path, stats) => {
+    const rules = inForce.get(parentOf(path)) ?? [];
+    if (!stats.isDirectory()) {
+      // A glob can't tell the file `build` from the folder that `build/` means.
+      const folderRule = rules.some((rule) => rule.foldersOnly && rule.pattern.test(path));
+      if (folderRule && !ignores(rules, path, false)) lookalikes.push(literal(path));
+      return false;
+    }
+    if (/(^|\/)\.git$/.test(path) || ignores(rules, path, true)) return false;
+    const own = rulesOf(workspace, path);
+    all.push(...own);
+    inForce.set(path, own.length > 0 ? [...rules, ...own] : rules);
+    return true;
+  });
+  return [
+    ...all.flatMap(({ glob, ignored }) => [glob, `${glob}/**/*`].map((form) => ({ glob: form, ignored }))),
+    ...lookalikes.map((glob) => ({ glob, ignored: false })),
+  ].map(({ glob, ignored }) => ({ glob: `${literal(workspace)}/${glob}`, ignored }));
+}

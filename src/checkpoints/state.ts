@@ -1,0 +1,94 @@
+// What is at a path, as far as a rewind or an apply cares.
+import { createHash } from 'node:crypto';
+import { type BigIntStats, closeSync, openSync, readFileSync, readSync } from 'node:fs';
+import { readLinkAt } from '../linux/files.ts';
+import { withEntry } from './tree.ts';
+
+/** A file up to this size is known by its hash; a larger one by its inode and times. */
+export const SMALL_FILE = 1 << 20;
+
+export interface State {
+  kind: 'none' | 'file' | 'folder' | 'link' | 'fifo' | 'other';
+  mode?: number;
+  /** The user and group, when they are not ours. */
+  owner?: [number, number];
+  target?: string;
+  size?: number;
+  inode?: string;
+  /** In nanoseconds: when the content last changed, and when anything did. */
+  mtime?: string;
+  ctime?: string;
+  /** The file has other names. */
+  shared?: true;
+  hash?: string;
+  /** The name of the saved content in a store. */
+  blob?: string;
+}
+
+export const NONE: State = { kind: 'none' };
+
+const [uid, gid] = [process.geteuid?.(), process.getegid?.()];
+
+/** `fd` is an O_PATH descriptor of the entry. */
+export function describe(stats: BigIntStats, fd: number): State {
+  const state: State = { kind: stats.isDirectory() ? 'folder' : stats.isFIFO() ? 'fifo' : 'other' };
+  if (Number(stats.uid) !== uid || Number(stats.gid) !== gid) state.owner = [Number(stats.uid), Number(stats.gid)];
+  if (stats.isSymbolicLink()) {
+    return { ...state, kind: 'link', target: String(readLinkAt(fd, '')), ctime: `${stats.ctimeNs}` };
+  }
+  state.mode = Number(stats.mode) & 0o7777;
+  if (!stats.isFile()) return state;
+  state.kind = 'file';
+  state.size = Number(stats.size);
+  state.inode = `${stats.ino}`;
+  state.mtime = `${stats.mtimeNs}`;
+  state.ctime = `${stats.ctimeNs}`;
+  if (stats.nlink > 1) state.shared = true;
+  return state;
+}
+
+export function hashOf(content: Buffer): string {
+  return createHash('sha256').update(content).digest('base64url').slice(0, 27);
+}
+
+export function inspect(root: string, path: string, { hashed = true } = {}): State {
+  const found = withEntry(root, path, (through, stats, fd) => {
+    const state = describe(stats, fd);
+    if (hashed && stats.isFile() && stats.size <= SMALL_FILE) state.hash = hashOf(readFileSync(through));
+    return state;
+  });
+  return found ?? NONE;
+}
+
+export function sameShape(a: State, b: State): boolean {
+  return a.kind === b.kind && a.mode === b.mode && a.target === b.target && a.size === b.size;
+}
+
+/** Whether nobody edited the entry between two looks at it. Giving a file another name is no edit. */
+export function isUnedited(earlier: State, later: State): boolean {
+  if (!sameShape(earlier, later)) return false;
+  if (earlier.hash && later.hash) return earlier.hash === later.hash;
+  return earlier.inode === later.inode && earlier.mtime === later.mtime;
+}
+
+/** Stricter: a run can change a large file and set its time back. */
+export function isIdentical(a: State, b: State): boolean {
+  return isUnedited(a, b) && (a.kind !== 'file' || Boolean(a.hash && b.hash) || a.ctime === b.ctime);
+}
+
+export function sameBytes(first: string, second: string): boolean {
+  const [a, b] = [Buffer.allocUnsafe(1 << 16), Buffer.allocUnsafe(1 << 16)];
+  const one = openSync(first, 'r');
+  let other: number | undefined;
+  try {
+    other = openSync(second, 'r');
+    for (;;) {
+      const length = readSync(one, a);
+      if (!a.subarray(0, length).equals(b.subarray(0, readSync(other, b)))) return false;
+      if (length === 0) return true;
+    }
+  } finally {
+    closeSync(one);
+    if (other !== undefined) closeSync(other);
+  }
+}
