@@ -48,6 +48,9 @@ export const AGENTS = {
 model_provider = "scripted"
 check_for_update_on_startup = false
 
+[notice.model_migrations]
+"gpt-5.5" = "gpt-6-sol"
+
 [model_providers.scripted]
 name = "scripted"
 base_url = "${url}/v1"

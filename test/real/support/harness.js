@@ -1,11 +1,14 @@
 // Runs a real agent against the scripted model: as a non-root user, with a scratch home and only loopback.
 import { join } from 'node:path';
 import { createSandbox, planguardBin, toolsFolder } from '../../support/sandbox.js';
+import { startInTerminal } from '../../support/terminal.js';
 import { AGENTS, toolCall } from './agents.js';
 import { createModel } from './model.js';
 import { isolate } from './network.js';
 
 export { AGENTS, PROFILED_AGENTS } from './agents.js';
+
+const PATIENCE = 120_000;
 
 export const agentsBin = join(toolsFolder, 'agents/node_modules/.bin');
 
@@ -28,6 +31,7 @@ export async function setUpAgent(name, sandboxOptions = {}) {
     return [...guard, ...command, ...(prompt === undefined ? own : agent.headless(own, prompt))];
   }
 
+  let turns = 0;
   return {
     name,
     box,
@@ -40,6 +44,32 @@ export async function setUpAgent(name, sandboxOptions = {}) {
       const entries = model.add(...steps);
       const result = await box.run(argv({ prompt: 'go', ...options }), { env, cwd, timeout });
       return { ...result, results: entries.map((entry) => entry.result) };
+    },
+    /** The agent on its own screen, ready for a message: a terminal of test/support with `send` and `turn`. */
+    async interactive({ env, cwd = box.workspace, columns = 100, rows = 40, wait = true, ...options } = {}) {
+      const terminal = startInTerminal(box, argv(options), { env, cwd, columns, rows });
+      if (wait) await terminal.waitFor(agent.ready, PATIENCE);
+      /** Types a line, and presses Enter until `taken` holds: an Enter too soon after a paste counts as part of it. */
+      terminal.send = async (line, taken) => {
+        terminal.paste(line);
+        await terminal.waitFor(line);
+        let pressed = Date.now() - 1700;
+        await terminal.waitFor((screen) => {
+          if (taken(screen)) return true;
+          if (Date.now() - pressed < 2000 || screen.includes('Enter confirms')) return false;
+          pressed = Date.now();
+          terminal.type('\r');
+        }, PATIENCE);
+      };
+      /** Sends a message, and plays the steps. Gives the text that the model got back for each. */
+      terminal.turn = async (steps) => {
+        const [number, before] = [++turns, model.requests.length];
+        const entries = model.add(...steps, { text: `End of turn ${number}.` });
+        await terminal.send(`message-${number}`, () => model.requests.length > before);
+        await terminal.waitFor(`End of turn ${number}.`, PATIENCE);
+        return entries.slice(0, -1).map((entry) => entry.result);
+      };
+      return terminal;
     },
   };
 }
