@@ -10,8 +10,8 @@ const SECRET_NAME = new RegExp(`${NAME}$`, 'i');
 const SECRET_FLAG = new RegExp(String.raw`^--?(?!no-)[\w.-]{0,64}${NAME}$`, 'i');
 const SECRET_SETTING = new RegExp(String.raw`^([\w./:-]{0,128}${NAME}=).`, 'is');
 /** A name that can only be a setting's, as in `aws configure set aws_secret_access_key VALUE`. */
-const SETTING_NAME = new RegExp(String.raw`(?:_auth|[_.-])${NAME}$`, 'i');
-const TOKEN = new RegExp(String.raw`(?<![A-Za-z0-9])(?:${known.tokens.join('|')})`, 'g');
+const SETTING_NAME = new RegExp(`(?:_auth|[_.-])${NAME}$`, 'i');
+const TOKEN = new RegExp(`(?<![A-Za-z0-9])(?:${known.tokens.join('|')})`, 'g');
 
 function hideValue(value: string): string {
   const opening = /^["'\\]*/.exec(value)?.[0] ?? '';
@@ -51,7 +51,9 @@ const PATTERNS: Pattern[] = [
   ),
   pattern(String.raw`\bbearer `, String.raw`[\w.~+/=-]{16,}`),
   pattern(`[?&](?:${known.queryNames.join('|')})=`, String.raw`[^\s"'&#\\]+`, hideValue),
-  pattern(String.raw`${NAME}(?:=(?![=>])|["'\\\]]{0,8}(?:[ \t]{0,8}:(?![:/=])| :?= )[ \t]{0,8})`, VALUE, hideValue),
+  pattern(String.raw`${NAME}(?:=(?![=>])|["'\\\]]{0,8}[ \t]{0,8}:(?![:/=])[ \t]{0,8})`, VALUE, hideValue),
+  // With spaces it is code, unless the value is quoted or is all that follows.
+  pattern(String.raw`${NAME}["'\]]{0,2}[ \t]{1,32}:?=[ \t]{0,8}(?=["']|[^\s(;=>]{1,512}\r?(?:\n|$))`, VALUE, hideValue),
   pattern(String.raw`(?<![\w-])--?(?!no-)[\w.-]{0,64}${NAME}[ \t]{1,8}(?!-)`, VALUE, hideValue),
   pattern(String.raw`\bset [\w./:-]{0,128}(?:_auth|[_.-])${NAME} `, VALUE, hideValue),
   pattern(String.raw`\b(?:password|identified by) (?=["'\\])`, VALUE, hideValue),

@@ -14,6 +14,8 @@ export interface LogReader {
   parse(line: string): AuditRecord | undefined;
   /** How many such lines there were. */
   readonly damaged: number;
+  /** The offset of the first line that is still to be read. */
+  readonly position: number;
 }
 
 function isRecord(value: Partial<AuditRecord> | null): value is AuditRecord {
@@ -25,13 +27,13 @@ function isRecord(value: Partial<AuditRecord> | null): value is AuditRecord {
   );
 }
 
-export function openReader(folder: string): LogReader {
+export function openReader(folder: string, position = 0): LogReader {
   const file = logFile(folder);
   let buffer = Buffer.allocUnsafe(CHUNK_BYTES);
-  let position = 0;
 
   const reader = {
     damaged: 0,
+    position,
     *lines(): Generator<string> {
       let descriptor: number;
       try {
@@ -42,19 +44,19 @@ export function openReader(folder: string): LogReader {
       }
       try {
         for (;;) {
-          const size = readSync(descriptor, buffer, 0, buffer.length, position);
+          const size = readSync(descriptor, buffer, 0, buffer.length, reader.position);
           const end = buffer.subarray(0, size).lastIndexOf(NEWLINE);
           if (end >= 0) {
-            position += end + 1;
             // Each line gets a string of its own: one cut from a chunk's would keep the chunk alive.
-            for (let start = 0; start < end; ) {
+            for (let start = 0; start <= end; ) {
               const stop = buffer.indexOf(NEWLINE, start);
+              reader.position += stop + 1 - start;
               if (stop > start) yield buffer.toString('utf8', start, stop);
               start = stop + 1;
             }
           } else if (size < buffer.length) return;
           else if (size < MAX_LINE_BYTES) buffer = Buffer.allocUnsafe(size * 4);
-          else position += size;
+          else reader.position += size;
         }
       } finally {
         closeSync(descriptor);

@@ -3,11 +3,12 @@ import { codeOf, Failure, messageOf } from '../runtime/failure.ts';
 import type { AuditEntry } from '../runtime/records.ts';
 import { runFolder } from '../runtime/runs.ts';
 import { createFloodGate } from './flood.ts';
-import { createEncoder, isBlocked, logFile } from './record.ts';
+import { type AuditRecord, createEncoder, isBlocked, logFile } from './record.ts';
 
 const BATCH_CHARACTERS = 64 * 1024;
 const BATCH_MS = 20;
 const COUNTS_MS = 5000;
+const RECALLED_REFUSALS = 300;
 
 export interface AuditLog {
   /** Masks the entry and queues it. `mode` counts unless the entry names its own. */
@@ -17,6 +18,8 @@ export interface AuditLog {
   close(): void;
   /** How many refusals there were, routine probes aside. */
   readonly blocked: number;
+  /** The first few hundred of them, as stored. */
+  firstBlocked(): AuditRecord[];
 }
 
 const openLogs = new Map<string, AuditLog>();
@@ -54,6 +57,7 @@ export function openLog(folder: string, runId: string, onFailure: (message: stri
   const encode = createEncoder(runId);
   const gate = createFloodGate(encode);
   let state: 'open' | 'failed' | 'closed' = 'open';
+  const blockedLines: string[] = [];
   let queued = '';
   let batchTimer: NodeJS.Timeout | undefined;
   let countsTimer: NodeJS.Timeout | undefined;
@@ -80,6 +84,7 @@ export function openLog(folder: string, runId: string, onFailure: (message: stri
 
   const log = {
     blocked: 0,
+    firstBlocked: () => blockedLines.map((line) => JSON.parse(line)),
     write(entry: AuditEntry, mode: string): void {
       if (isBlocked(entry)) log.blocked += entry.count ?? 1;
       if (state !== 'open') return;
@@ -90,6 +95,7 @@ export function openLog(folder: string, runId: string, onFailure: (message: stri
         countsTimer ??= setTimeout(log.flush, COUNTS_MS).unref();
         return;
       }
+      if (isBlocked(entry) && blockedLines.length < RECALLED_REFUSALS) blockedLines.push(line);
       queued += line;
       if (queued.length >= BATCH_CHARACTERS) writeQueued();
       else batchTimer ??= setTimeout(writeQueued, BATCH_MS).unref();

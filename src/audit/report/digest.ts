@@ -1,0 +1,174 @@
+// One pass over a log, keeping what a person would read. Lists are bounded; totals count everything.
+import { hash } from 'node:crypto';
+import { isWithin } from '../../policy/paths.ts';
+import { type RunInfo, runFolder } from '../../runtime/runs.ts';
+import { actionOf, commandLine, isAttempt, subjectOf } from '../describe.ts';
+import { createProcessTree } from '../processes.ts';
+import { readRecords } from '../reader.ts';
+import type { AuditRecord } from '../record.ts';
+import { createTimeline, enterMode, slotAt, type Timeline } from './timeline.ts';
+
+const LIMITS = { causes: 100, refusals: 200, folders: 200, files: 300, commands: 2000, events: 1000 };
+/** Once a section has this many rows, each of its groups keeps only a few. */
+const SECTION_ROWS = 3000;
+const FEW_ROWS = 10;
+
+export interface Row {
+  time: string;
+  modes: string[];
+  actions: string[];
+  subject: string;
+  count: number;
+  /** Command lines, from the agent down. */
+  chain: string[];
+}
+
+export interface Group {
+  rows: Map<string, Row>;
+  total: number;
+}
+
+export interface Cause extends Group {
+  reason: string;
+  rule: string;
+}
+
+export interface Folder extends Group {
+  /** A top-level folder of the workspace, '' for the files beside those, or an absolute path. */
+  name: string;
+}
+
+export interface Digest {
+  run: RunInfo;
+  /** What was wrapped. */
+  command: string | undefined;
+  /** Where the agent worked: the workspace, or its copy. */
+  root: string;
+  timeline: Timeline;
+  causes: Map<string, Cause>;
+  folders: Map<string, Folder>;
+  commands: Group;
+  events: Group;
+  blocked: number;
+  changes: number;
+  quiet: number;
+}
+
+function tally(row: Row, record: AuditRecord): void {
+  row.count += record.count ?? 1;
+  if (!row.modes.includes(record.mode)) row.modes.push(record.mode);
+  const action = actionOf(record);
+  if (row.actions.at(-1) !== action) row.actions = [...row.actions.filter((other) => other !== action), action];
+}
+
+function keyOf(argv: string[] = []): string {
+  const joined = argv.join('\0');
+  return joined.length > 1000 ? hash('sha1', joined) : joined;
+}
+
+function folderOf(path: string, root: string): string {
+  if (!isWithin(path, root))
+    return (
+      path
+        .split('/', 4)
+        .join('/')
+        .replace(/\/[^/]*$/, '') || '/'
+    );
+  const slash = path.indexOf('/', root.length + 1);
+  return slash < 0 ? '' : path.slice(root === '/' ? 1 : root.length + 1, slash);
+}
+
+export function digestRun(run: RunInfo): Digest {
+  const digest: Digest = {
+    run,
+    command: undefined,
+    root: run.workspace,
+    timeline: createTimeline(Date.parse(run.started)),
+    causes: new Map(),
+    folders: new Map(),
+    commands: { rows: new Map(), total: 0 },
+    events: { rows: new Map(), total: 0 },
+    blocked: 0,
+    changes: 0,
+    quiet: 0,
+  };
+  const processes = createProcessTree();
+  const used = { refusals: 0, files: 0, commands: 0, events: 0 };
+
+  function add(section: keyof typeof used, group: Group, key: string, record: AuditRecord): Row | undefined {
+    group.total += record.count ?? 1;
+    let row = group.rows.get(key);
+    if (!row) {
+      if (group.rows.size >= (used[section] < SECTION_ROWS ? LIMITS[section] : FEW_ROWS)) return undefined;
+      const chain = section === 'refusals' || section === 'files' ? processes.chainOf(record) : [];
+      const subject = subjectOf(record, digest.root) + (record.detail?.flood ? ' and the like' : '');
+      row = { time: record.time, modes: [], actions: [], subject, count: 0, chain };
+      if (section === 'files') row.chain = chain.slice(-1);
+      group.rows.set(key, row);
+      used[section]++;
+    }
+    tally(row, record);
+    return row;
+  }
+
+  function addRefusal(record: AuditRecord): void {
+    let { reason = '', rule = '' } = record;
+    if (digest.causes.size >= LIMITS.causes && !digest.causes.has(`${rule}\0${reason}`)) {
+      [reason, rule] = ['other causes', ''];
+    }
+    const key = `${rule}\0${reason}`;
+    const cause = digest.causes.get(key) ?? { reason, rule, rows: new Map(), total: 0 };
+    digest.causes.set(key, cause);
+    const target = record.kind === 'command' ? '' : record.path;
+    add('refusals', cause, `${record.detail?.flood}\0${target}\0${keyOf(record.argv)}`, record);
+  }
+
+  function addChange(record: AuditRecord, path: string): void {
+    let name = folderOf(path, digest.root);
+    if (!digest.folders.has(name) && digest.folders.size >= LIMITS.folders)
+      name = isWithin(path, digest.root) ? '' : '/';
+    const folder: Folder = digest.folders.get(name) ?? { name, rows: new Map(), total: 0 };
+    digest.folders.set(name, folder);
+    const row = add('files', folder, path, record);
+    const from = record.detail?.from;
+    const moved = record.operation?.startsWith('rename') && typeof from === 'string' && folder.rows.get(from);
+    if (row && moved && moved !== row) {
+      // A write by way of a temp file is one change, under the final name.
+      folder.rows.delete(from);
+      used.files--;
+      row.count += moved.count;
+      row.actions = [...new Set([...moved.actions, ...row.actions])];
+    }
+  }
+
+  let [lastTime, at] = ['', digest.timeline.start];
+  for (const record of readRecords(runFolder(run.id))) {
+    const { kind, time, path, argv, count = 1 } = record;
+    if (time !== lastTime) [lastTime, at] = [time, Date.parse(time)];
+    // What is done to a run after its end, such as a rewind, is listed but not drawn.
+    const isLate = run.ended !== undefined && time > run.ended;
+    const slot = slotAt(digest.timeline, isLate ? digest.timeline.end : at);
+    if (digest.timeline.spans.length === 0) enterMode(digest.timeline, record.mode, digest.timeline.start);
+    if (record.quiet) digest.quiet += count;
+    else if (record.decision === 'deny') {
+      digest.blocked += count;
+      slot.blocked += count;
+      addRefusal(record);
+    } else if (kind === 'write' && path !== undefined) {
+      digest.changes += count;
+      slot.changes += count;
+      addChange(record, path);
+    } else if (kind === 'command' && argv) {
+      slot.commands += count;
+      add('commands', digest.commands, keyOf(argv), record);
+      processes.add(record);
+    } else {
+      if (kind === 'mode') enterMode(digest.timeline, String(record.detail?.to ?? record.mode), at);
+      if (kind === 'run' && argv) digest.command ??= commandLine(argv);
+      if ((kind === 'proposal' || kind === 'worktree') && path) digest.root = path;
+      add('events', digest.events, isAttempt(record) ? `${kind}\0${path}` : String(digest.events.total), record);
+    }
+  }
+  if (run.ended !== undefined) slotAt(digest.timeline, Date.parse(run.ended));
+  return digest;
+}

@@ -1,0 +1,55 @@
+// Deletes finished runs once they are old enough.
+import { existsSync, readdirSync, readFileSync, renameSync, statSync } from 'node:fs';
+import { rm } from 'node:fs/promises';
+import { join } from 'node:path';
+import { setImmediate as pause } from 'node:timers/promises';
+import { runsFolder } from '../runtime/folders.ts';
+import { isLive, type RunInfo, readRunInfo, runFolder, saveFile } from '../runtime/runs.ts';
+import { logFile } from './record.ts';
+
+const DEFAULT_KEEP_DAYS = 30;
+const DAY_MS = 86_400_000;
+/** Work that the user has not taken or dropped yet, and an apply or a rewind that did not finish. */
+const UNFINISHED = ['proposal', 'journal'];
+const KEEP_FILE = 'keep-days';
+const DOOMED = '.deleted';
+
+export interface Retention {
+  workspace: string;
+  keepDays: number;
+}
+
+/** Settings differ between workspaces, so a run notes its own for the others to respect. */
+export function noteRetention(folder: string, keepDays: number): void {
+  if (keepDays !== DEFAULT_KEEP_DAYS) saveFile(join(folder, KEEP_FILE), `${keepDays}\n`);
+}
+
+function isExpired(run: RunInfo, { workspace, keepDays }: Retention): boolean {
+  const folder = runFolder(run.id);
+  const olderThan = (days: number) => {
+    const ended = run.ended ?? statSync(logFile(folder), { throwIfNoEntry: false })?.mtime.toJSON() ?? run.started;
+    return Date.now() - Date.parse(ended) > days * DAY_MS;
+  };
+  if (run.v !== 1 || !olderThan(keepDays) || isLive(run)) return false;
+  if (UNFINISHED.some((name) => existsSync(join(folder, name)))) return false;
+  const noted = join(folder, KEEP_FILE);
+  return run.workspace === workspace || olderThan(existsSync(noted) ? +readFileSync(noted, 'utf8') : DEFAULT_KEEP_DAYS);
+}
+
+/** Looks at up to `limit` runs, oldest first. What can't be deleted now is left for the next time. */
+export async function deleteOldRuns(retention: Retention, limit = Number.POSITIVE_INFINITY): Promise<void> {
+  for (const name of readdirSync(runsFolder).sort().slice(0, limit)) {
+    try {
+      let folder = runFolder(name);
+      if (!name.endsWith(DOOMED)) {
+        const run = readRunInfo(name);
+        if (limit === Number.POSITIVE_INFINITY) await pause();
+        if (!run || !isExpired(run, retention)) continue;
+        // Under another name it is no run, so an interrupted deletion leaves none with parts missing.
+        renameSync(folder, folder + DOOMED);
+        folder += DOOMED;
+      }
+      await rm(folder, { recursive: true, force: true });
+    } catch {}
+  }
+}

@@ -1,0 +1,87 @@
+// The log as a table for people: one line a record.
+import type { RunInfo } from '../runtime/runs.ts';
+import { plainLine } from '../text/plain.ts';
+import { actionOf, formatCount, isAttempt, localTime, programOf, shortPath, stateOf, subjectOf } from './describe.ts';
+import type { AuditRecord } from './record.ts';
+
+const CODES = { bold: 1, dim: 2, red: 31, green: 32, yellow: 33, cyan: 36 };
+export type Paint = (style: keyof typeof CODES, text: string) => string;
+
+export function painter(coloured: boolean): Paint {
+  return coloured ? (style, text) => (text ? `\x1b[${CODES[style]}m${text}\x1b[0m` : '') : (_, text) => text;
+}
+
+export function runHeading(run: RunInfo, paint: Paint): string {
+  const facts = `${plainLine(run.agent)} in ${shortPath(run.workspace)}, ${localTime(run.started)}, ${stateOf(run)}`;
+  return `${paint('bold', `Run ${run.id}`)}  ${facts}`;
+}
+
+/** Returns a function from a record to its row. The first row brings the heading, and a new day its date. */
+export function createTable(run: RunInfo, paint: Paint): (record: AuditRecord) => string {
+  let heading = `${runHeading(run, paint)}\n${paint('dim', 'TIME      MODE   RESULT   ACTION      WHAT')}\n`;
+  let day = localTime(run.started).slice(0, 10);
+  let cause = { reason: '', rule: '', text: '' };
+  const columns = new Map<string, string>();
+
+  /** The middle columns take few values. */
+  function middleOf(record: AuditRecord): string {
+    const denied = record.decision === 'deny';
+    const result = !isAttempt(record) ? '' : record.quiet ? 'quiet' : denied ? 'blocked' : 'allowed';
+    const key = `${record.mode} ${result} ${record.kind} ${record.operation}`;
+    let text = columns.get(key);
+    if (text === undefined) {
+      const colour = record.quiet ? 'dim' : denied ? 'red' : 'green';
+      const actionColour = result === '' ? 'cyan' : record.kind === 'write' ? 'yellow' : 'dim';
+      const action = paint(actionColour, actionOf(record).padEnd(10));
+      text = `  ${plainLine(record.mode).padEnd(5)}  ${paint(colour, result.padEnd(7))}  ${action}  `;
+      if (columns.size < 1000) columns.set(key, text);
+    }
+    return text;
+  }
+
+  function causeOf({ reason = '', rule = '' }: AuditRecord): string {
+    if (reason !== cause.reason || rule !== cause.rule) {
+      const text = `${plainLine(reason)}${rule && ` [${shortPath(rule, run.workspace)}]`}`;
+      cause = { reason, rule, text: text && `  ${paint('dim', `← ${text.trim()}`)}` };
+    }
+    return cause.text;
+  }
+
+  return (record) => {
+    const time = localTime(record.time);
+    let row = heading;
+    heading = '';
+    if (!time.startsWith(day)) {
+      day = time.slice(0, 10);
+      row += `${paint('bold', day)}\n`;
+    }
+    const subject = subjectOf(record, run.workspace);
+    row += paint('dim', time.slice(11)) + middleOf(record) + (isAttempt(record) ? subject : paint('cyan', subject));
+    if (record.count) {
+      row += paint('bold', `${record.detail?.flood ? ' and the like' : ''} ×${formatCount(record.count)}`);
+    }
+    if (record.argv?.length && record.kind !== 'command' && isAttempt(record)) {
+      row += paint('dim', `  (${programOf(record.argv)})`);
+    }
+    return `${row}${record.decision === 'deny' ? causeOf(record) : ''}\n`;
+  };
+}
+
+export function runsTable(runs: RunInfo[], paint: Paint): string {
+  const rows = [
+    ['RUN', 'STARTED', 'STATE', 'AGENT', 'WORKSPACE'],
+    ...runs.map((run) => [
+      run.id,
+      localTime(run.started),
+      stateOf(run),
+      plainLine(run.agent),
+      shortPath(run.workspace),
+    ]),
+  ];
+  const widths = [0, 1, 2, 3].map((column) => rows.reduce((most, row) => Math.max(most, row[column]?.length ?? 0), 0));
+  const lines = rows.map((row, index) => {
+    const line = row.map((cell, column) => cell.padEnd(widths[column] ?? 0)).join('  ');
+    return index === 0 ? paint('dim', line) : row[2] === 'live' ? paint('green', line) : line;
+  });
+  return `${lines.join('\n')}\n`;
+}
