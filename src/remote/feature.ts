@@ -1,3 +1,11 @@
 import type { Feature } from '../runtime/run.ts';
+import { type Question, REVIEW } from './permit.ts';
 
-export const remoteFeature: Feature = {};
+export const remoteFeature: Feature = {
+  start(run) {
+    run.onBroker(REVIEW, async ({ request, env, starter }: Question) => {
+      const { reviewExec } = await import('./review.ts');
+      return reviewExec(run.policy, run.policyInput, request, env, starter);
+    });
+  },
+};

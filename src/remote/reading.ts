@@ -1,0 +1,77 @@
+// Holds a command against its grammar: arguments, the files that they name, default config files and SQL.
+import { userInfo } from 'node:os';
+import { configArguments } from '../policy/grammars/config.ts';
+import { NotReading, quoted } from '../policy/grammars/fault.ts';
+import { matchGrammar, type Value } from '../policy/grammars/match.ts';
+import type { Grammar } from '../policy/grammars/schema.ts';
+import type { Reach } from './reach.ts';
+import { checkSql } from './sql/check.ts';
+
+function readNamed(path: string, reach: Reach): string {
+  const text = reach.readSettled(path);
+  if (text === undefined) throw new NotReading(`${quoted(path)} does not exist`);
+  return text;
+}
+
+function checkConfig(grammar: Grammar, path: string, text: string): void {
+  try {
+    const [value] = configArguments(grammar, text)
+      .flatMap((args) => matchGrammar(grammar, args))
+      .filter(({ as }) => as !== 'text');
+    if (value) throw new NotReading(`${quoted(value.text)} is a further file`);
+  } catch (error) {
+    throw error instanceof NotReading ? new NotReading(`in ${quoted(path)}, ${error.message}`) : error;
+  }
+}
+
+/** The home folder in the user database, which programs fall back on. A container's user may have none. */
+function accountHomes(): string[] {
+  try {
+    return [userInfo().homedir];
+  } catch {
+    return [];
+  }
+}
+
+/** Every path that a default config file such as `$HOME/.curlrc` may have. */
+function expand(file: string, env: string[]): string[] {
+  const [, name, rest] = /^\$(\w+)(.*)$/.exec(file) ?? [];
+  if (name === undefined) return [file];
+  const values = env.filter((entry) => entry.startsWith(`${name}=`)).map((entry) => entry.slice(name.length + 1));
+  const given = values.filter(Boolean);
+  return [...given, ...(name === 'HOME' && given.length === 0 ? accountHomes() : [])].map((value) => value + rest);
+}
+
+function checkFiles(grammar: Grammar, values: Value[], reach: Reach): void {
+  let folder = '';
+  for (const { as, text } of values) {
+    if (as === 'config-file') checkConfig(grammar, text, readNamed(text, reach));
+    if (as === 'settled-path') reach.requireSettled(text);
+    if (as === 'own-path' && !reach.isOwnPlace(text))
+      throw new NotReading(`${quoted(text)} is not the full path of a file that only the user can write`);
+    if (as === 'folder') folder = text.startsWith('/') ? `${text}/` : `${folder}${text}/`;
+  }
+  for (const name of grammar.settled) {
+    try {
+      reach.requireSettled(folder + name);
+    } catch {
+      throw new NotReading('it would take its settings from a folder that the run can write. Run it in the workspace');
+    }
+  }
+}
+
+/** Throws `NotReading` unless the command only reads. */
+export async function checkReading(grammar: Grammar, args: string[], env: string[], reach: Reach): Promise<void> {
+  const values = matchGrammar(grammar, args);
+  checkFiles(grammar, values, reach);
+  if (grammar.config && !grammar.config.unless.includes(args[0] ?? '')) {
+    for (const path of grammar.config.files.flatMap((file) => expand(file, env)))
+      checkConfig(grammar, path, reach.readSettled(path) ?? '');
+  }
+  if (grammar.sql === undefined) return;
+  const texts = (kind: Value['as']) => values.filter(({ as }) => as === kind).map(({ text }) => text);
+  const queries = texts('sql');
+  for (const query of grammar.joinsSql && queries.length > 0 ? [queries.join(' ')] : queries)
+    await checkSql(grammar.sql, query, 'argument');
+  for (const path of texts('sql-file')) await checkSql(grammar.sql, readNamed(path, reach), 'file');
+}

@@ -1,0 +1,39 @@
+// What the kernel says of a process, as opposed to what its exec claimed.
+import { listProc, O, procFolder, readLinkAt, readProc, readProcText } from '../linux/files.ts';
+import { decodeList } from '../linux/names.ts';
+import { argvOf, fieldOf } from '../linux/processes.ts';
+import type { Permit, Question } from './permit.ts';
+
+function isSame(a: string[], b: string[]): boolean {
+  return a.length === b.length && a.every((word, index) => word === b[index]);
+}
+
+/** For a process stopped at its first instruction: whether it is the very command that was reviewed. */
+export function startedAsReviewed(pid: number, { request, env }: Question, { binary, before }: Permit): boolean {
+  const argv = argvOf(pid);
+  const environ = readProc(`${pid}/environ`);
+  if (readLinkAt(procFolder, `${pid}/exe`) !== binary || readLinkAt(procFolder, `${pid}/cwd`) !== request.cwd)
+    return false;
+  if (!environ || !isSame(decodeList(environ), env)) return false;
+  if (before.length === 0) return isSame(argv, request.argv);
+
+  // The interpreter opens the script later, by this name. A `..` would lead elsewhere once the folder had moved.
+  const script = argv[before.length] ?? '';
+  const isPlain = !script.split('/').includes('..');
+  const path = script.startsWith('/') ? script : `${request.cwd}/${script}`;
+  const tidy = (name: string) => name.replace(/\/(\.?\/)+/g, '/');
+  return (
+    (script === request.path || (isPlain && tidy(path) === tidy(request.path))) &&
+    isSame(argv, [...before, script, ...request.argv.slice(1)])
+  );
+}
+
+/** The sockets, besides the three streams, that the next program of this process would inherit. */
+export function inheritableSockets(pid: number): string[] {
+  return (listProc(`${pid}/fd`) ?? []).flatMap((fd) => {
+    const target = fd > 2 ? readLinkAt(procFolder, `${pid}/fd/${fd}`) : undefined;
+    if (typeof target !== 'string' || !target.startsWith('socket:')) return [];
+    const flags = Number.parseInt(fieldOf(readProcText(`${pid}/fdinfo/${fd}`) ?? '', 'flags'), 8);
+    return flags & O.O_CLOEXEC ? [] : [target];
+  });
+}
