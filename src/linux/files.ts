@@ -23,6 +23,8 @@ export interface FileStatus {
   uid: number;
   /** For a device file, the device that it stands for. */
   rdev: number;
+  /** The nanoseconds of its creation time, which tell it from a later file with the same inode. */
+  born: number;
 }
 
 /** Room for the names of one call. Each use overwrites the last. */
@@ -76,12 +78,12 @@ export function deviceNumber(major: number, minor: number): number {
   return major * 2 ** 20 + minor;
 }
 
-const STATX_BASIC = 0x31f;
+const STATX_FIELDS = 0xb1f;
 
 /** With no name, the status of the descriptor itself. */
 export function statusAt(folder: number, name = '', flags: number = AT_SYMLINK_NOFOLLOW): FileStatus | undefined {
   const address = name === '' ? emptyName.address : firstName.setName(name);
-  if (syscall(NR.statx, folder, address, flags | AT_EMPTY_PATH, STATX_BASIC, output.address) < 0) return undefined;
+  if (syscall(NR.statx, folder, address, flags | AT_EMPTY_PATH, STATX_FIELDS, output.address) < 0) return undefined;
   return {
     mode: output.int(28) & 0xffff,
     device: deviceNumber(output.int(136), output.int(140)),
@@ -90,12 +92,13 @@ export function statusAt(folder: number, name = '', flags: number = AT_SYMLINK_N
     size: output.long(40),
     uid: output.int(20) >>> 0,
     rdev: deviceNumber(output.int(128), output.int(132)),
+    born: output.int(88),
   };
 }
 
 /** Equal for two statuses of one file. */
 export function identityOf(status: FileStatus): string {
-  return `${status.device}:${status.inode}`;
+  return `${status.device}:${status.inode}:${status.born}`;
 }
 
 export function typeOf(status: FileStatus | undefined): number {

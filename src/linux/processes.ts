@@ -23,15 +23,42 @@ export function setMark(tid: number, mark: number): number {
 /** A run's processes have marks from its base up to the next multiple of this. */
 export const MARKS_PER_RUN = 16;
 
+function isMarkOfRun(mark: number | undefined, base: number): boolean {
+  return mark !== undefined && mark >= base && mark < base + MARKS_PER_RUN;
+}
+
 export function isInRun(tid: number, base: number): boolean {
-  const offset = (markOf(tid) ?? -1) - base;
-  return offset >= 0 && offset < MARKS_PER_RUN;
+  return isMarkOfRun(markOf(tid), base);
+}
+
+export function exists(pid: number): boolean {
+  return syscall(NR.kill, pid, 0) !== -ERRNO.ESRCH;
+}
+
+function allProcesses(): number[] {
+  const all = listProc('.');
+  if (!all) throw new Error('/proc could not be listed');
+  return all;
 }
 
 export function processesOfRun(base: number): number[] {
-  const all = listProc('.');
-  if (!all) throw new Error('/proc could not be listed');
-  return all.filter((pid) => isInRun(pid, base));
+  return allProcesses().filter((pid) => isInRun(pid, base));
+}
+
+/**
+ * Visits each process of the run that is not yet in `seen`, newest first. Returns true when there was none, and
+ * none can have been missed: a process that is gone by the time we look may have left a child.
+ */
+export function visitNewProcesses(base: number, seen: Set<number>, visit: (pid: number) => void): boolean {
+  let complete = true;
+  for (const pid of allProcesses().reverse()) {
+    if (seen.has(pid)) continue;
+    seen.add(pid);
+    const mark = markOf(pid);
+    if (isMarkOfRun(mark, base)) visit(pid);
+    if (isMarkOfRun(mark, base) || (mark === undefined && !exists(pid))) complete = false;
+  }
+  return complete;
 }
 
 export interface ProcessStat {

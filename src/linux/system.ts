@@ -1,13 +1,13 @@
 // Raw system calls. They return a negative errno instead of throwing, as the kernel does.
 import { constants } from 'node:os';
-import koffi from 'koffi';
+import koffi, { type LibraryHandle } from 'koffi';
 import { decodeName, encodeName } from './names.ts';
 import { type Architecture, type SyscallName, syscallNumbers } from './syscalls.ts';
 
 export const NR: Record<SyscallName, number> = syscallNumbers(process.arch as Architecture);
 export const ERRNO: typeof constants.errno = constants.errno;
 export const SIGNAL: typeof constants.signals = constants.signals;
-export const libc: koffi.LibraryHandle = koffi.load(null);
+export const libc: LibraryHandle = koffi.load(null);
 
 const rawSyscall = libc.func('syscall', 'long', ['long', 'long', 'long', 'long', 'long', 'long', 'long']);
 

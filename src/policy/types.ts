@@ -24,6 +24,8 @@ export interface Grant {
   sockets: string[];
   /** Globs of paths, such as a token cache. */
   writes: string[];
+  /** The grammar in rules/grammars that must find the command to be a reading form. */
+  grammar?: string;
 }
 
 export interface CommandRequest {
@@ -36,6 +38,8 @@ export interface CommandRequest {
   /** The same file with every link resolved; empty for a file with no name. */
   realPath: string;
   cwd: string;
+  /** Why its grammar did not take it. Rules that name a grammar then don't match. */
+  grammarFault?: string;
 }
 
 export type WriteOperation =

@@ -1,9 +1,18 @@
 // A side run: one command under the guard, for work that planguard itself needs done in a place that a run could write.
 import { spawn } from 'node:child_process';
-import { planguardCommand } from './folders.ts';
+import { mkdirSync, rmSync } from 'node:fs';
+import { join } from 'node:path';
+import type { Scope } from '../policy/types.ts';
+import { planguardCommand, stateFolder } from './folders.ts';
+import { saveFile } from './runs.ts';
 
-/** Set for a side run, which is not listed among the user's runs, keeps no record and takes no checkpoints. */
+/** Names the file with a side run's limits. Such a run is not listed, keeps no record and takes no checkpoints. */
 export const SIDE_RUN_VARIABLE = 'PLANGUARD_SIDE_RUN';
+
+export interface SideRunLimits {
+  scope?: Scope;
+  readOnlyTrees?: string[];
+}
 
 export interface GuardedOptions {
   workspace: string;
@@ -12,6 +21,8 @@ export interface GuardedOptions {
   cwd?: string;
   /** More of planguard's own options, such as `--rules FILE`. */
   flags?: string[];
+  /** What `edit` and `build` may write, and trees that nothing may. */
+  limits?: SideRunLimits;
   env?: Record<string, string | undefined>;
   input?: string | Buffer;
   signal?: AbortSignal;
@@ -29,9 +40,12 @@ export interface GuardedResult {
 export function runGuarded(argv: string[], options: GuardedOptions): Promise<GuardedResult> {
   const { workspace, mode, cwd = workspace, flags = [], env, input, signal, onOutput } = options;
   const [node, main] = planguardCommand as [string, string];
+  const limitsFile = join(stateFolder, `side-run-${crypto.randomUUID()}.json`);
+  mkdirSync(stateFolder, { recursive: true, mode: 0o700 });
+  saveFile(limitsFile, JSON.stringify(options.limits ?? {}));
   const child = spawn(node, [main, '--workspace', workspace, '--mode', mode, ...flags, '--', ...argv], {
     cwd,
-    env: { ...process.env, ...env, [SIDE_RUN_VARIABLE]: '1' },
+    env: { ...process.env, ...env, [SIDE_RUN_VARIABLE]: limitsFile },
     signal,
   });
   const output = { stdout: [] as Buffer[], stderr: [] as Buffer[] };
@@ -39,10 +53,10 @@ export function runGuarded(argv: string[], options: GuardedOptions): Promise<Gua
     child[stream].on('data', (chunk: Buffer) => (onOutput ? onOutput(chunk, stream) : output[stream].push(chunk)));
   }
   child.stdin.on('error', () => {}).end(input);
-  return new Promise((resolve, reject) => {
+  return new Promise<GuardedResult>((resolve, reject) => {
     child.on('error', reject);
     child.on('close', (status) =>
       resolve({ status: status ?? 125, stdout: Buffer.concat(output.stdout), stderr: Buffer.concat(output.stderr) }),
     );
-  });
+  }).finally(() => rmSync(limitsFile, { force: true }));
 }

@@ -19,6 +19,8 @@ export interface RunOptions {
   gated: boolean;
   /** Started by `runGuarded`: its folder is removed at exit, and it needs no checkpoints, plans or tools. */
   side: boolean;
+  /** The run whose plan this one carries on. */
+  resume?: string;
 }
 
 export interface Launch {
