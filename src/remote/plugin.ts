@@ -1,7 +1,7 @@
 // Gives a rule's grant to one process: the one that, stopped at its first instruction, is what was reviewed.
 import type { Caller, Exec, PluginFactory } from '../broker/plugin.ts';
+import { atExecStop } from '../linux/exec-stop.ts';
 import { statOf } from '../linux/processes.ts';
-import { detach, seize, stopAtExec } from '../linux/ptrace.ts';
 import type { Verdict } from '../policy/types.ts';
 import { processBirth } from '../runtime/runs.ts';
 import { type Permit, type Question, REVIEW, type Review } from './permit.ts';
@@ -83,20 +83,16 @@ export const remotePlugin: PluginFactory = (host) => {
 
   function confirm(caller: Caller, question: Question, permit: Permit, starter: Holder | undefined) {
     const { pid, tid } = caller;
-    const isTraced = seize(tid);
-    return () => {
-      try {
-        if (isTraced && stopAtExec(pid, tid) && startedAsReviewed(pid, question, permit)) {
-          const inherited = starter?.inherited ?? inheritableSockets(pid);
-          holders.set(pid, { pid, birth: processBirth(pid), permit, inherited, ranOther: false });
-          return;
-        }
-        if (starter) starter.ranOther = true;
-        logWithheld(caller, question.request.argv, isTraced ? 'it did not start as checked' : 'ptrace is not allowed');
-      } finally {
-        if (isTraced) for (const thread of new Set([pid, tid])) detach(thread);
+    return atExecStop(pid, tid, (isStopped) => {
+      if (isStopped && startedAsReviewed(pid, question, permit)) {
+        const inherited = starter?.inherited ?? inheritableSockets(pid);
+        holders.set(pid, { pid, birth: processBirth(pid), permit, inherited, ranOther: false });
+        return;
       }
-    };
+      if (starter) starter.ranOther = true;
+      const why = isStopped ? 'it did not start as it was checked' : 'ptrace did not show it starting';
+      logWithheld(caller, question.request.argv, why);
+    });
   }
 
   return {

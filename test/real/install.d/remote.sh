@@ -1,1 +1,1 @@
-debian postgresql mariadb-server mariadb-client gh curl wget openssh-client openssl
+debian postgresql mariadb-server mariadb-client gh curl wget openssh-client openssh-server
