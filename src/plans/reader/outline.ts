@@ -17,7 +17,7 @@ export interface Part {
 const LABEL_DEPTH = 7;
 const LABEL = /^(?:\*\*[^*]+\*\*|__[^_]+__|【[^】]+】|[■◆●].+|.+[:：](?:\*\*|__)?)$/;
 /** Bullets and numbers that Markdown does not know. */
-const BULLET = /^(?:[•・‣▪–]\s*|(\d+[．、）]|[(（]\d+[)）]|[①-⑳])\s*)/;
+const BULLET = /^(?:[•・‣▪–]\s*|([\d０-９]+[．、）]|[(（][\d０-９]+[)）]|[①-⑳])\s*)/;
 
 function part(kind: Part['kind'], text: string, more: Partial<Part> = {}): Part {
   return { kind, text: text.trim(), children: [], ...more };

@@ -21,7 +21,7 @@ interface Mention {
 }
 
 const WORD = /`+([^`]+)`+|"([^"]+)"|\b[a-z]{3,8}:\/\/\S+|(?:\{[^\s{}]*\}|\([^\s()]*\)(?=\/)|[^\s`",;:()<>|=→—、，。：；（）「」])+(?::\d[\d:-]*)?/g;
-const LINK = /(?<![\w/\]])\[([^[\]]+)\]\(([^()\s]+)\)/g;
+const LINK = /(?<![\w/\]])\[([^[\]]+)\]\(((?:[^()\s]|\([^()\s]*\))+)\)/g;
 const BARE_NAMES = /^(?:[A-Z][a-z]+file|LICEN[CS]E|README|CHANGELOG|NOTICE|CODEOWNERS|BUILD|justfile)$/;
 const EXTENSION = /(?:^|[^.])\.(?:[a-z][a-z\d_-]{0,13}|[A-Z]{1,4}|\{[\w,.]+\})$/;
 const NOT_PATHS = /^(?:e\.g|i\.e|n\/a|and\/or|(?:node|next|vue|nuxt)\.js)$/i;

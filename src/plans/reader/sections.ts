@@ -63,7 +63,7 @@ function classify(part: Part, within: Topic | undefined, isPlanTitle: boolean): 
   const isTitle = part.kind === 'heading' || part.kind === 'label';
   const [, label, rest = ''] = /^([^:：`]+)[:：](.*)$/.exec(text) ?? [];
   const canOpen = part.kind !== 'code' && (isTitle || label !== undefined || part.children.length > 0);
-  const title = label ?? text;
+  const title = (label ?? text).replace(/^(?:[一二三四五六七八九十]+、|(?:[IVX]+|[A-H]|[가나다라마])[.)] )/, '');
   let topic = canOpen ? topicOf(title) : undefined;
   // "Plan: cache the files" names the plan, not its steps.
   if (isPlanTitle && (topic === 'steps' || rest.trim() !== '')) topic = undefined;

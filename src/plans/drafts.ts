@@ -1,0 +1,126 @@
+// Takes in new versions of a run's plan: from its file, from a tool call, or from the user's editor.
+import { createHash } from 'node:crypto';
+import { createPatch } from 'diff';
+import { Failure } from '../runtime/failure.ts';
+import { listRuns } from '../runtime/runs.ts';
+import { type Desk, nameOf, record, tellAgent } from './desk.ts';
+import { checkPlanSize, readPlanFile } from './plan-file.ts';
+import { readPlan, tidyText } from './reader/plan.ts';
+import { beyond, existsIn, resolvePaths } from './scope.ts';
+import { keepCopy, loadState, type Plan, type PlanState, planInForce } from './store.ts';
+
+const MOST_VERSIONS = 500;
+const NO_FILES =
+  'the plan names no files to change. Add a "Files" section that lists each path or glob, such as "- `src/app.js`".';
+
+function digestOf(value: unknown): string {
+  return createHash('sha256').update(JSON.stringify(value)).digest('hex');
+}
+
+type Meaning = Pick<Plan, 'title' | 'steps' | 'files' | 'except' | 'leftOut' | 'commands' | 'problem'>;
+
+function problemOnly(error: unknown): Meaning {
+  if (!(error instanceof Failure)) throw error;
+  return { title: '', steps: [], files: [], except: [], leftOut: [], commands: [], problem: error.message };
+}
+
+function meaningOf(text: string, state: PlanState): Meaning {
+  try {
+    const reading = readPlan(text, (path) => existsIn(state.root, path));
+    const { title, steps, commands } = reading;
+    const { globs: files, leftOut } = resolvePaths(reading.files, state);
+    const ruledOut = resolvePaths(reading.untouched, state).globs.filter((glob) => !files.includes(glob));
+    const outside = new Set(beyond(ruledOut, files));
+    const except = ruledOut.filter((glob) => !outside.has(glob));
+    const noneInside = `the plan names no file that it may change: ${leftOut.join(', ')}. List paths in the workspace.`;
+    const problem = files.length > 0 ? undefined : leftOut.length > 0 ? noneInside : NO_FILES;
+    return { title, steps, files, except, leftOut, commands, problem };
+  } catch (error) {
+    return problemOnly(error);
+  }
+}
+
+/** Ticking a step's box reports progress. It makes no new plan. */
+function unticked(text: string): string {
+  return text.replace(/^([\s>#]*(?:(?:[-+*]|\d+[.)]) +)?)\[[ xX]\] /gm, '$1');
+}
+
+export function finishStep(desk: Desk, number: number, note = ''): void {
+  const plan = planInForce(desk.state);
+  const step = plan?.steps[number - 1];
+  if (!plan || !step || step.done) return;
+  step.done = true;
+  record(desk, plan, 'step', `Step ${number} of ${plan.steps.length} is done: ${step.text}`, {
+    step: number,
+    text: step.text,
+    note: note || undefined,
+  });
+}
+
+async function addDraft(desk: Desk, text: string, meaning: Meaning, by: Author, path?: string): Promise<void> {
+  const { state } = desk;
+  if (state.versions >= MOST_VERSIONS) {
+    throw new Failure(`this run has had ${MOST_VERSIONS} versions of its plan. Start a new run.`);
+  }
+  const before = state.draft ?? state.approved;
+  const copy = keepCopy(desk.id, state, 'plan.md', text);
+  const digest = digestOf([text, meaning.files, meaning.except]);
+  const draft = { ...meaning, version: ++state.versions, path, copy, text, digest };
+  state.draft = { ...draft, status: 'waiting for review' };
+  if (by === 'agent') return record(desk, draft, 'submitted', `The agent submitted ${nameOf(draft)}`);
+  record(desk, draft, 'edited', `The user edited ${nameOf(draft)}`);
+  const edits = createPatch('plan', before?.text ?? '', text).replace(/^(?:.*\n){4}/, '');
+  await tellAgent(desk, { event: 'edited', text: `The user edited the plan:\n${edits}` });
+}
+
+type Author = 'agent' | 'user';
+
+export async function takeText(desk: Desk, source: string, by: Author, path?: string): Promise<void> {
+  checkPlanSize(Buffer.byteLength(source));
+  const { state } = desk;
+  const text = tidyText(source);
+  if (text === state.draft?.text) return;
+  const meaning = meaningOf(text, state);
+  const approved = planInForce(state);
+  if (approved && unticked(text) === unticked(approved.text)) {
+    state.draft = undefined;
+    for (const [index, step] of meaning.steps.entries()) if (step.done) finishStep(desk, index + 1);
+    return desk.save();
+  }
+  // Notes beside a plan don't displace it.
+  const current = state.draft?.status === 'waiting for review' && !state.draft.problem ? state.draft : approved;
+  if (meaning.problem && path && current && current.path !== path) return;
+  await addDraft(desk, text, meaning, by, path);
+}
+
+function isAnotherRunsNow(desk: Desk, { path, at }: { path: string; at: number }): boolean {
+  return listRuns(desk.state.workspace).some((run) => {
+    const file = run.id === desk.id ? undefined : loadState(run.id)?.file;
+    return file?.path === path && file.at >= at;
+  });
+}
+
+/** Looks at the run's plan file again. A change that no run made is the user's. */
+export async function refresh(desk: Desk): Promise<void> {
+  const { file } = desk.state;
+  if (!file) return;
+  const by = file.unread ? 'agent' : 'user';
+  let [text, fault]: [string | undefined, Meaning | undefined] = [undefined, undefined];
+  try {
+    text = readPlanFile(file.path);
+  } catch (error) {
+    fault = problemOnly(error);
+  }
+  // An empty file is one whose writer has not got to it yet.
+  if (!fault && !text?.trim()) return;
+  const textDigest = digestOf(text ?? fault);
+  if (textDigest === file.textDigest) return;
+  if (isAnotherRunsNow(desk, file)) {
+    desk.state.file = undefined;
+    return desk.save();
+  }
+  file.textDigest = textDigest;
+  if (!desk.live) file.unread = false;
+  await (fault ? addDraft(desk, '', fault, by, file.path) : takeText(desk, text ?? '', by, file.path));
+  desk.save();
+}
