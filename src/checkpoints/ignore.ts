@@ -1,35 +1,22 @@
 // git's ignore files, read without running git.
 import { existsSync, realpathSync } from 'node:fs';
 import { join } from 'node:path';
-import micromatch from 'micromatch';
+import { escapeGlob } from '../policy/globs.ts';
+import { pathMatcher } from '../policy/path-map.ts';
 import type { Places } from '../policy/types.ts';
 import { codeOf } from '../runtime/failure.ts';
 import { ancestorsOf, childOf, parentOf, readEntry, walk } from './tree.ts';
 
 const LARGEST_FILE = 1 << 20;
-/** More stars than this make a pattern slow to match, and no real one has them. */
-const MOST_STARS = 8;
 
-type Where = Pick<Places, 'workspace' | 'home' | 'gitFolders' | 'variables'>;
+export type Where = Pick<Places, 'workspace' | 'home' | 'gitFolders' | 'variables'>;
 
 interface Rule {
   /** Relative to the workspace. */
   glob: string;
   ignored: boolean;
   foldersOnly: boolean;
-  pattern: RegExp;
-}
-
-function literal(path: string): string {
-  return path.replace(/[\\*?[\]{}()!+@|^$"]/g, '\\$&');
-}
-
-/** git knows `*`, `?`, `[...]` and `\`. All else that micromatch would read is made literal. */
-function toGlob(pattern: string): string {
-  return pattern.replace(/\\(.)|\[([!^]?)(\]?(?:\[:\w+:\]|[^\]/])*)\]|[^*?]/gsu, (found, escaped, negated, members) => {
-    if (members) return `[${negated ? '^' : ''}${members}]`;
-    return literal(escaped ?? found);
-  });
+  matches(path: string): boolean;
 }
 
 function parseRules(text: string, folder: string): Rule[] {
@@ -38,12 +25,11 @@ function parseRules(text: string, folder: string): Rule[] {
     const ignored = !line.startsWith('!');
     const body = line.slice(ignored ? 0 : 1).replace(/\/$/, '');
     if (line.startsWith('#') || /^\/*$/.test(body) || body.length > 1000) return [];
-    if (body.split(/\*+/).length > MOST_STARS + 1) return [];
     const anchored = body.includes('/') ? body.replace(/^\//, '') : `**/${body}`;
-    // For git, `a/**` is what lies in `a`; for micromatch it is also `a`.
-    const glob = childOf(literal(folder), toGlob(anchored).replace(/\/\*\*$/, '/**/*'));
-    const pattern = micromatch.makeRe(glob, { dot: true, flags: 's' });
-    return [{ glob, ignored, foldersOnly: line.endsWith('/'), pattern }];
+    // For git, braces are plain text, and `a/**` does not match `a` itself.
+    const own = anchored.replace(/\\.|[{}]/gs, (found) => found.padStart(2, '\\')).replace(/\/\*\*$/, '/**/*');
+    const glob = childOf(escapeGlob(folder), own);
+    return [{ glob, ignored, foldersOnly: line.endsWith('/'), matches: pathMatcher([glob]) }];
   });
 }
 
@@ -77,7 +63,7 @@ function rulesOf(workspace: string, folder: string): Rule[] {
 }
 
 function ignores(rules: Rule[], path: string, isFolder: boolean): boolean {
-  return rules.findLast((rule) => (isFolder || !rule.foldersOnly) && rule.pattern.test(path))?.ignored ?? false;
+  return rules.findLast((rule) => (isFolder || !rule.foldersOnly) && rule.matches(path))?.ignored ?? false;
 }
 
 /** Whether git ignores a path, which is relative to the workspace and need not exist. */
@@ -103,8 +89,8 @@ export function ignoreGlobs(where: Where): { glob: string; ignored: boolean }[] 
     const rules = inForce.get(parentOf(path)) ?? [];
     if (!stats.isDirectory()) {
       // A glob can't tell the file `build` from the folder that `build/` means.
-      const folderRule = rules.some((rule) => rule.foldersOnly && rule.pattern.test(path));
-      if (folderRule && !ignores(rules, path, false)) lookalikes.push(literal(path));
+      const folderRule = rules.some((rule) => rule.foldersOnly && rule.matches(path));
+      if (folderRule && !ignores(rules, path, false)) lookalikes.push(escapeGlob(path));
       return false;
     }
     if (/(^|\/)\.git$/.test(path) || ignores(rules, path, true)) return false;
@@ -116,5 +102,5 @@ export function ignoreGlobs(where: Where): { glob: string; ignored: boolean }[] 
   return [
     ...all.flatMap(({ glob, ignored }) => [glob, `${glob}/**/*`].map((form) => ({ glob: form, ignored }))),
     ...lookalikes.map((glob) => ({ glob, ignored: false })),
-  ].map(({ glob, ignored }) => ({ glob: `${literal(workspace)}/${glob}`, ignored }));
+  ].map(({ glob, ignored }) => ({ glob: `${escapeGlob(workspace)}/${glob}`, ignored }));
 }

@@ -1,3 +1,164 @@
-import type { PluginFactory } from '../broker/plugin.ts';
+import type { Caller, Change, Objection, PluginFactory } from '../broker/plugin.ts';
+import { codeOf, messageOf } from '../runtime/failure.ts';
+import { createSurveyor, type Reach } from './reach.ts';
+import { Recorder } from './recorder.ts';
+import type { SaveRequest, SaveResult } from './slow-save.ts';
+import type { State } from './state.ts';
+import type { CheckpointRecord, Store } from './store.ts';
 
-export const checkpointsPlugin: PluginFactory = () => undefined;
+/** More calls than this between two looks is a burst, whose new files can wait until it is over. */
+const BURST = 16;
+const BURST_DELAY = 20;
+const BATCH = 256;
+const LONGEST_DELAY = 250;
+
+export type CheckpointRequest = Pick<CheckpointRecord, 'cause' | 'name'>;
+
+export const checkpointsPlugin: PluginFactory = (host, store: Store | undefined) => {
+  if (!store) return undefined;
+  const recorder = new Recorder(store);
+  const surveyor = createSurveyor(host.policyInput, (folder) => recorder.noteRebuilt(folder));
+  /** The answers for calls that waited, by thread. */
+  const answers = new Map<number, { path: string | undefined; refused?: string }>();
+  let mode = host.policy.mode.name;
+  let [calls, delay, isLookDue] = [0, 1, false];
+
+  function settle(paths: string[] = [...recorder.unsettled.keys()]): void {
+    recorder.settle(paths, (path, state) => {
+      if (state.shared) surveyor.aliases.add(state.inode as string, path);
+    });
+  }
+
+  function askForLook(): void {
+    calls++;
+    if (isLookDue) return;
+    isLookDue = true;
+    host.tell('checkpoints.changed', undefined);
+  }
+
+  /** Returns the milliseconds until the next look, if one is needed. */
+  function look(): number | undefined {
+    const inBurst = calls > BURST;
+    delay = calls > 0 ? 1 : Math.min(delay * 2, LONGEST_DELAY);
+    const due: string[] = [];
+    for (const [path, { isNew }] of recorder.unsettled) if (!(inBurst && isNew) && due.length < BATCH) due.push(path);
+    const before = recorder.unsettled.size;
+    settle(due);
+    recorder.postpone(due);
+    calls = 0;
+    isLookDue = inBurst;
+    if (inBurst) return BURST_DELAY;
+    if (recorder.unsettled.size < before) delay = 1;
+    return recorder.unsettled.size > 0 ? delay : undefined;
+  }
+
+  function saveSlowly(request: SaveRequest, pid: number, then: (refused?: string) => void): Objection {
+    const { epoch } = recorder;
+    return host.ask<SaveResult>('checkpoints.save', request, (result, error) => {
+      if (!result || 'refused' in result) return then(result?.refused ?? error);
+      if ('waived' in result) recorder.waive(request.paths, pid);
+      else if (epoch === recorder.epoch) for (const [path, state] of result.states) recorder.ready.set(path, state);
+      then();
+    });
+  }
+
+  /** A file that is open for writing changes with no further call, so it is saved with the checkpoint. */
+  function saveOpenFiles(): void {
+    const open = [...recorder.unsettled];
+    const save = () => open.flatMap(([path, { pid }]) => recorder.save([path], pid));
+    const paths = save();
+    if (paths.length === 0) return;
+    saveSlowly({ paths, unstoppable: true }, 0, () => {
+      try {
+        save();
+      } catch {
+        recorder.waive(paths, 0);
+      }
+      askForLook();
+    });
+  }
+
+  function checkpoint({ cause, name }: CheckpointRequest): void {
+    if (recorder.unsettled.size > 0) settle();
+    recorder.checkpoint({ t: 'checkpoint', time: Date.now(), cause, name });
+    surveyor.refresh();
+    host.log({
+      kind: 'checkpoint',
+      reason: cause,
+      detail: { name },
+      quiet: name === undefined || recorder.epoch === 1,
+    });
+    saveOpenFiles();
+  }
+
+  function record({ absent, present, moves }: Reach, pid: number): string[] {
+    for (const path of absent) recorder.saveAbsence(path, pid);
+    const slow = recorder.save(present, pid);
+    if (slow.length === 0) for (const [from, to] of moves) recorder.noteMove(from, to);
+    return slow;
+  }
+
+  function beforeChange(caller: Caller, changes: Change[]): Objection | undefined {
+    const change = changes[0] as Change;
+    const path = surveyor.relative(change.path);
+    if (changes.length === 1) {
+      if (path === undefined) return undefined;
+      const isPlain = change.other === undefined && (change.status?.links ?? 1) === 1;
+      if (isPlain && recorder.isUnderway(path)) return void askForLook();
+    }
+    const answer = answers.get(caller.tid);
+    answers.delete(caller.tid);
+    if (answer?.refused && answer.path === path)
+      return { decision: 'deny', rule: 'checkpoint', reason: answer.refused, final: true };
+    let request: SaveRequest = { paths: changes.flatMap((one) => surveyor.relative(one.path) ?? []) };
+    try {
+      if (change.operation === 'times' && path !== undefined) recorder.reopen(path, caller.pid);
+      const reach = surveyor.reachOf(caller, changes);
+      request = { paths: [...reach.absent, ...reach.present] };
+      request = { paths: record(reach, caller.pid) };
+      if (recorder.unsettled.size > 0) askForLook();
+    } catch (error) {
+      // The user has just said to go ahead without.
+      if (answer?.path === path && answer && recorder.areSaved(request.paths)) return undefined;
+      request.problem = codeOf(error) ?? messageOf(error);
+    }
+    if (request.paths.length === 0) return undefined;
+    const { tid } = caller;
+    return saveSlowly(request, caller.pid, (refused) => answers.set(tid, { path, refused }));
+  }
+
+  checkpoint({ cause: 'start of the run', name: 'start' });
+  return {
+    beforeChange,
+    // Here and not on the main thread's event, so that no change of the new mode comes before its checkpoint.
+    policyChanged() {
+      const { name, base } = host.policy.mode;
+      const isFlip = name !== mode && base !== 'ask' && base !== 'plan';
+      mode = name;
+      try {
+        if (isFlip) checkpoint({ cause: `${name} mode` });
+      } catch (error) {
+        host.tell('checkpoints.failed', codeOf(error) ?? messageOf(error));
+      }
+    },
+    finish() {
+      // For the rest of a burst's new files, the time of the end tells the run's writes from later ones.
+      const paths = [...recorder.unsettled].filter(([, { isNew }], index) => !isNew || index < BATCH);
+      try {
+        if (paths.length > 0) settle(paths.map(([path]) => path));
+        recorder.end();
+      } catch {
+        // On a full disk the store reads like that of a killed run.
+      }
+    },
+    services: {
+      'checkpoints.take': checkpoint,
+      'checkpoints.look': look,
+      'checkpoints.settle': () => settle(),
+      'checkpoints.rewound'(states: [string, State][]) {
+        for (const [path, state] of states) recorder.adopt(path, state);
+        checkpoint({ cause: 'after rewind' });
+      },
+    },
+  };
+};

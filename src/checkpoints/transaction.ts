@@ -7,6 +7,7 @@ import { appendRecord } from '../audit/writer.ts';
 import { firstName, O } from '../linux/files.ts';
 import { fsPath } from '../linux/names.ts';
 import { must, NR, syscall } from '../linux/system.ts';
+import { nameOf } from '../policy/paths.ts';
 import { codeOf, Failure, messageOf } from '../runtime/failure.ts';
 import type { AuditEntry } from '../runtime/records.ts';
 import { runFolder, saveFile } from '../runtime/runs.ts';
@@ -14,7 +15,7 @@ import { say } from '../runtime/say.ts';
 import { plainLine } from '../text/plain.ts';
 import { inspect, isUnedited, type State } from './state.ts';
 import { blobFile, capture, checkVersion, holds, logOf, openLog, type Store, toLines } from './store.ts';
-import { ancestorsOf, atName, childOf, nameOf, parentOf, withEntry } from './tree.ts';
+import { ancestorsOf, atName, childOf, parentOf, withEntry } from './tree.ts';
 
 export interface Step {
   path: string;

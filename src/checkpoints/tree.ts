@@ -1,19 +1,16 @@
 // Reaches entries of a tree that a run could write. No link is followed on the way, and no FIFO is opened.
 // Paths are relative to the root, which is itself ''.
-import { type BigIntStats, chmodSync, fstatSync, readdirSync, readFileSync } from 'node:fs';
+import { type BigIntStats, chmodSync, fstatSync, lstatSync, readdirSync, readFileSync } from 'node:fs';
 import { close, O, openAt, openFolderWithoutLinks, pathThrough } from '../linux/files.ts';
 import { decodeName, fsPath } from '../linux/names.ts';
 import { ERRNO, errnoName } from '../linux/system.ts';
+import { nameOf } from '../policy/paths.ts';
 import { codeOf } from '../runtime/failure.ts';
 
 export type Location = string | Buffer;
 
 export function parentOf(path: string): string {
   return path.slice(0, Math.max(0, path.lastIndexOf('/')));
-}
-
-export function nameOf(path: string): string {
-  return path.slice(path.lastIndexOf('/') + 1);
 }
 
 export function childOf(folder: string, name: string): string {
@@ -106,10 +103,23 @@ export function childrenOf(root: string, folder: string): string[] {
   return (names ?? []).map((name) => childOf(folder, name));
 }
 
-/** Visits all below a folder, parents first. The visitor says whether to enter a folder. */
+/**
+ * Visits all below a folder, parents first, but for what lies in another user's closed folders. The visitor says
+ * whether to enter a folder.
+ */
 export function walk(root: string, folder: string, visit: (path: string, stats: BigIntStats) => boolean): void {
-  for (const path of childrenOf(root, folder)) {
-    const stats = withEntry(root, path, (_, found) => found);
+  let entries: [string, BigIntStats | undefined][] | undefined;
+  try {
+    entries = withEntry(root, folder, (through, stats) =>
+      (stats.isDirectory() ? namesIn(through) : []).map((name) => [
+        childOf(folder, name),
+        lstatSync(fsPath(`${through}/${name}`), { bigint: true, throwIfNoEntry: false }),
+      ]),
+    );
+  } catch (error) {
+    if (codeOf(error) !== 'EACCES') throw error;
+  }
+  for (const [path, stats] of entries ?? []) {
     if (stats && visit(path, stats) && stats.isDirectory()) walk(root, path, visit);
   }
 }

@@ -1,0 +1,23 @@
+import type { AuditEntry } from '../runtime/records.ts';
+import type { RunInfo } from '../runtime/runs.ts';
+import { summarizeRewind } from './listing.ts';
+import { exclusively } from './recover.ts';
+import { planRewind, type RewindPlan } from './rewind-plan.ts';
+import { auditEntryOf, transact } from './transaction.ts';
+
+/** Plans afresh and rewinds, with nothing in between. The run's processes must be held, or gone. */
+export function rewind(
+  run: RunInfo,
+  wanted: string | undefined,
+  log: (entry: AuditEntry) => void,
+  onPlan: (plan: RewindPlan) => void = () => {},
+): Promise<RewindPlan> {
+  return exclusively(run.id, () => {
+    const plan = planRewind(run, wanted);
+    onPlan(plan);
+    if (plan.steps.length === 0) return plan;
+    transact(run.id, 'rewind', plan.checkpoint.store, plan.steps);
+    log(auditEntryOf('rewind', summarizeRewind(plan), plan.steps));
+    return plan;
+  });
+}
