@@ -1,12 +1,10 @@
 // An answer and a recorded exception are the same thing to the policy.
 import { escapeGlob, splitGlob } from './globs.ts';
 import type { Rule } from './input.ts';
-import { fixedPartOf } from './rule-paths.ts';
+import { fixedPartOf, quoteVariables } from './rule-paths.ts';
 import type { Allowance, Request } from './types.ts';
 
 export const ANSWER = 'answer';
-
-const quoteVariables = (glob: string): string => glob.replace(/\\.|\$/gs, (found) => (found === '$' ? '\\$' : found));
 
 /** Undefined for a signal: no rule can name a process. */
 export function ruleOfAllowance(allowance: Allowance): Rule | undefined {

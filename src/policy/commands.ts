@@ -13,6 +13,7 @@ function grantOf(granting: Rule[], { rulebook }: Court): Grant {
     network: granting.some((rule) => rule.network),
     sockets: granting.flatMap((rule) => rulebook.globsOf(rule.sockets)),
     writes: granting.flatMap((rule) => rulebook.globsOf(rule.writes)),
+    helpers: granting.flatMap((rule) => rule.helpers ?? []),
     ...(main.grammar && { grammar: main.grammar }),
   };
 }
@@ -21,15 +22,16 @@ export function judgeCommand(request: CommandRequest, court: Court): Verdict {
   const { mode, rulebook } = court;
   const matching = rulebook.matching(request);
   const restriction = restrictionOf(matching, request, rulebook);
-  if (restriction) return restriction;
+  if (restriction?.decision === 'deny') return restriction;
 
   const grammarsCount = mode.restricted && request.grammarFault === undefined;
   const permissions = matching.filter((rule) => isPermission(rule) && (grammarsCount || !rule.grammar));
   const granting = permissions.filter(givesGrant);
   if (granting.length > 0) {
     const grant = grantOf(granting, court);
-    return { ...verdictOf(granting.find((rule) => rule.id === grant.rule) as Rule), grant };
+    return { ...(restriction ?? verdictOf(granting.find((rule) => rule.id === grant.rule) as Rule)), grant };
   }
+  if (restriction) return restriction;
   if (!mode.restricted) return modeVerdict(mode, 'allow', 'runs any command');
   if (permissions[0]) return verdictOf(permissions[0]);
   if (request.role !== 'command') return modeVerdict(mode, 'allow', 'runs the agent and its own programs');

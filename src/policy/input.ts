@@ -26,12 +26,15 @@ export interface Rule {
   tools?: string[];
   network?: boolean;
   grammar?: string;
+  helpers?: string[];
   modes?: string[];
   roles?: Role[];
   /** The one workspace in which the rule counts. */
   workspace?: string;
   reason?: string;
   final?: boolean;
+  /** From a workspace file that the user has not trusted: its prompt never stands in for a refusal. */
+  untrusted?: boolean;
 }
 
 /** How to read a program's command line. */
@@ -68,8 +71,6 @@ export interface RuleSet {
   /** Names of temp files, where NAME is the file to be replaced. `sure` ones are never a name that a person chose. */
   tempNames: { sure: string[]; likely: string[] };
   lockfiles: [manifest: string, lockfiles: string[]][];
-  /** Real places of the folders and files that rules name through a symbolic link. */
-  links: [path: string, target: string][];
   settings: Settings;
 }
 
@@ -93,7 +94,6 @@ export function emptyRules(): RuleSet {
     programs: [],
     tempNames: { sure: [], likely: [] },
     lockfiles: [],
-    links: [],
     settings: { keys: {}, log: { keep_days: 30, otel: false }, plan: { tools: true }, btw: {} },
   };
 }

@@ -14,7 +14,18 @@ export function createPolicy(input: PolicyInput): Policy {
   const court: Court = { input, mode, rulebook: openRulebook(input) };
   const writes = lazy(() => createWriteJudge(court));
 
+  const hasUntrusted = input.rules.rules.some((rule) => rule.untrusted);
+  const trustedOnly = lazy(() =>
+    createPolicy({ ...input, rules: { ...input.rules, rules: input.rules.rules.filter((rule) => !rule.untrusted) } }),
+  );
+
   function judge(request: Request): Verdict {
+    const verdict = judgeByKind(request);
+    const without = hasUntrusted && verdict.decision === 'prompt' ? trustedOnly().judge(request) : undefined;
+    return without?.decision === 'deny' ? without : verdict;
+  }
+
+  function judgeByKind(request: Request): Verdict {
     switch (request.kind) {
       case 'write':
         return writes().judge(request);

@@ -40,12 +40,7 @@ export function fixedPartOf(glob: string): string {
   return texts.length === 1 ? head : head.slice(0, head.lastIndexOf('/')) || '/';
 }
 
-/** The glob, and its like in the real place when it starts at one of these links. */
-export function throughLinks(glob: string, links: Map<string, string>): string[] {
-  if (links.size === 0) return [glob];
-  const fixed = fixedPartOf(glob);
-  const target = links.get(fixed);
-  if (target === undefined) return [glob];
-  const rest = glob.split('/').slice(fixed.split('/').length);
-  return [glob, [escapeGlob(target), ...rest].join('/')];
+/** An absolute glob as a rule's path, in which a `$` would start a variable. */
+export function quoteVariables(glob: string): string {
+  return glob.replace(/\\.|\$/gs, (found) => (found === '$' ? '\\$' : found));
 }

@@ -8,7 +8,7 @@ import { lazy } from './lazy.ts';
 import { lineageOf } from './modes.ts';
 import { PathMap } from './path-map.ts';
 import { isBelow, isWithin } from './paths.ts';
-import { expandPath, fixedPartOf, throughLinks } from './rule-paths.ts';
+import { expandPath, fixedPartOf } from './rule-paths.ts';
 import type { CommandRequest, Request, WriteRequest } from './types.ts';
 import { WordMap } from './word-map.ts';
 
@@ -31,14 +31,10 @@ export function isStrict(rule: Rule): boolean {
   return rule.effect === 'deny' || rule.effect === 'prompt';
 }
 
-export function rulesInForce({ mode, rules, places, allowances }: PolicyInput): Rule[] {
+export function rulesInForce({ mode, rules, allowances }: PolicyInput): Rule[] {
   const lineage = lineageOf(rules, mode);
   const answers = allowances.flatMap((allowance) => ruleOfAllowance(allowance) ?? []);
-  return [...rules.rules, ...answers].filter(
-    (rule) =>
-      (!rule.modes || rule.modes.some((name) => lineage.includes(name))) &&
-      (rule.workspace === undefined || rule.workspace === places.workspace),
-  );
+  return [...rules.rules, ...answers].filter((rule) => rule.modes?.some((name) => lineage.includes(name)) ?? true);
 }
 
 /** A cache or an agent's folder opens no workspace that happens to lie in it. */
@@ -51,12 +47,15 @@ export function reachesInto(workspace: string, glob: string, path: string): bool
   );
 }
 
+function mayPlaceLink({ operation, isFolder }: WriteRequest): boolean {
+  return operation === 'symlink' || operation === 'link' || (operation === 'rename-to' && !isFolder);
+}
+
 export function openRulebook(input: PolicyInput): Rulebook {
   const { places } = input;
   const active = lazy(() => rulesInForce(input));
-  const links = lazy(() => new Map(input.rules.links));
   const globsOf = (patterns: string[] = []) =>
-    patterns.flatMap((pattern) => expandPath(pattern, places) ?? []).flatMap((glob) => throughLinks(glob, links()));
+    patterns.flatMap((pattern) => expandPath(pattern, places) ?? []);
 
   const pathMap = (key: 'writes' | 'sockets') =>
     lazy(() => {
@@ -107,13 +106,17 @@ export function openRulebook(input: PolicyInput): Rulebook {
   function applies({ rule, glob }: PathRule, request: WriteRequest): boolean {
     if (rule.roles?.includes(request.role) === false || rule.operations?.includes(request.operation) === false)
       return false;
+    // A link in place of an allowed folder would carry the rule elsewhere at the next start.
+    if (rule.effect === 'allow' && mayPlaceLink(request) && glob.endsWith('/**') && fixedPartOf(glob) === request.path) {
+      return false;
+    }
     return rule.origin !== 'shipped' || rule.effect !== 'allow' || reachesInto(places.workspace, glob, request.path);
   }
 
   function matchingWrite(request: WriteRequest): Rule[] {
     const entries = writes().find(request.path);
     // A link in place of a folder on the way to a protected path would decide what that path holds.
-    if (request.operation === 'symlink' || (request.operation === 'rename-to' && !request.isFolder)) {
+    if (mayPlaceLink(request)) {
       for (const entry of writes().findThrough(request.path)) if (isStrict(entry.rule)) entries.push(entry);
     }
     return entries.filter((entry) => applies(entry, request)).map((entry) => entry.rule);

@@ -1,3 +1,31 @@
-import type { Feature } from '../runtime/run.ts';
+import type { Feature, RunSetup } from '../runtime/run.ts';
+import { type LoadOptions, loadRules } from './load.ts';
+import { checkMode } from './modes.ts';
+import { untrustedNotice, withRules } from './run-rules.ts';
 
-export const rulesFeature: Feature = {};
+/** Most short runs are over by then, and never pay for a watcher. */
+const WATCH_AFTER_MS = 300;
+
+let withheld = 0;
+
+function loadOptionsOf({ workspace, options }: RunSetup): LoadOptions {
+  return { workspace, files: options.rules, gated: options.gated };
+}
+
+export const rulesFeature: Feature = {
+  async prepare(setup) {
+    const loaded = await loadRules(loadOptionsOf(setup));
+    checkMode(loaded.rules, setup.policyInput.mode);
+    const { rules, places } = withRules(setup.policyInput, loaded);
+    setup.policyInput.rules = rules;
+    setup.policyInput.places.protectedPaths = places.protectedPaths;
+    withheld = loaded.withheld;
+  },
+
+  start(run) {
+    if (run.options.side) return;
+    if (withheld > 0) run.ui.notify(untrustedNotice(withheld));
+    const watch = async () => (await import('./reload.ts')).reloadOnChange(run, loadOptionsOf(run), withheld);
+    setTimeout(watch, WATCH_AFTER_MS).unref();
+  },
+};

@@ -1,0 +1,105 @@
+// One `[[allow]]`, `[[deny]]` or like table as a rule. What could never match is an error, since a deny rule that
+// silently misses is worse than none.
+import { expandBraces } from '../policy/globs.ts';
+import type { Effect, Origin, Rule } from '../policy/input.ts';
+import type { Failure } from '../runtime/failure.ts';
+import type { RuleTable } from './schema.ts';
+import { splitWords } from './words.ts';
+
+type Fail = (key: keyof RuleTable | undefined, problem: string) => Failure;
+
+const MAX_WORDS = 64;
+const MAX_ALTERNATIVES = 1000;
+const SUBJECTS = ['command', 'write', 'socket', 'address', 'mcp'] as const;
+const NEED_COMMAND = ['except', 'max_operands', 'network', 'helpers', 'grammar'] as const;
+
+export function listOf(value: string | string[] | undefined): string[] | undefined {
+  return value === undefined ? undefined : [value].flat().map((text) => text.trim());
+}
+
+/** An upper bound, found without expanding anything. */
+function alternativesIn(glob: string): number {
+  if (/\{[^{}]*\.\.[^{}]*\}/.test(glob) && !/\{[^{}]*,/.test(glob)) return Infinity;
+  if (glob.split('{').length > 11) return Infinity;
+  const groups = glob.split('{').slice(1);
+  const isNested = /\{[^}]*\{/.test(glob);
+  const sizes = groups.map((group) => (isNested ? glob : (group.split('}')[0] as string)).split(',').length);
+  return sizes.reduce((product, size) => product * size, 1);
+}
+
+function checkBraces(glob: string, key: keyof RuleTable, fail: Fail): void {
+  if (!glob.includes('{')) return;
+  if (alternativesIn(glob.replace(/\\./gs, '')) > MAX_ALTERNATIVES || expandBraces(glob).length > MAX_ALTERNATIVES) {
+    throw fail(key, `"${glob}" has a range or more than ${MAX_ALTERNATIVES} alternatives. Use * or [0-9].`);
+  }
+}
+
+function commandsOf(table: RuleTable, key: 'command' | 'except', fail: Fail): string[][] | undefined {
+  return listOf(table[key])?.map((text) => {
+    const words = splitWords(text);
+    if (typeof words === 'string') throw fail(key, `"${text}" ${words}.`);
+    if (words.length > MAX_WORDS) throw fail(key, `a command may have ${MAX_WORDS} words at most.`);
+    if (key === 'command' && /^(-|\w+=)/.test(words[0] as string)) {
+      throw fail(key, `"${text}" does not start with a program. Each item of a list is a whole command, such as "git push".`);
+    }
+    checkBraces(text, key, fail);
+    return words;
+  });
+}
+
+function globsOf(table: RuleTable, key: 'write' | 'socket' | 'address' | 'mcp', fail: Fail): string[] | undefined {
+  return listOf(table[key])?.map((glob) => {
+    const wrong = (problem: string) => fail(key, `"${glob}" ${problem}`);
+    if (glob === '') throw wrong('is blank.');
+    if (/^!|[!@+]\(.*\)/.test(glob)) throw wrong('is a negated or extended glob. Use a [[deny]] rule, or {a,b}.');
+    if (/^~[^/]/.test(glob)) throw wrong("names another user's home. Give the whole path.");
+    if (/\\\w/.test(glob) && key === 'write') throw wrong('has a backslash between its parts. Use /.');
+    if (key === 'mcp' && !/[/*]/.test(glob)) throw wrong(`is not SERVER/TOOL. For all its tools, write "${glob}/*".`);
+    if (key === 'address' && !/^(\*|[\da-f.:*?[\]{},-]*:[\d*?[\]{},-]+)$/.test(glob)) {
+      throw wrong('is not IP-ADDRESS:PORT, such as "127.0.0.1:5432". A connection does not carry a host name.');
+    }
+    checkBraces(glob, key, fail);
+    return glob;
+  });
+}
+
+function checkKeys(table: RuleTable, effect: Effect, fail: Fail): void {
+  const subjects = SUBJECTS.filter((key) => table[key] !== undefined);
+  if (subjects.length === 0) throw fail(undefined, `this [[${effect}]] needs one of: ${SUBJECTS.join(', ')}.`);
+  if (table.operations && (table.command || !table.write)) throw fail('operations', '"operations" goes with "write" alone.');
+  if (table.command === undefined) {
+    const stray = NEED_COMMAND.find((key) => table[key] !== undefined);
+    if (stray) throw fail(stray, `"${stray}" needs a "command" in the same rule.`);
+    return;
+  }
+  const grants: string[] = effect === 'allow' ? ['write', 'socket'] : [];
+  const extra = subjects.slice(1).find((key) => !grants.includes(key));
+  if (extra) throw fail(extra, `"${extra}" can't share this [[${effect}]] with "command". Write two rules.`);
+}
+
+export function compileRule(table: RuleTable, identity: { id: string; origin: Origin; effect: Effect }, fail: Fail): Rule {
+  checkKeys(table, identity.effect, fail);
+  const rule: Rule = {
+    ...identity,
+    commands: commandsOf(table, 'command', fail),
+    except: commandsOf(table, 'except', fail),
+    maxOperands: table.max_operands,
+    writes: globsOf(table, 'write', fail),
+    operations: table.operations,
+    sockets: globsOf(table, 'socket', fail),
+    addresses: globsOf(table, 'address', fail),
+    tools: globsOf(table, 'mcp', fail),
+    network: table.network,
+    grammar: table.grammar,
+    helpers: listOf(table.helpers),
+    modes: listOf(table.modes),
+    roles: table.roles,
+    workspace: table.workspace,
+    reason: table.reason?.trim().replace(/\s+/g, ' ').replace(/\.$/, ''),
+    final: table.final,
+  };
+  if (rule.workspace !== undefined && !/^~?\/|^~$/.test(rule.workspace)) {
+    throw fail('workspace', '"workspace" must start with / or ~/.');
+  }
+  return Object.fromEntries(Object.entries(rule).filter(([, value]) => value !== undefined)) as Rule;
+}

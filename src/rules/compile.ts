@@ -1,0 +1,61 @@
+// From a rules file's text to its checked content. This is the only way in for TOML and zod, so it is loaded lazily.
+import { existsSync, readdirSync } from 'node:fs';
+import { join } from 'node:path';
+import type { Origin } from '../policy/input.ts';
+import { compileRule, listOf } from './compile-rule.ts';
+import type { RuleFile, ShippedRules } from './rule-file.ts';
+import { type RuleTable, rulesFileSchema } from './schema.ts';
+import { readTextFile } from './text-file.ts';
+import { parseToml } from './toml.ts';
+
+const EFFECTS = ['allow', 'prompt', 'deny', 'exception', 'quiet'] as const;
+const SETTINGS = ['keys', 'log', 'plan', 'btw'] as const;
+
+export function compileRules(text: string, file: string, origin: Origin): RuleFile {
+  const { data, placeOf, failure } = parseToml(text, file, rulesFileSchema);
+  const examples = EFFECTS.flatMap((effect) =>
+    (data[effect] ?? []).map((table: RuleTable, index) => ({
+      rule: compileRule(table, { id: placeOf([effect, index]), origin, effect }, (key, problem) =>
+        failure([effect, index, key ?? ''], problem),
+      ),
+      matches: listOf(table.matches) ?? [],
+      misses: listOf(table.misses) ?? [],
+    })),
+  );
+  const sections = SETTINGS.filter((section) => data[section] !== undefined);
+  if (origin === 'workspace' && sections[0]) {
+    throw failure([sections[0]], `a workspace's file can't hold [${sections[0]}]. Move it to your own rules file.`);
+  }
+  return {
+    file,
+    origin,
+    rules: examples.map(({ rule }) => rule),
+    examples,
+    modes: Object.entries(data.modes ?? {}).map(([name, mode]) => {
+      if (!/^[\p{L}\d][\p{L}\p{M}\d_-]{0,31}$/u.test(name)) {
+        throw failure(['modes', name], "a mode's name is up to 32 letters, digits, dashes and underscores.");
+      }
+      return { name, parent: mode.extends.trim(), place: placeOf(['modes', name, 'extends']) };
+    }),
+    programs: Object.entries(data.programs ?? {}).map(([name, { flags, options, aliases, multicall, ...rest }]) => ({
+      name,
+      origin,
+      flags: listOf(flags),
+      options: listOf(options),
+      aliases: listOf(aliases),
+      multicall: listOf(multicall),
+      ...rest,
+    })),
+    tempNames: { sure: listOf(data.temp_names?.sure) ?? [], likely: listOf(data.temp_names?.likely) ?? [] },
+    lockfiles: Object.entries(data.lockfiles ?? {}).map(([manifest, names]) => [manifest, listOf(names) ?? []]),
+    settings: Object.fromEntries(sections.map((section) => [section, data[section]])),
+  };
+}
+
+/** The package's own files. Their rules are named from the package's top, as in `rules/git.toml:12`. */
+export function compileShipped(packageFolder: string): ShippedRules {
+  const compile = (file: string) => compileRules(readTextFile(join(packageFolder, file)), file, 'shipped');
+  const names = readdirSync(join(packageFolder, 'rules')).filter((name) => name.endsWith('.toml'));
+  const gates = ['rules/gates/tests.toml'].filter((file) => existsSync(join(packageFolder, file)));
+  return { always: names.sort().map((name) => compile(`rules/${name}`)), gated: gates.map(compile) };
+}

@@ -1,0 +1,66 @@
+// A request names a real path, so a rule that leads through a symbolic link also needs the place behind the link.
+import { lstatSync, realpathSync } from 'node:fs';
+import { escapeGlob } from '../policy/globs.ts';
+import type { Rule } from '../policy/input.ts';
+import { lazy } from '../policy/lazy.ts';
+import { pathMatcher } from '../policy/path-map.ts';
+import { folderOf, isBelow, isWithin } from '../policy/paths.ts';
+import { expandPath, fixedPartOf, type PathContext, quoteVariables } from '../policy/rule-paths.ts';
+import { isStrict } from '../policy/rulebook.ts';
+import { sharedTempFolders } from '../runtime/places.ts';
+
+/** The target of a link, the path itself for any other entry, and undefined for what is missing or unreadable. */
+function step(path: string): string | undefined {
+  try {
+    const status = lstatSync(path, { throwIfNoEntry: false });
+    return status?.isSymbolicLink() ? realpathSync.native(path) : status && path;
+  } catch {
+    return undefined;
+  }
+}
+
+export function followLinks(rules: Rule[], places: PathContext): Rule[] {
+  const { workspace, home } = places;
+  const steps = new Map<string, string | undefined>();
+  const temps = lazy(sharedTempFolders);
+  const isOpened = lazy(() =>
+    pathMatcher(
+      rules
+        .flatMap((rule) => (rule.effect === 'allow' || rule.effect === 'exception' ? (rule.writes ?? []) : []))
+        .flatMap((pattern) => expandPath(pattern, places) ?? []),
+    ),
+  );
+  const mayBePlanted = (link: string) =>
+    isWithin(link, workspace) ||
+    isOpened()(folderOf(link)) ||
+    (!isWithin(link, home) && temps().some((temp) => isWithin(link, temp)));
+
+  /** A rule that loosens follows only links that no run could have made. */
+  function realGlob(pattern: string, loosens: boolean, isWrite: boolean): string[] {
+    const glob = expandPath(pattern, places);
+    if (!glob?.startsWith('/')) return [];
+    const fixed = fixedPartOf(glob);
+    const start = [workspace, home].find((folder) => folder !== '/' && isWithin(fixed, folder)) ?? '';
+    const parts = glob.split('/');
+    let [real, depth, moved] = [start, start.split('/').length, false];
+    for (const name of fixed.split('/').slice(depth)) {
+      const path = `${real}/${name}`;
+      if (!steps.has(path)) steps.set(path, step(path));
+      const next = steps.get(path);
+      if (next === undefined) break;
+      if (next !== path && loosens && ((isWrite && depth === parts.length - 1) || mayBePlanted(path))) break;
+      [real, depth, moved] = [next, depth + 1, moved || next !== path];
+    }
+    if (!moved) return [];
+    // Relative, so that it also holds in a proposal's copy of the workspace.
+    const base = isBelow(real, workspace) ? `./${real.slice(workspace.length + 1)}` : real;
+    return [quoteVariables([escapeGlob(base), ...parts.slice(depth)].join('/'))];
+  }
+
+  return rules.map((rule) => {
+    if (rule.effect === 'quiet' || !(rule.writes || rule.sockets)) return rule;
+    const withReal = (patterns: string[] | undefined, isWrite: boolean) =>
+      patterns?.flatMap((pattern) => [pattern, ...realGlob(pattern, !isStrict(rule), isWrite)]);
+    return { ...rule, writes: withReal(rule.writes, true), sockets: withReal(rule.sockets, false) };
+  });
+}

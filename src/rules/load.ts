@@ -1,0 +1,91 @@
+import { readFileSync } from 'node:fs';
+import { homedir } from 'node:os';
+import { join } from 'node:path';
+import { emptyRules, type RuleSet, type Settings } from '../policy/input.ts';
+import type { PathContext } from '../policy/rule-paths.ts';
+import { packageFolder } from '../runtime/folders.ts';
+import { resolveExisting } from '../runtime/places.ts';
+import { followLinks } from './links.ts';
+import { checkModes } from './modes.ts';
+import type { RuleFile, ShippedRules } from './rule-file.ts';
+import { findSources, type Source } from './sources.ts';
+import { readTextFile } from './text-file.ts';
+
+export interface LoadOptions {
+  workspace: string;
+  /** From `--rules`. */
+  files?: string[];
+  gated?: boolean;
+}
+
+export interface LoadedRules {
+  rules: RuleSet;
+  /** Every file that is not shipped, whole. */
+  files: RuleFile[];
+  /** How many entries of the workspace's file wait for `rules trust`. */
+  withheld: number;
+}
+
+function readShipped(gated = false): RuleFile[] {
+  const shipped: ShippedRules = JSON.parse(readFileSync(join(packageFolder, 'dist/rules.json'), 'utf8'));
+  return gated ? [...shipped.always, ...shipped.gated] : shipped.always;
+}
+
+async function compileSources(sources: Source[]): Promise<(RuleFile & { text: string })[]> {
+  if (sources.length === 0) return [];
+  const { compileRules } = await import('./compile.ts');
+  return sources.map(({ file, origin }) => {
+    const text = readTextFile(file);
+    return { ...compileRules(text, file, origin), text };
+  });
+}
+
+function mergeSettings(files: RuleFile[]): Settings {
+  const { settings } = emptyRules();
+  for (const file of files.toSorted((a, b) => Number(a.origin === 'machine') - Number(b.origin === 'machine'))) {
+    for (const [section, values] of Object.entries(file.settings)) Object.assign(settings[section as keyof Settings], values);
+  }
+  return settings;
+}
+
+export function pathContextOf(workspace: string): PathContext {
+  return { workspace, home: resolveExisting(homedir()), variables: process.env };
+}
+
+export function mergeRules(files: RuleFile[], places: PathContext): RuleSet {
+  const isHere = (workspace: string) => resolveExisting(workspace.replace(/^~/, () => places.home)) === places.workspace;
+  const rules = files.flatMap((file) => file.rules).filter(({ workspace }) => workspace === undefined || isHere(workspace));
+  const modes = files.flatMap((file) => file.modes);
+  return {
+    modes: [...new Set([...emptyRules().modes, ...modes.map(({ name }) => name)])],
+    parents: modes.map(({ name, parent }) => [name, parent]),
+    rules: followLinks(rules, places),
+    programs: files.flatMap((file) => file.programs),
+    tempNames: {
+      sure: files.flatMap((file) => file.tempNames.sure),
+      likely: files.flatMap((file) => file.tempNames.likely),
+    },
+    lockfiles: files.flatMap((file) => file.lockfiles),
+    settings: mergeSettings(files),
+  };
+}
+
+/** The rules of every source. A fault in any file is a Failure that names its place. */
+export async function loadRules({ workspace, files = [], gated }: LoadOptions): Promise<LoadedRules> {
+  const compiled = await compileSources(findSources(workspace, files));
+  const modes = checkModes(compiled);
+  const inForce: RuleFile[] = readShipped(gated);
+  let withheld = 0;
+  for (const file of compiled) {
+    const trust = file.origin === 'workspace' ? await import('./trust.ts') : undefined;
+    const part = trust && !trust.isTrusted(workspace, file.text) ? trust.tighteningPart(file, modes) : file;
+    withheld += trust?.countWithheld(file, part) ?? 0;
+    inForce.push(part);
+  }
+  return { rules: mergeRules(inForce, pathContextOf(workspace)), files: compiled, withheld };
+}
+
+/** For commands that need no rule. */
+export async function loadSettings(): Promise<Settings> {
+  return mergeSettings(await compileSources(findSources(undefined, [])));
+}

@@ -1,0 +1,71 @@
+// Puts a saved change of the rules in force in a live run.
+import { resolve } from 'node:path';
+import { isDeepStrictEqual } from 'node:util';
+import { Failure, messageOf } from '../runtime/failure.ts';
+import { machineConfigFolder, userConfigFolder, workspaceRulesFile } from '../runtime/folders.ts';
+import { resolveExisting } from '../runtime/places.ts';
+import type { Run } from '../runtime/run.ts';
+import { type LoadedRules, type LoadOptions, loadRules } from './load.ts';
+import { untrustedNotice, withRules } from './run-rules.ts';
+import { trustFile } from './trust.ts';
+import { type Watched, watchRules } from './watch.ts';
+
+function watchedFor({ workspace, files = [] }: LoadOptions, loaded?: LoadedRules): Watched {
+  const named = [workspaceRulesFile(workspace), trustFile(workspace), ...files.map((file) => resolve(file))];
+  const real = [...named, ...(loaded?.files.map(({ file }) => file) ?? [])].map(resolveExisting);
+  return { folders: [machineConfigFolder, userConfigFolder], files: [...new Set([...named, ...real])].sort() };
+}
+
+export function reloadOnChange(run: Run, options: LoadOptions, withheldAtStart: number): void {
+  let [withheld, problem] = [withheldAtStart, ''];
+  let watched: Watched | undefined;
+  let stopWatching: (() => Promise<void>) | undefined;
+  let queue = Promise.resolve();
+
+  function tell(event: string, reason: string): void {
+    run.log({ kind: 'rules', reason, detail: { event } });
+    run.ui.notify(reason);
+  }
+
+  async function apply(loaded: LoadedRules): Promise<void> {
+    const isChanged = !isDeepStrictEqual(loaded.rules, run.policyInput.rules);
+    if (isChanged) {
+      const { mode } = run.policyInput;
+      if (!loaded.rules.modes.includes(mode)) throw new Failure(`the run is in mode "${mode}", which they no longer define.`);
+      const change = await run.changePolicy((current) => withRules(current, loaded));
+      if (!change.applied) throw new Failure(change.reason);
+    }
+    if (isChanged || problem) tell('reloaded', 'rules reloaded');
+    if (loaded.withheld > 0 && loaded.withheld !== withheld) run.ui.notify(untrustedNotice(loaded.withheld));
+    [withheld, problem] = [loaded.withheld, ''];
+  }
+
+  async function reload(): Promise<void> {
+    try {
+      const loaded = await loadRules(options);
+      await follow(watchedFor(options, loaded));
+      await apply(loaded);
+    } catch (error) {
+      if (messageOf(error) !== problem) tell('rejected', `the last good rules stay in force: ${messageOf(error)}`);
+      problem = messageOf(error);
+      run.ui.setStatus('rules', 'rules not reloaded');
+      return;
+    }
+    run.ui.setStatus('rules', undefined);
+  }
+
+  async function follow(next: Watched): Promise<void> {
+    if (isDeepStrictEqual(next, watched)) return;
+    await stopWatching?.();
+    watched = next;
+    stopWatching = watchRules(
+      next,
+      () => {
+        queue = queue.then(reload);
+      },
+      (error) => tell('unwatched', `a change of the rules may need a restart: ${messageOf(error)}`),
+    );
+  }
+
+  queue = follow(watchedFor(options));
+}
