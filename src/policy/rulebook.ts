@@ -54,8 +54,7 @@ function mayPlaceLink({ operation, isFolder }: WriteRequest): boolean {
 export function openRulebook(input: PolicyInput): Rulebook {
   const { places } = input;
   const active = lazy(() => rulesInForce(input));
-  const globsOf = (patterns: string[] = []) =>
-    patterns.flatMap((pattern) => expandPath(pattern, places) ?? []);
+  const globsOf = (patterns: string[] = []) => patterns.flatMap((pattern) => expandPath(pattern, places) ?? []);
 
   const pathMap = (key: 'writes' | 'sockets') =>
     lazy(() => {
@@ -107,7 +106,12 @@ export function openRulebook(input: PolicyInput): Rulebook {
     if (rule.roles?.includes(request.role) === false || rule.operations?.includes(request.operation) === false)
       return false;
     // A link in place of an allowed folder would carry the rule elsewhere at the next start.
-    if (rule.effect === 'allow' && mayPlaceLink(request) && glob.endsWith('/**') && fixedPartOf(glob) === request.path) {
+    if (
+      rule.effect === 'allow' &&
+      mayPlaceLink(request) &&
+      glob.endsWith('/**') &&
+      fixedPartOf(glob) === request.path
+    ) {
       return false;
     }
     return rule.origin !== 'shipped' || rule.effect !== 'allow' || reachesInto(places.workspace, glob, request.path);

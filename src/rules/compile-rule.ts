@@ -40,7 +40,10 @@ function commandsOf(table: RuleTable, key: 'command' | 'except', fail: Fail): st
     if (typeof words === 'string') throw fail(key, `"${text}" ${words}.`);
     if (words.length > MAX_WORDS) throw fail(key, `a command may have ${MAX_WORDS} words at most.`);
     if (key === 'command' && /^(-|\w+=)/.test(words[0] as string)) {
-      throw fail(key, `"${text}" does not start with a program. Each item of a list is a whole command, such as "git push".`);
+      throw fail(
+        key,
+        `"${text}" does not start with a program. Each item of a list is a whole command, such as "git push".`,
+      );
     }
     checkBraces(text, key, fail);
     return words;
@@ -66,7 +69,8 @@ function globsOf(table: RuleTable, key: 'write' | 'socket' | 'address' | 'mcp', 
 function checkKeys(table: RuleTable, effect: Effect, fail: Fail): void {
   const subjects = SUBJECTS.filter((key) => table[key] !== undefined);
   if (subjects.length === 0) throw fail(undefined, `this [[${effect}]] needs one of: ${SUBJECTS.join(', ')}.`);
-  if (table.operations && (table.command || !table.write)) throw fail('operations', '"operations" goes with "write" alone.');
+  if (table.operations && (table.command || !table.write))
+    throw fail('operations', '"operations" goes with "write" alone.');
   if (table.command === undefined) {
     const stray = NEED_COMMAND.find((key) => table[key] !== undefined);
     if (stray) throw fail(stray, `"${stray}" needs a "command" in the same rule.`);
@@ -77,7 +81,11 @@ function checkKeys(table: RuleTable, effect: Effect, fail: Fail): void {
   if (extra) throw fail(extra, `"${extra}" can't share this [[${effect}]] with "command". Write two rules.`);
 }
 
-export function compileRule(table: RuleTable, identity: { id: string; origin: Origin; effect: Effect }, fail: Fail): Rule {
+export function compileRule(
+  table: RuleTable,
+  identity: { id: string; origin: Origin; effect: Effect },
+  fail: Fail,
+): Rule {
   checkKeys(table, identity.effect, fail);
   const rule: Rule = {
     ...identity,

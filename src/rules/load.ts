@@ -43,7 +43,8 @@ async function compileSources(sources: Source[]): Promise<(RuleFile & { text: st
 function mergeSettings(files: RuleFile[]): Settings {
   const { settings } = emptyRules();
   for (const file of files.toSorted((a, b) => Number(a.origin === 'machine') - Number(b.origin === 'machine'))) {
-    for (const [section, values] of Object.entries(file.settings)) Object.assign(settings[section as keyof Settings], values);
+    for (const [section, values] of Object.entries(file.settings))
+      Object.assign(settings[section as keyof Settings], values);
   }
   return settings;
 }
@@ -53,8 +54,11 @@ export function pathContextOf(workspace: string): PathContext {
 }
 
 export function mergeRules(files: RuleFile[], places: PathContext): RuleSet {
-  const isHere = (workspace: string) => resolveExisting(workspace.replace(/^~/, () => places.home)) === places.workspace;
-  const rules = files.flatMap((file) => file.rules).filter(({ workspace }) => workspace === undefined || isHere(workspace));
+  const isHere = (workspace: string) =>
+    resolveExisting(workspace.replace(/^~/, () => places.home)) === places.workspace;
+  const rules = files
+    .flatMap((file) => file.rules)
+    .filter(({ workspace }) => workspace === undefined || isHere(workspace));
   const modes = files.flatMap((file) => file.modes);
   return {
     modes: [...new Set([...emptyRules().modes, ...modes.map(({ name }) => name)])],

@@ -31,7 +31,8 @@ export function reloadOnChange(run: Run, options: LoadOptions, withheldAtStart: 
     const isChanged = !isDeepStrictEqual(loaded.rules, run.policyInput.rules);
     if (isChanged) {
       const { mode } = run.policyInput;
-      if (!loaded.rules.modes.includes(mode)) throw new Failure(`the run is in mode "${mode}", which they no longer define.`);
+      if (!loaded.rules.modes.includes(mode))
+        throw new Failure(`the run is in mode "${mode}", which they no longer define.`);
       const change = await run.changePolicy((current) => withRules(current, loaded));
       if (!change.applied) throw new Failure(change.reason);
     }

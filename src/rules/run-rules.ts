@@ -3,7 +3,10 @@ import { protectionOf } from '../runtime/places.ts';
 import type { LoadedRules } from './load.ts';
 
 /** A rules file may be a link into a dotfiles repository, which may be the very workspace. */
-export function withRules({ places }: PolicyInput, { rules, files }: LoadedRules): Pick<PolicyInput, 'rules' | 'places'> {
+export function withRules(
+  { places }: PolicyInput,
+  { rules, files }: LoadedRules,
+): Pick<PolicyInput, 'rules' | 'places'> {
   const protectedPaths = [...new Set([...places.protectedPaths, ...files.flatMap(({ file }) => protectionOf(file))])];
   return { rules, places: { ...places, protectedPaths } };
 }

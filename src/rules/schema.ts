@@ -11,7 +11,22 @@ const texts = () =>
     error: ({ path }) => `"${String(path?.at(-1))}" must be text in quotes, or a list of such texts.`,
   });
 
-const OPERATIONS = ['open', 'truncate', 'mkdir', 'mknod', 'symlink', 'link', 'unlink', 'rmdir', 'rename-from', 'rename-to', 'chmod', 'chown', 'times', 'xattr'] as const;
+const OPERATIONS = [
+  'open',
+  'truncate',
+  'mkdir',
+  'mknod',
+  'symlink',
+  'link',
+  'unlink',
+  'rmdir',
+  'rename-from',
+  'rename-to',
+  'chmod',
+  'chown',
+  'times',
+  'xattr',
+] as const;
 
 const anyRule = {
   command: about(texts(), 'The leading words of a command, or a list of commands. A word may be a glob.'),

@@ -30,7 +30,10 @@ function unlessMissing<Result>(path: string, look: () => Result): Result | undef
 
 function filesIn(folder: string, origin: Origin): Source[] {
   const names = unlessMissing(folder, () => readdirSync(folder)) ?? [];
-  return names.filter(isRulesName).sort().map((name) => ({ file: join(folder, name), origin }));
+  return names
+    .filter(isRulesName)
+    .sort()
+    .map((name) => ({ file: join(folder, name), origin }));
 }
 
 export function findSources(workspace: string | undefined, files: string[]): Source[] {

@@ -29,7 +29,7 @@ const LOOKALIKES: [RegExp, string][] = [
   [/\r(?!$)/, 'The lines end in a lone carriage return: save the file with LF or CRLF.'],
   [/=\s*(?:True|False|TRUE|FALSE|yes|no)\s*$/, 'Write true or false, in lower case.'],
   [/=\s*[^\s"'[{\d]/, 'Text needs quotes.'],
-  [/"[^"]*\\/, 'A backslash needs \'single quotes\' round the text.'],
+  [/"[^"]*\\/, "A backslash needs 'single quotes' round the text."],
 ];
 
 function describeIssue(issue: z.core.$ZodRawIssue): string {
@@ -43,7 +43,8 @@ function describeIssue(issue: z.core.$ZodRawIssue): string {
       return `"${name}" can't be ${JSON.stringify(issue.input)}. ${suggestion(String(issue.input), issue.values.map(String))}`;
     case 'invalid_type':
       if (issue.input === undefined) return `"${name}" is missing.`;
-      if (issue.expected === 'array' && typeof issue.input === 'object') return `write [[${name}]], with double brackets.`;
+      if (issue.expected === 'array' && typeof issue.input === 'object')
+        return `write [[${name}]], with double brackets.`;
       return `"${name}" must be ${KINDS[issue.expected] ?? issue.expected}.`;
     case 'too_small':
       return issue.origin === 'number' ? `"${name}" must be at least ${issue.minimum}.` : `"${name}" is empty.`;
@@ -66,7 +67,11 @@ function parseSyntax(text: string, file: string): Record<string, unknown> {
   }
 }
 
-export function parseToml<Schema extends z.ZodMiniType>(text: string, file: string, schema: Schema): TomlFile<z.output<Schema>> {
+export function parseToml<Schema extends z.ZodMiniType>(
+  text: string,
+  file: string,
+  schema: Schema,
+): TomlFile<z.output<Schema>> {
   const raw = parseSyntax(text, file);
   const lineOf = findLines(text);
   const placeOf = (path: KeyPath) => `${file}:${lineOf(path)}`;

@@ -11,7 +11,8 @@ import type { RuleFile } from './rule-file.ts';
 import { readTextFile } from './text-file.ts';
 
 const digest = (text: string): string => createHash('sha256').update(text).digest('hex');
-const recordOf = (workspace: string, text: string): string => `${JSON.stringify({ v: 1, workspace, sha256: digest(text) })}\n`;
+const recordOf = (workspace: string, text: string): string =>
+  `${JSON.stringify({ v: 1, workspace, sha256: digest(text) })}\n`;
 
 export function trustFile(workspace: string): string {
   return join(stateFolder, 'trust', `${digest(workspace)}.json`);

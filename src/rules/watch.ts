@@ -18,17 +18,26 @@ function nearestExisting(path: string): string {
 }
 
 /** Calls back once at the start and after each change, also of what does not exist yet. Returns how to stop. */
-export function watchRules({ folders, files }: Watched, onChange: () => void, onError: (error: unknown) => void): () => Promise<void> {
+export function watchRules(
+  { folders, files }: Watched,
+  onChange: () => void,
+  onError: (error: unknown) => void,
+): () => Promise<void> {
   const targets = [...folders, ...files];
   const matters = (path: string) =>
-    targets.some((target) => isWithin(target, path)) || (folders.includes(dirname(path)) && isRulesName(basename(path)));
+    targets.some((target) => isWithin(target, path)) ||
+    (folders.includes(dirname(path)) && isRulesName(basename(path)));
   const roots = new Set(targets.map((target) => nearestExisting(dirname(target))));
   let timer: NodeJS.Timeout | undefined;
   const changed = () => {
     clearTimeout(timer);
     timer = setTimeout(onChange, SETTLE_MS).unref();
   };
-  const watcher = watch([...roots], { ignoreInitial: true, ignorePermissionErrors: true, ignored: (path) => !matters(path) });
+  const watcher = watch([...roots], {
+    ignoreInitial: true,
+    ignorePermissionErrors: true,
+    ignored: (path) => !matters(path),
+  });
   watcher.on('all', changed).on('ready', changed).on('error', onError);
   return () => {
     clearTimeout(timer);

@@ -14,6 +14,8 @@ export function splitWords(text: string): string[] | string {
     else if ('pattern' in token) words.push(token.pattern);
     else return `has the shell operator ${'op' in token ? token.op : '#'}. Rules see one command at a time: list each`;
   }
-  const shown = words.map((word) => word.replaceAll('\uf8f0', '\\').replaceAll('\uf8f1', '$').replaceAll('\uf8f2', '#'));
+  const shown = words.map((word) =>
+    word.replaceAll('\uf8f0', '\\').replaceAll('\uf8f1', '$').replaceAll('\uf8f2', '#'),
+  );
   return shown.length > 0 ? shown : 'is blank';
 }

@@ -6,8 +6,11 @@ function distance(from: string, to: string): number {
     const row: number[] = [];
     rows.push(row);
     for (let j = 0; j < to.length; j++) {
-      const swapped = i > 0 && j > 0 && from[i] === to[j - 1] && from[i - 1] === to[j] ? cell(i - 2, j - 2) + 1 : Infinity;
-      row.push(Math.min(cell(i - 1, j) + 1, cell(i, j - 1) + 1, cell(i - 1, j - 1) + Number(from[i] !== to[j]), swapped));
+      const swapped =
+        i > 0 && j > 0 && from[i] === to[j - 1] && from[i - 1] === to[j] ? cell(i - 2, j - 2) + 1 : Infinity;
+      row.push(
+        Math.min(cell(i - 1, j) + 1, cell(i, j - 1) + 1, cell(i - 1, j - 1) + Number(from[i] !== to[j]), swapped),
+      );
     }
   }
   return cell(from.length - 1, to.length - 1);
