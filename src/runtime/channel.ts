@@ -3,12 +3,10 @@ import { closeSync, openSync, rmSync, writeFileSync } from 'node:fs';
 import { connect } from 'node:net';
 import { join } from 'node:path';
 import { codeOf, Failure } from './failure.ts';
+import { CONTROL_SOCKET, INSIDE_VARIABLE } from './names.ts';
 import { type RunInfo, runFolder } from './runs.ts';
 
-/** No broker lets its run connect to a socket of this name. */
-export const CONTROL_SOCKET = 'planguard-control.sock';
-/** Holds the path of the socket that the inside of a run may call. */
-export const INSIDE_VARIABLE = 'PLANGUARD_SOCKET';
+export { INSIDE_VARIABLE };
 
 export interface ChannelRequest {
   name: string;

@@ -4,10 +4,9 @@ import { mkdirSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import type { Scope } from '../policy/types.ts';
 import { planguardCommand, stateFolder } from './folders.ts';
+import { SIDE_RUN_VARIABLE } from './names.ts';
 import { saveFile } from './runs.ts';
 
-/** Names the file with a side run's limits. Such a run is not listed, keeps no record and takes no checkpoints. */
-export const SIDE_RUN_VARIABLE = 'PLANGUARD_SIDE_RUN';
 
 export interface SideRunLimits {
   scope?: Scope;

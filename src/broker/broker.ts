@@ -1,0 +1,38 @@
+// The broker's state, shared by the handlers.
+import type { Credentials } from '../linux/credentials.ts';
+import type { PolicyInput } from '../policy/input.ts';
+import type { Policy } from '../policy/types.ts';
+import type { Call } from './call.ts';
+import type { Threads } from './caller.ts';
+import type { Devices } from './devices.ts';
+import type { Ledger } from './ledger.ts';
+import type { MainThread } from './main-thread.ts';
+import type { Plugin } from './plugin.ts';
+import type { Prompts } from './prompts.ts';
+import type { BrokerConfig } from './protocol.ts';
+import type { SocketBook } from './socket-book.ts';
+
+export interface Broker {
+  readonly config: BrokerConfig;
+  input: PolicyInput;
+  policy: Policy;
+  readonly plugins: Plugin[];
+  readonly main: MainThread;
+  readonly threads: Threads;
+  readonly prompts: Prompts;
+  readonly ledger: Ledger;
+  readonly devices: Devices;
+  readonly sockets: SocketBook;
+  /** The session that the wrapped program leads. */
+  session: number;
+  /** Our own ids, set once a process of the run has changed its own. */
+  ownCredentials?: Credentials;
+  /** While above zero, no change begins. */
+  holds: number;
+}
+
+/** Returns the call's result, a negative errno, or ANSWERED. */
+export type CallHandler = (call: Call, broker: Broker) => number;
+
+/** The ticket of the calls that wait for `holds` to reach zero. */
+export const HOLD_TICKET = 0;

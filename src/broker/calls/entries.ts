@@ -1,0 +1,111 @@
+// Calls that add or remove one name in a folder.
+import {
+  AT_EMPTY_PATH,
+  AT_FDCWD,
+  AT_REMOVEDIR,
+  AT_SYMLINK_FOLLOW,
+  firstName,
+  identityOf,
+  isFolder,
+  O,
+  ownDescriptors,
+  secondName,
+} from '../../linux/files.ts';
+import { ERRNO, NR, syscall } from '../../linux/system.ts';
+import { entryOf } from '../../runtime/describe.ts';
+import type { Broker, CallHandler } from '../broker.ts';
+import { type Call, Stop } from '../call.ts';
+import { makeChange } from '../change.ts';
+import { logCall, refuseAlways } from '../decide.ts';
+import { type Existing, isDots, mustExist, resolveDescriptor, resolvePath, type Target } from '../resolve.ts';
+import { judgeChange } from '../write-verdict.ts';
+
+/** Where a new entry would go. That it exists comes before any refusal, so `mkdir -p` works in every mode. */
+export function newEntry(call: Call, broker: Broker, dirfd: number, text: string, folder = false): Target {
+  const target = resolvePath(call, dirfd, text, 'entry', broker.config.markBase);
+  if (target.status) throw new Stop(ERRNO.EEXIST);
+  if (target.endsWithSlash && !folder) throw new Stop(ERRNO.ENOENT);
+  return target;
+}
+
+function mkdir(call: Call, broker: Broker, dirfd: number, at: number): number {
+  const { folder, name, path } = newEntry(call, broker, dirfd, call.text(at), true);
+  return makeChange(call, broker, [{ operation: 'mkdir', path, status: undefined }], () =>
+    call.withUmask(() => syscall(NR.mkdirat, folder, firstName.setName(name), call.args.int(at + 1))),
+  );
+}
+
+function mknod(call: Call, broker: Broker, dirfd: number, at: number): number {
+  const mode = call.args.int(at + 1);
+  const { folder, name, path } = newEntry(call, broker, dirfd, call.text(at));
+  if ((mode & O.S_IFMT) === O.S_IFCHR || (mode & O.S_IFMT) === O.S_IFBLK) {
+    refuseAlways(call, broker, { name: 'mknod', subject: 'create a device', reason: 'a device reaches past the guard' });
+  }
+  return makeChange(call, broker, [{ operation: 'mknod', path, status: undefined }], () =>
+    call.withUmask(() => syscall(NR.mknodat, folder, firstName.setName(name), mode, 0)),
+  );
+}
+
+function symlink(call: Call, broker: Broker, dirfd: number, at: number): number {
+  const content = call.text(0);
+  if (content === '') return -ERRNO.ENOENT;
+  const { folder, name, path } = newEntry(call, broker, dirfd, call.text(at));
+  return makeChange(call, broker, [{ operation: 'symlink', path, status: undefined }], () =>
+    syscall(NR.symlinkat, secondName.setName(content), folder, firstName.setName(name)),
+  );
+}
+
+function remove(call: Call, broker: Broker, dirfd: number, at: number, flags: number): number {
+  if (flags & ~AT_REMOVEDIR) return -ERRNO.EINVAL;
+  const target = resolvePath(call, dirfd, call.text(at), 'entry', broker.config.markBase);
+  if (isDots(target) && flags) return target.name === '' ? -ERRNO.EBUSY : target.name === '.' ? -ERRNO.EINVAL : -ERRNO.ENOTEMPTY;
+  const { folder, name, path, status } = mustExist(target);
+  if (isDots(target)) return -ERRNO.EISDIR;
+  const perform = (): number => syscall(NR.unlinkat, folder, firstName.setName(name), flags);
+  return makeChange(call, broker, [{ operation: flags ? 'rmdir' : 'unlink', path, status }], perform);
+}
+
+/** A second name would let the run change the first. EXDEV makes git, cp and package managers copy instead. */
+function checkLinkSource(call: Call, broker: Broker, { path, status }: Existing): void {
+  if (path === '') return;
+  const { request, verdict } = judgeChange(broker, call.caller, { operation: 'open', path, status });
+  if (verdict.decision === 'allow') return;
+  logCall(call, broker, { ...entryOf(request, { ...verdict, quiet: true }), operation: 'link' });
+  throw new Stop(ERRNO.EXDEV);
+}
+
+function link(call: Call, broker: Broker, from: [number, number], to: [number, number], flags: number): number {
+  if (flags & ~(AT_SYMLINK_FOLLOW | AT_EMPTY_PATH)) return -ERRNO.EINVAL;
+  const text = call.text(from[1]);
+  const source = mustExist(
+    text === '' && flags & AT_EMPTY_PATH
+      ? resolveDescriptor(call, from[0])
+      : resolvePath(call, from[0], text, flags & AT_SYMLINK_FOLLOW ? 'follow' : 'no-follow', broker.config.markBase),
+  );
+  const { folder, name, path } = newEntry(call, broker, to[0], call.text(to[1]));
+  const result = makeChange(
+    call,
+    broker,
+    [{ operation: 'link', path, status: undefined, other: source.path }],
+    () => syscall(NR.linkat, ownDescriptors, secondName.setName(`${source.file}`), folder, firstName.setName(name), AT_SYMLINK_FOLLOW),
+    () => isFolder(source.status) || checkLinkSource(call, broker, source),
+  );
+  if (result === 0 && broker.policy.mode.restricted && source.status.links < 2) {
+    broker.ledger.safelyLinked.add(identityOf(source.status));
+  }
+  return result;
+}
+
+export const entryCalls = {
+  mkdir: (call, broker) => mkdir(call, broker, AT_FDCWD, 0),
+  mkdirat: (call, broker) => mkdir(call, broker, call.args.int(0), 1),
+  mknod: (call, broker) => mknod(call, broker, AT_FDCWD, 0),
+  mknodat: (call, broker) => mknod(call, broker, call.args.int(0), 1),
+  symlink: (call, broker) => symlink(call, broker, AT_FDCWD, 1),
+  symlinkat: (call, broker) => symlink(call, broker, call.args.int(1), 2),
+  unlink: (call, broker) => remove(call, broker, AT_FDCWD, 0, 0),
+  rmdir: (call, broker) => remove(call, broker, AT_FDCWD, 0, AT_REMOVEDIR),
+  unlinkat: (call, broker) => remove(call, broker, call.args.int(0), 1, call.args.int(2)),
+  link: (call, broker) => link(call, broker, [AT_FDCWD, 0], [AT_FDCWD, 1], 0),
+  linkat: (call, broker) => link(call, broker, [call.args.int(0), 1], [call.args.int(2), 3], call.args.int(4)),
+} satisfies Record<string, CallHandler>;

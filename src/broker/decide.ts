@@ -1,0 +1,55 @@
+// From a verdict to its consequence: going on, asking the user, or a logged and explained refusal.
+import { ERRNO } from '../linux/system.ts';
+import type { Request, Verdict } from '../policy/types.ts';
+import { entryOf, refusalLine, subjectOf } from '../runtime/describe.ts';
+import type { AuditEntry } from '../runtime/records.ts';
+import type { Broker } from './broker.ts';
+import { type Call, Park, Stop } from './call.ts';
+import { explain } from './explain.ts';
+import type { Objection } from './plugin.ts';
+
+export function logCall(call: Call, broker: Broker, entry: AuditEntry): void {
+  broker.main.log(withCaller(call, entry), broker.policy.mode.name);
+}
+
+function withCaller({ caller }: Call, entry: AuditEntry): AuditEntry {
+  entry.pid = caller.pid;
+  entry.ppid = caller.ppid;
+  entry.argv ??= caller.argv;
+  return entry;
+}
+
+function announce(call: Call, broker: Broker, entry: AuditEntry, subject: string, verdict: Verdict, request?: Request): void {
+  const mode = broker.policy.mode.name;
+  broker.main.log(withCaller(call, entry), mode, verdict.quiet ? undefined : { entry, request, verdict, subject });
+  if (!verdict.quiet) explain(call, broker, refusalLine(subject, verdict, mode));
+}
+
+export function refuse(call: Call, broker: Broker, request: Request, verdict: Verdict, errno: number): never {
+  announce(call, broker, entryOf(request, verdict), subjectOf(request, broker.input.places.workspace), verdict, request);
+  throw new Stop(errno);
+}
+
+/** For what no mode and no rule allows. */
+export function refuseAlways(
+  call: Call,
+  broker: Broker,
+  { name, subject, reason, quiet }: { name: string; subject: string; reason: string; quiet?: boolean },
+  errno: number = ERRNO.EPERM,
+): never {
+  const verdict: Verdict = { decision: 'deny', rule: 'guard', reason, quiet, final: true };
+  announce(call, broker, { kind: 'syscall', decision: 'deny', operation: name, rule: 'guard', reason, quiet }, subject, verdict);
+  throw new Stop(errno);
+}
+
+/** Returns only if the request may go ahead, with the verdict that allows it. */
+export function enforce(call: Call, broker: Broker, request: Request, word: Objection, errno: number): Verdict {
+  if ('wait' in word) throw new Park(word.wait);
+  if (word.decision === 'allow') return word;
+  if (word.decision === 'deny') refuse(call, broker, request, word, errno);
+  const fromPolicy = broker.policy.judge(request).decision !== 'allow';
+  const answer = broker.prompts.answerFor(call.caller, request, word, () => broker.input, fromPolicy);
+  if (answer.allow) return { decision: 'allow', rule: 'prompt', reason: 'the user allowed it' };
+  const reason = `${word.reason.replace(/\.$/, '')}, and ${answer.reason ?? 'the user said no'}`;
+  return refuse(call, broker, request, { ...word, decision: 'deny', reason }, errno);
+}

@@ -1,0 +1,110 @@
+// Files that are not the policy's to judge by name: devices, terminals, the kernel's own file systems, and the
+// streams that the user gave the run.
+import {
+  AT_FDCWD,
+  close,
+  deviceNumber,
+  F_GETFL,
+  type FileStatus,
+  filesystemOf,
+  identityOf,
+  O,
+  openAt,
+  PROC_FILESYSTEM,
+  statusAt,
+  typeOf,
+} from '../linux/files.ts';
+import { Block, NR, syscall } from '../linux/system.ts';
+import type { Verdict } from '../policy/types.ts';
+import type { Caller, Change } from './plugin.ts';
+import type { BrokerConfig } from './protocol.ts';
+
+export const CURRENT_TERMINAL: number = deviceNumber(5, 0);
+export const TERMINAL_MAKER: number = deviceNumber(5, 2);
+/** null, zero, full, random, urandom, and ptmx. */
+const HARMLESS = new Set([...[3, 5, 7, 8, 9].map((minor) => deviceNumber(1, minor)), TERMINAL_MAKER]);
+/** Consoles, pseudo-terminals and virtual screens; and memory and the kernel's log. */
+const OUT_OF_REACH_MAJORS = new Set([1, 4, 5, 7, 136, 137, 138, 139, 140, 141, 142, 143]);
+/** proc, sysfs, both cgroups, debugfs, tracefs, securityfs, bpf, binfmt_misc and efivarfs. */
+const KERNEL_FILESYSTEMS = new Set([
+  PROC_FILESYSTEM, 0x62656572, 0x27e0eb, 0x63677270, 0x64626720, 0x74726163, 0x73636673, 0xcafe4a11, 0x42494e4d, 0xde5e81e4,
+]);
+const OWN_SETTING = /^\/proc\/(\d+)\/(task\/\d+\/)?(comm|coredump_filter|oom_score_adj|clear_refs|timerslack_ns)$/;
+const TIOCGPTN = 0x80045430;
+
+export const DEVICE_ALLOWED: Verdict = { decision: 'allow', rule: 'device', reason: 'writing to it changes no file' };
+const never = (reason: string): Verdict => ({ decision: 'deny', rule: 'guard', reason, final: true });
+
+export class Devices {
+  /** Our descriptor for each stream that the user gave the run to write to, by the file's identity. */
+  readonly streams = new Map<string, number>();
+  /** The run's terminals by device number. Holding each keeps its number from passing unnoticed to another. */
+  private readonly terminals = new Map<number, number>();
+  private readonly runTerminal: number | undefined;
+  private readonly kernelDevices = new Map<number, boolean>();
+
+  constructor({ terminal, streams }: BrokerConfig) {
+    this.runTerminal = terminal === undefined ? undefined : this.addTerminal(terminal);
+    for (const fd of streams) {
+      const status = statusAt(fd);
+      if (status && syscall(NR.fcntl, fd, F_GETFL) & O.O_ACCMODE) this.streams.set(identityOf(status), fd);
+    }
+  }
+
+  private addTerminal(path: string): number | undefined {
+    for (const [number, fd] of this.terminals) {
+      if (statusAt(fd)?.links) continue;
+      close(fd);
+      this.terminals.delete(number);
+    }
+    const fd = openAt(AT_FDCWD, path, O.O_PATH);
+    const number = statusAt(fd)?.rdev;
+    if (number !== undefined) this.terminals.set(number, fd);
+    return number;
+  }
+
+  /** The run has opened a new pseudo-terminal. */
+  addMaster(master: number): void {
+    const number = new Block(8);
+    if (syscall(NR.ioctl, master, TIOCGPTN, number.address) === 0) this.addTerminal(`/dev/pts/${number.int(0)}`);
+  }
+
+  /** An O_PATH descriptor, if the terminal is the run's own. */
+  ownTerminal(number: number): number | undefined {
+    const fd = this.terminals.get(number);
+    return fd !== undefined && statusAt(fd)?.links ? fd : undefined;
+  }
+
+  isRunTerminal(status: FileStatus): boolean {
+    return typeOf(status) === O.S_IFCHR && status.rdev === this.runTerminal;
+  }
+
+  private isKernelFile(path: string, status: FileStatus): boolean {
+    // Those file systems have no disk, and so major number 0.
+    if (status.device >= deviceNumber(1, 0)) return false;
+    let isKernel = this.kernelDevices.get(status.device);
+    if (isKernel === undefined) {
+      const fd = openAt(AT_FDCWD, path, O.O_PATH | O.O_NOFOLLOW);
+      if (fd < 0) return true;
+      isKernel = KERNEL_FILESYSTEMS.has(filesystemOf(fd));
+      if (statusAt(fd)?.device === status.device) this.kernelDevices.set(status.device, isKernel);
+      close(fd);
+    }
+    return isKernel;
+  }
+
+  /** Undefined for an ordinary file. */
+  judge(caller: Caller, { operation, path, status }: Change): Verdict | undefined {
+    if (!status) return undefined;
+    if (typeOf(status) === O.S_IFCHR) {
+      const terminal = this.ownTerminal(status.rdev);
+      if (terminal !== undefined && statusAt(terminal)?.device === status.device) return DEVICE_ALLOWED;
+      if (HARMLESS.has(status.rdev) && (operation === 'open' || operation === 'times')) return DEVICE_ALLOWED;
+      if (OUT_OF_REACH_MAJORS.has(Math.floor(status.rdev / deviceNumber(1, 0)))) return never("this device is not the run's own");
+    }
+    if (typeOf(status) === O.S_IFBLK) return never('writing to a disk would pass by every rule');
+    if (!this.isKernelFile(path, status)) return undefined;
+    const isOwn = operation === 'open' && Number(OWN_SETTING.exec(path)?.[1]) === caller.pid;
+    return isOwn ? DEVICE_ALLOWED : never("the kernel's own files reach past the guard");
+  }
+}

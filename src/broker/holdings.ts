@@ -1,0 +1,130 @@
+// What a stopped process can still write through: descriptors, shared mappings and connections.
+import {
+  AT_FDCWD,
+  type FileStatus,
+  identityOf,
+  listProc,
+  O,
+  procFolder,
+  readLinkAt,
+  readProc,
+  readProcText,
+  statusAt,
+  typeOf,
+} from '../linux/files.ts';
+import { decodeName } from '../linux/names.ts';
+import { fieldOf } from '../linux/processes.ts';
+import { NR, syscall } from '../linux/system.ts';
+import { subjectOf } from '../runtime/describe.ts';
+import { plainLine } from '../text/plain.ts';
+import type { Broker } from './broker.ts';
+import { isOwnSharedMemory } from './calls/shared-objects.ts';
+import { judgeWithGrant } from './grants.ts';
+import type { Made } from './ledger.ts';
+import type { Caller } from './plugin.ts';
+import { subjectKey } from './prompts.ts';
+import { nameFromLink } from './resolve.ts';
+import type { Reach } from './socket-book.ts';
+import { judgeChange } from './write-verdict.ts';
+
+const KCMP_FILES = 2;
+const UNREADABLE = 'files that planguard is not allowed to inspect';
+/** A shared mapping of a file: its inode, its path, and its flags. */
+const SHARED_MAPPING = /^\S+ ...s \S+ \S+ (\d+) +(\/.*)\n(?:.*\n)*?VmFlags:(.*)/gm;
+
+/** The checks of one barrier. It gathers what is open and allowed, for the next barrier's short way. */
+export class Inspection {
+  private readonly broker: Broker;
+  private readonly approved: Set<string>;
+  readonly openFiles = new Map<string, Made>();
+  readonly openSockets = new Set<bigint>();
+
+  constructor(broker: Broker, approved: Set<string>) {
+    this.broker = broker;
+    this.approved = approved;
+  }
+
+  mayWrite(holder: Caller, path: string, status: FileStatus): boolean {
+    const { request, verdict } = judgeChange(this.broker, holder, { operation: 'open', path, status });
+    return verdict.decision === 'allow' || (verdict.decision === 'prompt' && this.approved.has(subjectKey(request)));
+  }
+
+  mayReach(holder: Caller, reach: Reach): boolean {
+    const { decision } = judgeWithGrant(this.broker, holder, { ...reach, role: holder.role });
+    return decision === 'allow' || (decision === 'prompt' && this.approved.has(subjectKey(reach)));
+  }
+
+  private file(holder: Caller, link: string, status: FileStatus): string | undefined {
+    const path = nameFromLink(link, status);
+    if (path === '' || this.broker.devices.streams.has(identityOf(status))) return undefined;
+    if (path === undefined) return plainLine(link);
+    if (typeOf(status) !== O.S_IFCHR || !this.broker.devices.judge(holder, { operation: 'open', path, status })) {
+      const role = this.openFiles.get(path)?.role === 'command' ? 'command' : holder.role;
+      this.openFiles.set(path, { identity: identityOf(status), role });
+    }
+    if (this.mayWrite(holder, path, status)) return undefined;
+    const { workspace } = this.broker.input.places;
+    return plainLine(path.startsWith(`${workspace}/`) ? path.slice(workspace.length + 1) : path);
+  }
+
+  private socket(holder: Caller, entry: string, inode: bigint): string | undefined {
+    this.openSockets.add(inode);
+    const reach = this.broker.sockets.reaches.get(inode);
+    if (reach && !this.mayReach(holder, reach)) {
+      return subjectOf(reach, '').replace(/^connect/, 'a connection').replace('use the network', 'a datagram socket');
+    }
+    const waiting = Number(fieldOf(readProcText(entry.replace('/fd/', '/fdinfo/')) ?? '', 'scm_fds'));
+    return waiting > 0 ? 'descriptors that were sent to it and not yet received' : undefined;
+  }
+
+  private descriptors(holder: Caller, tid: number): string | undefined {
+    const numbers = listProc(`${tid}/fd`);
+    if (!numbers) return UNREADABLE;
+    let found: string | undefined;
+    for (const number of numbers) {
+      const entry = `${tid}/fd/${number}`;
+      // The link's own mode tells how the file was opened.
+      if (((statusAt(procFolder, entry)?.mode ?? O.S_IWUSR) & O.S_IWUSR) === 0) continue;
+      const status = statusAt(procFolder, entry, 0);
+      if (!status) return UNREADABLE;
+      const link = typeOf(status) === O.S_IFSOCK ? undefined : readLinkAt(procFolder, entry);
+      if (typeof link === 'number') return UNREADABLE;
+      const held = link === undefined ? this.socket(holder, entry, status.inode) : this.file(holder, link, status);
+      found ??= held;
+    }
+    return found;
+  }
+
+  private mappings(holder: Caller, tid: number): string | undefined {
+    const brief = readProcText(`${tid}/maps`);
+    if (brief === undefined) return UNREADABLE;
+    // Nearly every process maps libc's table of character sets, and smaps is slow.
+    if (!/^\S+ ...s .* \/(?!usr\/lib\S*\/gconv-modules\.cache$)/m.test(brief)) return undefined;
+    let found: string | undefined;
+    const detailed = readProc(`${tid}/smaps`);
+    if (!detailed) return UNREADABLE;
+    for (const [, inode = '', shown = '', flags = ''] of decodeName(detailed).matchAll(SHARED_MAPPING)) {
+      // "mw": it is writable, or mprotect could make it so.
+      if (!flags.includes(' mw')) continue;
+      if (shown.startsWith('/SYSV')) {
+        if (this.broker.policy.mode.restricted && !isOwnSharedMemory(Number(inode))) found ??= 'shared memory';
+        continue;
+      }
+      const path = shown.replaceAll('\\012', '\n');
+      const status = statusAt(AT_FDCWD, path);
+      if (status?.inode === BigInt(inode)) found ??= this.file(holder, path, status);
+      else if (!shown.endsWith(' (deleted)') || this.broker.ledger.mayHaveOtherName(BigInt(inode))) found ??= plainLine(shown);
+    }
+    return found;
+  }
+
+  /** The first thing that the process holds and may not, in words. `threads` are those that still run. */
+  forbidden(holder: Caller, threads: number[]): string | undefined {
+    const [first] = threads;
+    if (first === undefined) return undefined;
+    // A thread can have a descriptor table of its own.
+    const tables = threads.filter((tid) => tid === first || syscall(NR.kcmp, first, tid, KCMP_FILES) !== 0);
+    const found = [...tables.map((tid) => this.descriptors(holder, tid)), this.mappings(holder, first)];
+    return found.find((held) => held !== undefined);
+  }
+}

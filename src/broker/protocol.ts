@@ -1,0 +1,73 @@
+// What the supervisor's main thread and the broker's thread say to each other.
+import type { MessagePort } from 'node:worker_threads';
+import type { PolicyInput } from '../policy/input.ts';
+import type { Allowance, Request, Verdict } from '../policy/types.ts';
+import type { AuditEntry } from '../runtime/records.ts';
+import type { Refusal } from '../runtime/run.ts';
+
+/** Slots of the shared counters. */
+export const SENT_TO_BROKER = 0;
+export const UNREAD_REPORTS = 1;
+
+export interface BrokerData {
+  port: MessagePort;
+  /** An eventfd that ends the broker's wait. */
+  wake: number;
+  counters: Int32Array;
+}
+
+export interface BrokerConfig {
+  policyInput: PolicyInput;
+  pluginConfig: Record<string, unknown>;
+  markBase: number;
+  /** The run's terminal. */
+  terminal: string | undefined;
+  /** Our descriptors for the streams that the user gave the agent. */
+  streams: number[];
+  insideSocket: string;
+  /** planguard's own processes. */
+  ownPids: number[];
+}
+
+export type ToBroker =
+  | { type: 'start'; config: BrokerConfig }
+  | { type: 'call'; id: number; name: string; payload: unknown }
+  | { type: 'answer'; ticket: number; result?: unknown; error?: string };
+
+export type FromBroker =
+  | { type: 'report'; entries: AuditEntry[]; refusals: Refusal[] }
+  | { type: 'reply'; id: number; result?: unknown; error?: string }
+  | { type: 'ask'; ticket?: number; name: string; payload: unknown }
+  /** No call waits for this answer any more. */
+  | { type: 'withdraw'; ticket: number };
+
+export interface PromptQuestion {
+  request: Request;
+  verdict: Verdict;
+  pid: number;
+  argv: string[];
+}
+
+export interface PromptAnswer {
+  allow: boolean;
+  /** What else the answer covers while the same process keeps at it. */
+  burst?: Allowance;
+  /** Why not, when it was not the user's own no. */
+  reason?: string;
+}
+
+/** A process that can still write where the new policy forbids it. */
+export interface Holder {
+  pid: number;
+  name: string;
+  holds: string;
+}
+
+export interface PolicyUpdate {
+  patch: Partial<PolicyInput>;
+  /** Pause the agent too, if it is a holder. */
+  pauseAgent: boolean;
+}
+
+/** With `blockers`, the old policy is still in force. */
+export type BarrierResult = { paused: Holder[] } | { blockers: Holder[]; canPause: boolean };

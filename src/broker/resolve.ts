@@ -1,0 +1,181 @@
+// Turns a caller's path into descriptors and the one real path that they stand for. The broker judges that path and
+// acts on those descriptors, so nothing that changes in between can redirect the action.
+import { posix } from 'node:path';
+import {
+  AT_FDCWD,
+  type FileStatus,
+  filesystemOf,
+  identityOf,
+  isFolder,
+  O,
+  openAt,
+  openFolderWithoutLinks,
+  ownDescriptors,
+  PROC_FILESYSTEM,
+  procFolder,
+  readLinkAt,
+  statusAt,
+  typeOf,
+} from '../linux/files.ts';
+import { isInRun } from '../linux/processes.ts';
+import { ERRNO } from '../linux/system.ts';
+import { type Call, check, Stop } from './call.ts';
+import { isMoreTrusted, Thread } from './caller.ts';
+
+export interface Target {
+  /** Empty for a file with no name: a pipe, a memfd, a deleted file. */
+  path: string;
+  /** The folder and the entry's name in it; -1 and empty when the file was reached through a descriptor. */
+  folder: number;
+  name: string;
+  /** The file itself, opened with O_PATH; -1 and undefined when there is none. */
+  file: number;
+  status: FileStatus | undefined;
+  endsWithSlash: boolean;
+}
+
+/** What to do with a link at the end. `entry` leaves it even when a slash follows, as mkdir and rename do. */
+export type Last = 'follow' | 'no-follow' | 'entry';
+
+const MAX_LINKS = 40;
+const DELETED = ' (deleted)';
+const NEEDS_NORMALIZING = /\/\/|\/\.\.?(\/|$)/;
+
+/** The path that a link in /proc shows for a file. Undefined if the file has a name, but not that one. */
+export function nameFromLink(link: string, status: FileStatus): string | undefined {
+  if (link[0] !== '/' || status.links === 0) return '';
+  if (!link.endsWith(DELETED)) return link;
+  const named = statusAt(AT_FDCWD, link);
+  return named && identityOf(named) === identityOf(status) ? link : undefined;
+}
+
+function statusOf(fd: number): FileStatus {
+  const status = statusAt(fd);
+  if (!status) throw new Stop(ERRNO.EIO);
+  return status;
+}
+
+function pathOf(fd: number, status: FileStatus): string {
+  const path = nameFromLink(check<string>(readLinkAt(ownDescriptors, `${fd}`)), status);
+  if (path === undefined) throw new Stop(ERRNO.ENOENT);
+  return path;
+}
+
+function itself(file: number, endsWithSlash = false): Target {
+  const status = statusOf(file);
+  return { path: pathOf(file, status), folder: -1, name: '', file, status, endsWithSlash };
+}
+
+function entry(call: Call, folder: number, name: string, endsWithSlash: boolean, path = ''): Target {
+  const file = call.asCaller(() => openAt(folder, name, O.O_PATH | O.O_NOFOLLOW));
+  if (file === -ERRNO.ENOENT) return { path, folder, name, file: -1, status: undefined, endsWithSlash };
+  return { path, folder, name, file: call.keep(file), status: statusOf(file), endsWithSlash };
+}
+
+function baseLink(call: Call, dirfd: number): string {
+  return dirfd === AT_FDCWD ? `${call.args.tid}/cwd` : `${call.args.tid}/fd/${dirfd}`;
+}
+
+function openBase(call: Call, dirfd: number): number {
+  const fd = openAt(procFolder, baseLink(call, dirfd), O.O_PATH);
+  return call.keep(fd === -ERRNO.ENOENT ? -ERRNO.EBADF : fd);
+}
+
+/** The file behind one of the caller's descriptors. */
+export function resolveDescriptor(call: Call, fd: number): Target {
+  return itself(openBase(call, fd));
+}
+
+/** Most paths have no link in them, and so spell their own real path. */
+function resolveDirectly(call: Call, dirfd: number, text: string, last: Last): Target | undefined {
+  if (call.mayHaveOtherIds || text.endsWith('/')) return undefined;
+  const base = text[0] === '/' ? '' : readLinkAt(procFolder, baseLink(call, dirfd));
+  if (typeof base === 'number' || (base !== '' && (base[0] !== '/' || base.endsWith(DELETED)))) return undefined;
+  const spelled = base === '' ? text : `${base}/${text}`;
+  const cut = spelled.lastIndexOf('/');
+  const name = spelled.slice(cut + 1);
+  if (name === '.' || name === '..') return undefined;
+  const folder = openFolderWithoutLinks(spelled.slice(0, cut) || '/');
+  if (folder === -ERRNO.ENOENT) throw new Stop(ERRNO.ENOENT);
+  if (folder < 0) return undefined;
+  const path = NEEDS_NORMALIZING.test(spelled) ? posix.normalize(spelled) : spelled;
+  const target = entry(call, call.keep(folder), name, false, path);
+  return last === 'follow' && typeOf(target.status) === O.S_IFLNK ? undefined : target;
+}
+
+/** The broker could follow any process's links in /proc. The caller gets only what the floor would give it. */
+function followProcLink(call: Call, folder: number, name: string, markBase: number): number {
+  const owner = Number(/^\/proc\/(\d+)(\/|$)/.exec(pathOf(folder, statusOf(folder)))?.[1]);
+  if (!owner || !isInRun(owner, markBase)) throw new Stop(ERRNO.EACCES);
+  // Else a command could write into the pipes between the agent and its servers.
+  if (isMoreTrusted(new Thread(owner, markBase).role, call.caller.role) && name !== 'cwd' && name !== 'exe') {
+    throw new Stop(ERRNO.EACCES);
+  }
+  return call.keep(openAt(folder, name, O.O_PATH));
+}
+
+function linkText(call: Call, link: Target, inProc: boolean): string {
+  if (inProc && link.name === 'self') return `${call.caller.pid}`;
+  if (inProc && link.name === 'thread-self') return `${call.caller.pid}/task/${call.caller.tid}`;
+  return check<string>(readLinkAt(link.file, ''));
+}
+
+/** One name at a time, as the kernel would for the caller. */
+function walk(call: Call, dirfd: number, text: string, last: Last, markBase: number): Target {
+  const root = (): number => call.keep(openAt(AT_FDCWD, '/', O.O_PATH));
+  const namesOf = (path: string): string[] => path.split('/').filter(Boolean).reverse();
+  let folder = text[0] === '/' ? root() : openBase(call, dirfd);
+  let endsWithSlash = text.endsWith('/');
+  const names = namesOf(text);
+  for (let links = 0; ; ) {
+    const name = names.pop();
+    if (name === undefined) return itself(folder, endsWithSlash);
+    const isLast = names.length === 0;
+    const step = entry(call, folder, name, endsWithSlash);
+    const follows = !isLast || last === 'follow' || (last === 'no-follow' && endsWithSlash);
+    if (typeOf(step.status) === O.S_IFLNK && follows) {
+      if (++links > MAX_LINKS) throw new Stop(ERRNO.ELOOP);
+      const inProc = filesystemOf(folder) === PROC_FILESYSTEM;
+      if (inProc && statusOf(folder).inode !== 1n) {
+        folder = followProcLink(call, folder, name, markBase);
+        continue;
+      }
+      const link = linkText(call, step, inProc);
+      if (link[0] === '/') folder = root();
+      endsWithSlash ||= isLast && link.endsWith('/');
+      names.push(...namesOf(link));
+    } else if (isLast) {
+      const folderPath = pathOf(folder, statusOf(folder));
+      if (folderPath === '') throw new Stop(ERRNO.ENOENT);
+      return { ...step, path: posix.join(folderPath, name) };
+    } else if (step.status) {
+      folder = step.file;
+    } else {
+      throw new Stop(ERRNO.ENOENT);
+    }
+  }
+}
+
+export function resolvePath(call: Call, dirfd: number, text: string, last: Last, markBase: number): Target {
+  if (text === '') throw new Stop(ERRNO.ENOENT);
+  return resolveDirectly(call, dirfd, text, last) ?? walk(call, dirfd, text, last, markBase);
+}
+
+/** `.`, `..` and `/` name a folder, but no entry that could be made or removed. */
+export function isDots({ name }: Target): boolean {
+  return name === '' || name === '.' || name === '..';
+}
+
+export type Existing = Target & { status: FileStatus };
+
+export function mustExist(target: Target): Existing {
+  if (!target.status) throw new Stop(ERRNO.ENOENT);
+  if (target.endsWithSlash && !isFolder(target.status)) throw new Stop(ERRNO.ENOTDIR);
+  return target as Existing;
+}
+
+/** The caller's current folder, or the folder of one of its descriptors. */
+export function basePath(call: Call, dirfd: number): string {
+  const link = readLinkAt(procFolder, baseLink(call, dirfd));
+  return typeof link === 'string' ? link : '/';
+}

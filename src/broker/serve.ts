@@ -1,0 +1,164 @@
+// The broker's thread: it waits for a call or a message, and never for anything else.
+import { receiveMessageOnPort } from 'node:worker_threads';
+import { BROKER_CAPABILITIES, keepCapabilities } from '../linux/credentials.ts';
+import { close } from '../linux/files.ts';
+import { detachLate } from '../linux/ptrace.ts';
+import { receive, wakeOnSameCpu } from '../linux/seccomp.ts';
+import { Block, ERRNO, NR, syscall } from '../linux/system.ts';
+import { createPolicy } from '../policy/policy.ts';
+import { messageOf } from '../runtime/failure.ts';
+import { changePolicy, resumeAll } from './barrier.ts';
+import { type Broker, HOLD_TICKET } from './broker.ts';
+import { ANSWERED, Call, Park, Stop } from './call.ts';
+import { Threads } from './caller.ts';
+import { handlerOf } from './calls/index.ts';
+import { refuseAlways } from './decide.ts';
+import { Devices } from './devices.ts';
+import { Ledger } from './ledger.ts';
+import { MainThread } from './main-thread.ts';
+import { Parking } from './parking.ts';
+import type { PluginFactory, PluginHost } from './plugin.ts';
+import { Prompts } from './prompts.ts';
+import { type BrokerConfig, type BrokerData, type PolicyUpdate, SENT_TO_BROKER, type ToBroker } from './protocol.ts';
+import { SocketBook } from './socket-book.ts';
+
+const POLLIN = 1;
+const CLONE_FS = 0x200;
+const LATE_DETACH_MS = 2;
+
+function createBroker(config: BrokerConfig, main: MainThread, factories: Record<string, PluginFactory>): Broker {
+  const broker: Broker = {
+    config,
+    input: config.policyInput,
+    policy: createPolicy(config.policyInput),
+    plugins: [],
+    main,
+    threads: new Threads(config.markBase),
+    prompts: new Prompts(main),
+    ledger: new Ledger(config.policyInput.places.sharedTemps),
+    devices: new Devices(config),
+    sockets: new SocketBook(config),
+    session: 0,
+    holds: 0,
+  };
+  const host: PluginHost = {
+    get policy() {
+      return broker.policy;
+    },
+    get policyInput() {
+      return broker.input;
+    },
+    ask: (name, payload, then) => ({ wait: main.ask(name, payload, then) }),
+    tell: (name, payload) => main.send({ type: 'ask', name, payload }),
+    log: (entry) => main.log(entry, broker.policy.mode.name),
+  };
+  for (const [name, factory] of Object.entries(factories)) {
+    const plugin = factory(host, config.pluginConfig[name] as never);
+    if (plugin) broker.plugins.push(plugin);
+  }
+  return broker;
+}
+
+/** Whatever goes wrong, the call fails: nothing is allowed on an error. */
+function outcomeOf(call: Call, broker: Broker): number | Park {
+  try {
+    try {
+      return handlerOf(call.args.number)(call, broker);
+    } catch (error) {
+      if (error instanceof Stop || error instanceof Park || !call.args.isWaiting()) throw error;
+      return refuseAlways(call, broker, { name: 'fault', subject: 'go on', reason: `planguard failed: ${messageOf(error)}` });
+    }
+  } catch (error) {
+    return error instanceof Park ? error : -(error instanceof Stop ? error.errno : ERRNO.EPERM);
+  }
+}
+
+function waitForStart({ port, counters }: BrokerData): BrokerConfig {
+  Atomics.wait(counters, SENT_TO_BROKER, 0);
+  return (receiveMessageOnPort(port) as { message: ToBroker & { type: 'start' } }).message.config;
+}
+
+export function serve(data: BrokerData, factories: Record<string, PluginFactory>): never {
+  keepCapabilities(BROKER_CAPABILITIES);
+  // A umask of our own, where containers allow it, so that the callers' masks never touch the main thread's files.
+  syscall(NR.unshare, CLONE_FS);
+  const main = new MainThread(data);
+  const broker = createBroker(waitForStart(data), main, factories);
+
+  const attempt = (call: Call): void => {
+    const outcome = outcomeOf(call, broker);
+    // First, so that no copy of ours outlives the caller's next step.
+    call.release();
+    if (outcome instanceof Park) parking.park(call, outcome.ticket);
+    else if (outcome !== ANSWERED) call.args.answer(outcome);
+  };
+  const parking = new Parking(attempt);
+  /** struct pollfd for the listener, and for the wake-up. */
+  const watched = new Block(16).setInt(0, -1).setInt(4, POLLIN).setInt(8, data.wake).setInt(12, POLLIN);
+  const scratch = new Block(16);
+
+  const services: Record<string, (payload: never) => unknown> = {
+    listen({ listener, session }: { listener: number; session: number }) {
+      wakeOnSameCpu(listener);
+      watched.setInt(0, listener);
+      broker.session = session;
+    },
+    changePolicy(update: PolicyUpdate) {
+      const result = changePolicy(broker, update, (tid) => parking.holds(tid));
+      if ('paused' in result) parking.wake(() => true);
+      return result;
+    },
+    hold(step: 1 | -1) {
+      broker.holds += step;
+      if (broker.holds === 0) parking.wake((ticket) => ticket === HOLD_TICKET);
+    },
+    resumeAll,
+    flush: () => undefined,
+    finish() {
+      broker.ledger.removeProvisional();
+      for (const plugin of broker.plugins) plugin.finish?.();
+    },
+  };
+  for (const plugin of broker.plugins) Object.assign(services, plugin.services);
+
+  const handle = (message: ToBroker): void => {
+    if (message.type === 'answer') {
+      main.answered(message.ticket, message.result, message.error);
+      parking.wake((ticket) => ticket === message.ticket);
+    } else if (message.type === 'call') {
+      let reply: { result?: unknown; error?: string };
+      try {
+        const service = services[message.name];
+        reply = service ? { result: service(message.payload as never) } : { error: `the broker has no ${message.name}` };
+      } catch (error) {
+        reply = { error: messageOf(error) };
+      }
+      main.flush();
+      main.send({ type: 'reply', id: message.id, ...reply });
+    }
+  };
+
+  for (let handled = 1, now = Date.now(); ; ) {
+    const due = Math.min(parking.wakeDue(now), main.flushIfDue(now), broker.sockets.sweepIfDue(now));
+    const timeout = Math.max(0, detachLate() ? Math.min(due, LATE_DETACH_MS) : due);
+    broker.prompts.withdrawUnless(parking);
+    scratch.setLong(0, Math.floor(timeout / 1000)).setLong(8, Math.ceil((timeout % 1000) * 1e6));
+    const ready = syscall(NR.ppoll, watched.address, 2, Number.isFinite(timeout) ? scratch.address : 0);
+    const [listener, events] = [watched.int(0), ready > 0 ? watched.int(4) >> 16 : 0];
+    if (ready > 0 && watched.int(12) >> 16) syscall(NR.read, data.wake, scratch.address, 8);
+    if (events && !(events & POLLIN)) {
+      // The last process under this filter has ended.
+      watched.setInt(0, -1);
+      close(listener);
+    }
+    // Messages first: one that was sent before a call was made is in force for that call.
+    const hasMessages = handled !== Atomics.load(data.counters, SENT_TO_BROKER);
+    for (; handled !== Atomics.load(data.counters, SENT_TO_BROKER); handled = (handled + 1) | 0) {
+      handle((receiveMessageOnPort(data.port) as { message: ToBroker }).message);
+    }
+    now = Date.now();
+    // A barrier may have interrupted the call, and receiving would then block.
+    const notification = events & POLLIN && !hasMessages ? receive(listener) : undefined;
+    if (notification) attempt(new Call(notification, broker.threads.get(notification.tid, now), now, broker.ownCredentials));
+  }
+}

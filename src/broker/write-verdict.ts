@@ -1,0 +1,52 @@
+// The verdict on one changed path: the policy's, and what the policy can't know from a name.
+import { identityOf, isFolder } from '../linux/files.ts';
+import { isWithin } from '../policy/paths.ts';
+import type { Verdict, WriteOperation, WriteRequest } from '../policy/types.ts';
+import type { Broker } from './broker.ts';
+import { judgeWithGrant } from './grants.ts';
+import type { Caller, Change } from './plugin.ts';
+
+/** These reach the file under all of its names. */
+const CHANGES_THE_FILE = new Set<WriteOperation>(['open', 'truncate', 'chmod', 'chown', 'times', 'xattr']);
+
+const SHARED_FILE: Verdict = {
+  decision: 'deny',
+  rule: 'hard-link',
+  reason: 'the file has a second name, which this mode may not be allowed to change',
+};
+
+export interface Judged {
+  request: WriteRequest;
+  verdict: Verdict;
+}
+
+export function writeRequest(broker: Broker, caller: Caller, change: Change, folder?: boolean): WriteRequest {
+  const { operation, path, status } = change;
+  return {
+    kind: 'write',
+    role: caller.role,
+    path,
+    operation,
+    exists: status !== undefined,
+    isFolder: folder ?? (operation === 'mkdir' || isFolder(status)),
+    ownTemp: broker.ledger.isOwnTemp(path, status),
+    provisional: broker.ledger.isProvisional(path, status),
+  };
+}
+
+function mayReachOtherNames(broker: Broker, request: WriteRequest, { status }: Change): boolean {
+  if (!status || status.links < 2 || request.isFolder || !broker.policy.mode.restricted) return false;
+  if (!CHANGES_THE_FILE.has(request.operation) || broker.ledger.safelyLinked.has(identityOf(status))) return false;
+  // No command can put a link into the agent's own state.
+  const { workspace, temp } = broker.input.places;
+  return request.role === 'command' || request.ownTemp || isWithin(request.path, workspace) || isWithin(request.path, temp);
+}
+
+export function judgeChange(broker: Broker, caller: Caller, change: Change, folder?: boolean): Judged {
+  const request = writeRequest(broker, caller, change, folder);
+  const special = broker.devices.judge(caller, change);
+  if (special) return { request, verdict: special };
+  const verdict = judgeWithGrant(broker, caller, request);
+  const isShared = verdict.decision !== 'deny' && mayReachOtherNames(broker, request, change);
+  return { request, verdict: isShared ? SHARED_FILE : verdict };
+}
