@@ -28,7 +28,8 @@ function hasNoWriter(path: string): boolean {
   const fd = openAt(AT_FDCWD, path, O.O_RDONLY | O.O_NONBLOCK | O.O_NOFOLLOW);
   if (fd < 0) return false;
   // A broken lease would send SIGIO, which kills.
-  const isFree = syscall(NR.fcntl, fd, F_SETSIG, SIGNAL.SIGURG) === 0 && syscall(NR.fcntl, fd, F_SETLEASE, F_RDLCK) === 0;
+  const isFree =
+    syscall(NR.fcntl, fd, F_SETSIG, SIGNAL.SIGURG) === 0 && syscall(NR.fcntl, fd, F_SETLEASE, F_RDLCK) === 0;
   close(fd);
   return isFree;
 }
@@ -58,7 +59,10 @@ function hasEnded(tid: number): boolean {
 }
 
 /** Stops every thread of the run. Returns them by process, and a process that would not stop, if there is one. */
-function stopAll(broker: Broker, isParked: (tid: number) => boolean): { threads: Map<number, number[]>; stuck?: number } {
+function stopAll(
+  broker: Broker,
+  isParked: (tid: number) => boolean,
+): { threads: Map<number, number[]>; stuck?: number } {
   const threads = new Map<number, number[]>();
   const seen = new Set<number>();
   const deadline = performance.now() + STOP_TIMEOUT_MS;
@@ -80,7 +84,9 @@ function stopAll(broker: Broker, isParked: (tid: number) => boolean): { threads:
     const isComplete = visitNewProcesses(broker.config.markBase, seen, seizeNew);
     if (wasStill && isComplete && quietRounds === 0) for (const pid of threads.keys()) seizeNew(pid);
     quietRounds = wasStill && isComplete && moving.length === 0 ? quietRounds + 1 : 0;
-    moving = moving.filter(([, tid]) => !(hasStopped(tid) || hasEnded(tid) || (seize(tid) && (isParked(tid) || waitsForChild(tid)))));
+    moving = moving.filter(
+      ([, tid]) => !(hasStopped(tid) || hasEnded(tid) || (seize(tid) && (isParked(tid) || waitsForChild(tid)))),
+    );
     if (quietRounds === 0 && performance.now() > deadline) {
       stuck = moving[0]?.[0] ?? [...threads.keys()].at(-1) ?? broker.session;
       break;
@@ -100,11 +106,17 @@ function resumeOthers(threads: Map<number, number[]>, keep: Map<number, number[]
   paused = keep;
 }
 
-function pauseHolders(broker: Broker, inspection: Inspection, pauseAgent: boolean, isParked: (tid: number) => boolean): BarrierResult {
+function pauseHolders(
+  broker: Broker,
+  inspection: Inspection,
+  pauseAgent: boolean,
+  isParked: (tid: number) => boolean,
+): BarrierResult {
   const { threads, stuck } = stopAll(broker, isParked);
   let keep = paused;
   try {
-    if (stuck !== undefined) return { blockers: [holderOf(stuck, "files that can't be checked, as it won't pause")], canPause: false };
+    if (stuck !== undefined)
+      return { blockers: [holderOf(stuck, "files that can't be checked, as it won't pause")], canPause: false };
     const holders: Holder[] = [];
     const blockers: Holder[] = [];
     for (const [pid, tids] of threads) {
@@ -119,7 +131,8 @@ function pauseHolders(broker: Broker, inspection: Inspection, pauseAgent: boolea
     keep = new Map(holders.map(({ pid }) => [pid, threads.get(pid) ?? []]));
     if (holders.length === 0) {
       broker.ledger.opened = inspection.openFiles;
-      for (const inode of broker.sockets.reaches.keys()) if (!inspection.openSockets.has(inode)) broker.sockets.reaches.delete(inode);
+      for (const inode of broker.sockets.reaches.keys())
+        if (!inspection.openSockets.has(inode)) broker.sockets.reaches.delete(inode);
     }
     return { paused: holders };
   } finally {
@@ -127,11 +140,11 @@ function pauseHolders(broker: Broker, inspection: Inspection, pauseAgent: boolea
   }
 }
 
-export function resumeAll(): void {
-  resumeOthers(paused, new Map());
-}
-
-export function changePolicy(broker: Broker, { patch, pauseAgent }: PolicyUpdate, isParked: (tid: number) => boolean): BarrierResult {
+export function changePolicy(
+  broker: Broker,
+  { patch, pauseAgent }: PolicyUpdate,
+  isParked: (tid: number) => boolean,
+): BarrierResult {
   const previous = { input: broker.input, policy: broker.policy };
   const input = { ...broker.input, ...patch };
   const isNewMode = input.mode !== previous.input.mode;
@@ -140,7 +153,9 @@ export function changePolicy(broker: Broker, { patch, pauseAgent }: PolicyUpdate
   let result: BarrierResult | undefined;
   try {
     const inspection = new Inspection(broker, isNewMode ? new Set() : broker.prompts.approved);
-    result = isProvenClear(broker, inspection) ? { paused: [] } : pauseHolders(broker, inspection, pauseAgent, isParked);
+    result = isProvenClear(broker, inspection)
+      ? { paused: [] }
+      : pauseHolders(broker, inspection, pauseAgent, isParked);
   } finally {
     if (!result || 'blockers' in result) Object.assign(broker, previous);
   }
@@ -148,7 +163,9 @@ export function changePolicy(broker: Broker, { patch, pauseAgent }: PolicyUpdate
   if (isNewMode) {
     broker.prompts.modeChanged();
     // The agent may be in the middle of saving its state, which no mode forbids.
-    broker.ledger.removeProvisional((path, role) => role !== 'command' && !path.startsWith(`${input.places.workspace}/`));
+    broker.ledger.removeProvisional(
+      (path, role) => role !== 'command' && !path.startsWith(`${input.places.workspace}/`),
+    );
   }
   for (const plugin of broker.plugins) plugin.policyChanged?.();
   return result;

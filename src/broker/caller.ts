@@ -3,13 +3,10 @@ import type { Credentials } from '../linux/credentials.ts';
 import { procFolder, readLinkAt, readProcText } from '../linux/files.ts';
 import { argvOf, fieldOf, markOf } from '../linux/processes.ts';
 import { ROLES, type Role } from '../policy/types.ts';
+import { roleOfMark } from '../runtime/marks.ts';
 import type { Caller } from './plugin.ts';
 
 const MEMORY_MS = 100;
-
-export function markFor(role: Role, base: number): number {
-  return base + ROLES.length - 1 - ROLES.indexOf(role);
-}
 
 export function isMoreTrusted(role: Role, than: Role): boolean {
   return ROLES.indexOf(role) < ROLES.indexOf(than);
@@ -49,7 +46,7 @@ export class Thread implements Caller {
   }
 
   get role(): Role {
-    this.knownRole ??= ROLES[ROLES.length - 1 - ((markOf(this.tid) ?? 0) - this.markBase)] ?? 'command';
+    this.knownRole ??= roleOfMark(markOf(this.tid) ?? 0, this.markBase) ?? 'command';
     return this.knownRole;
   }
 

@@ -18,7 +18,10 @@ function answerWith(call: Call, substitute: Substitute, { flags = 0 }: Change): 
   return 'errno' in substitute ? -substitute.errno : substitute.value;
 }
 
-function firstAnswer(broker: Broker, ask: (plugin: Broker['plugins'][number]) => Substitute | undefined): Substitute | undefined {
+function firstAnswer(
+  broker: Broker,
+  ask: (plugin: Broker['plugins'][number]) => Substitute | undefined,
+): Substitute | undefined {
   for (const plugin of broker.plugins) {
     const answer = ask(plugin);
     if (answer) return answer;
@@ -28,7 +31,9 @@ function firstAnswer(broker: Broker, ask: (plugin: Broker['plugins'][number]) =>
 
 /** Scratch files and the agent's own state are no news to the user. */
 function isRoutine({ input }: Broker, { path, role, ownTemp }: WriteRequest): boolean {
-  return !isWithin(path, input.places.workspace) && (ownTemp || role !== 'command' || isWithin(path, input.places.temp));
+  return (
+    !isWithin(path, input.places.workspace) && (ownTemp || role !== 'command' || isWithin(path, input.places.temp))
+  );
 }
 
 function log(call: Call, broker: Broker, change: Change, { request, verdict }: Judged): void {
@@ -47,7 +52,13 @@ function log(call: Call, broker: Broker, change: Change, { request, verdict }: J
  * `changes` is one path, or a rename's source and target. `alsoCheck` can still stop a change that they allow.
  * `perform` returns the call's outcome.
  */
-export function makeChange(call: Call, broker: Broker, changes: Change[], perform: () => number, alsoCheck?: () => void): number {
+export function makeChange(
+  call: Call,
+  broker: Broker,
+  changes: Change[],
+  perform: () => number,
+  alsoCheck?: () => void,
+): number {
   const { caller } = call;
   const first = changes[0] as Change;
   // A file with no name belongs to whoever holds it.
@@ -61,7 +72,8 @@ export function makeChange(call: Call, broker: Broker, changes: Change[], perfor
   for (const [index, one] of judged.entries()) {
     if (one.verdict.decision === 'allow') continue;
     const change = changes[index] as Change;
-    const substitute = one.verdict.decision === 'deny' && firstAnswer(broker, (plugin) => plugin.substitute?.(caller, change));
+    const substitute =
+      one.verdict.decision === 'deny' && firstAnswer(broker, (plugin) => plugin.substitute?.(caller, change));
     if (substitute) return answerWith(call, substitute, change);
     one.verdict = enforce(call, broker, one.request, one.verdict, ERRNO.EROFS);
   }

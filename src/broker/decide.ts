@@ -1,6 +1,6 @@
 // From a verdict to its consequence: going on, asking the user, or a logged and explained refusal.
 import { ERRNO } from '../linux/system.ts';
-import type { Request, Verdict } from '../policy/types.ts';
+import type { Request, Role, Verdict } from '../policy/types.ts';
 import { entryOf, refusalLine, subjectOf } from '../runtime/describe.ts';
 import type { AuditEntry } from '../runtime/records.ts';
 import type { Broker } from './broker.ts';
@@ -8,25 +8,41 @@ import { type Call, Park, Stop } from './call.ts';
 import { explain } from './explain.ts';
 import type { Objection } from './plugin.ts';
 
-export function logCall(call: Call, broker: Broker, entry: AuditEntry): void {
-  broker.main.log(withCaller(call, entry), broker.policy.mode.name);
+export function logCall(call: Call, broker: Broker, entry: AuditEntry, role?: Role): void {
+  broker.main.log(withCaller(call, entry, role), broker.policy.mode.name);
 }
 
-function withCaller({ caller }: Call, entry: AuditEntry): AuditEntry {
+function withCaller({ caller }: Call, entry: AuditEntry, role: Role = caller.role): AuditEntry {
   entry.pid = caller.pid;
   entry.ppid = caller.ppid;
   entry.argv ??= caller.argv;
+  // The arguments of an MCP server come from the user's config, where any of them can be a secret.
+  if (role === 'server' || role === 'server-launcher') entry.argv = entry.argv.slice(0, 1);
   return entry;
 }
 
-function announce(call: Call, broker: Broker, entry: AuditEntry, subject: string, verdict: Verdict, request?: Request): void {
+function announce(
+  call: Call,
+  broker: Broker,
+  entry: AuditEntry,
+  subject: string,
+  verdict: Verdict,
+  request?: Request,
+): void {
   const mode = broker.policy.mode.name;
   broker.main.log(withCaller(call, entry), mode, verdict.quiet ? undefined : { entry, request, verdict, subject });
   if (!verdict.quiet) explain(call, broker, refusalLine(subject, verdict, mode));
 }
 
 export function refuse(call: Call, broker: Broker, request: Request, verdict: Verdict, errno: number): never {
-  announce(call, broker, entryOf(request, verdict), subjectOf(request, broker.input.places.workspace), verdict, request);
+  announce(
+    call,
+    broker,
+    entryOf(request, verdict),
+    subjectOf(request, broker.input.places.workspace),
+    verdict,
+    request,
+  );
   throw new Stop(errno);
 }
 
@@ -38,7 +54,13 @@ export function refuseAlways(
   errno: number = ERRNO.EPERM,
 ): never {
   const verdict: Verdict = { decision: 'deny', rule: 'guard', reason, quiet, final: true };
-  announce(call, broker, { kind: 'syscall', decision: 'deny', operation: name, rule: 'guard', reason, quiet }, subject, verdict);
+  announce(
+    call,
+    broker,
+    { kind: 'syscall', decision: 'deny', operation: name, rule: 'guard', reason, quiet },
+    subject,
+    verdict,
+  );
   throw new Stop(errno);
 }
 

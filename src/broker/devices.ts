@@ -27,7 +27,16 @@ const HARMLESS = new Set([...[3, 5, 7, 8, 9].map((minor) => deviceNumber(1, mino
 const OUT_OF_REACH_MAJORS = new Set([1, 4, 5, 7, 136, 137, 138, 139, 140, 141, 142, 143]);
 /** proc, sysfs, both cgroups, debugfs, tracefs, securityfs, bpf, binfmt_misc and efivarfs. */
 const KERNEL_FILESYSTEMS = new Set([
-  PROC_FILESYSTEM, 0x62656572, 0x27e0eb, 0x63677270, 0x64626720, 0x74726163, 0x73636673, 0xcafe4a11, 0x42494e4d, 0xde5e81e4,
+  PROC_FILESYSTEM,
+  0x62656572,
+  0x27e0eb,
+  0x63677270,
+  0x64626720,
+  0x74726163,
+  0x73636673,
+  0xcafe4a11,
+  0x42494e4d,
+  0xde5e81e4,
 ]);
 const OWN_SETTING = /^\/proc\/(\d+)\/(task\/\d+\/)?(comm|coredump_filter|oom_score_adj|clear_refs|timerslack_ns)$/;
 const TIOCGPTN = 0x80045430;
@@ -100,7 +109,8 @@ export class Devices {
       const terminal = this.ownTerminal(status.rdev);
       if (terminal !== undefined && statusAt(terminal)?.device === status.device) return DEVICE_ALLOWED;
       if (HARMLESS.has(status.rdev) && (operation === 'open' || operation === 'times')) return DEVICE_ALLOWED;
-      if (OUT_OF_REACH_MAJORS.has(Math.floor(status.rdev / deviceNumber(1, 0)))) return never("this device is not the run's own");
+      if (OUT_OF_REACH_MAJORS.has(Math.floor(status.rdev / deviceNumber(1, 0))))
+        return never("this device is not the run's own");
     }
     if (typeOf(status) === O.S_IFBLK) return never('writing to a disk would pass by every rule');
     if (!this.isKernelFile(path, status)) return undefined;

@@ -1,5 +1,15 @@
 // Puts a refusal's line on the caller's stderr. It never blocks, and writes nowhere that the caller could not.
-import { F_GETFL, type FileStatus, identityOf, O, openAt, procFolder, reopen, statusAt, typeOf } from '../linux/files.ts';
+import {
+  F_GETFL,
+  type FileStatus,
+  identityOf,
+  O,
+  openAt,
+  procFolder,
+  reopen,
+  statusAt,
+  typeOf,
+} from '../linux/files.ts';
 import { MSG_DONTWAIT, MSG_NOSIGNAL } from '../linux/sockets.ts';
 import { Block, NR, syscall } from '../linux/system.ts';
 import { canCopyDescriptors, copyDescriptor } from './borrow.ts';
@@ -55,7 +65,8 @@ function writeReopened(call: Call, broker: Broker, length: number): void {
   }
   const openForWriting = (statusAt(procFolder, `${call.caller.tid}/fd/2`)?.mode ?? 0) & O.S_IWUSR;
   if (!openForWriting) return;
-  if (path && judgeChange(broker, call.caller, { operation: 'open', path, status }).verdict.decision !== 'allow') return;
+  if (path && judgeChange(broker, call.caller, { operation: 'open', path, status }).verdict.decision !== 'allow')
+    return;
   const own = reopen(file, O.O_WRONLY | O.O_APPEND | O.O_NONBLOCK | O.O_NOCTTY);
   if (own >= 0) syscall(NR.write, call.keep(own), text.address, length);
 }
@@ -70,7 +81,8 @@ export function explain(call: Call, broker: Broker, line: string): void {
     const status = statusAt(stderr);
     if (!status || !call.args.isWaiting()) return;
     // It would land in the middle of the agent's own screen. The status line shows it instead.
-    if (call.caller.role !== 'command' && call.caller.role !== 'launcher' && broker.devices.isRunTerminal(status)) return;
+    if (call.caller.role !== 'command' && call.caller.role !== 'launcher' && broker.devices.isRunTerminal(status))
+      return;
     if (canCopyDescriptors) writeShared(call, stderr, status, length);
     else writeReopened(call, broker, length);
   } catch {

@@ -71,7 +71,9 @@ export class Inspection {
     this.openSockets.add(inode);
     const reach = this.broker.sockets.reaches.get(inode);
     if (reach && !this.mayReach(holder, reach)) {
-      return subjectOf(reach, '').replace(/^connect/, 'a connection').replace('use the network', 'a datagram socket');
+      return subjectOf(reach, '')
+        .replace(/^connect/, 'a connection')
+        .replace('use the network', 'a datagram socket');
     }
     const waiting = Number(fieldOf(readProcText(entry.replace('/fd/', '/fdinfo/')) ?? '', 'scm_fds'));
     return waiting > 0 ? 'descriptors that were sent to it and not yet received' : undefined;
@@ -113,7 +115,8 @@ export class Inspection {
       const path = shown.replaceAll('\\012', '\n');
       const status = statusAt(AT_FDCWD, path);
       if (status?.inode === BigInt(inode)) found ??= this.file(holder, path, status);
-      else if (!shown.endsWith(' (deleted)') || this.broker.ledger.mayHaveOtherName(BigInt(inode))) found ??= plainLine(shown);
+      else if (!shown.endsWith(' (deleted)') || this.broker.ledger.mayHaveOtherName(BigInt(inode)))
+        found ??= plainLine(shown);
     }
     return found;
   }

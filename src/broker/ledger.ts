@@ -63,7 +63,9 @@ export class Ledger {
   }
 
   isProvisional(path: string, status: FileStatus | undefined): boolean {
-    return this.provisional.size > 0 && status !== undefined && this.provisional.get(path)?.identity === identityOf(status);
+    return (
+      this.provisional.size > 0 && status !== undefined && this.provisional.get(path)?.identity === identityOf(status)
+    );
   }
 
   private noteOpened(path: string, role: Role): void {

@@ -17,7 +17,9 @@ function isRepeat(entry: AuditEntry, last: AuditEntry): boolean {
   return (
     entry.decision === 'deny' &&
     entry.kind !== 'command' &&
-    (['path', 'pid', 'kind', 'decision', 'operation', 'rule', 'mode', 'quiet'] as const).every((key) => entry[key] === last[key])
+    (['path', 'pid', 'kind', 'decision', 'operation', 'rule', 'mode', 'quiet'] as const).every(
+      (key) => entry[key] === last[key],
+    )
   );
 }
 

@@ -76,6 +76,9 @@ export class Parking {
       } else if (parked.ticket !== undefined && args.isWaiting()) parked.due = now + LIVENESS_MS;
       else this.resume(parked);
     }
-    return [...this.byThread.values()].reduce((soonest, { due }) => Math.min(soonest, due - now), Number.POSITIVE_INFINITY);
+    return [...this.byThread.values()].reduce(
+      (soonest, { due }) => Math.min(soonest, due - now),
+      Number.POSITIVE_INFINITY,
+    );
   }
 }

@@ -48,7 +48,13 @@ export class Prompts {
   }
 
   /** The answer that covers a request. Without one, asks and parks the call. */
-  answerFor(caller: Caller, request: Request, verdict: Verdict, input: () => PolicyInput, fromPolicy: boolean): PromptAnswer {
+  answerFor(
+    caller: Caller,
+    request: Request,
+    verdict: Verdict,
+    input: () => PolicyInput,
+    fromPolicy: boolean,
+  ): PromptAnswer {
     const [key, now, { pid }] = [subjectKey(request), Date.now(), caller];
     this.answers = this.answers.filter(({ until }) => until > now);
     const known = this.answers.find(
@@ -69,7 +75,13 @@ export class Prompts {
       this.open.delete(questionKey);
       const { burst } = answer ?? {};
       const widened = burst && createPolicy({ ...input(), allowances: [...input().allowances, burst] });
-      this.answers.push({ pid, key, answer: answer ?? { allow: false, reason: error }, widened, until: Date.now() + BURST_MS });
+      this.answers.push({
+        pid,
+        key,
+        answer: answer ?? { allow: false, reason: error },
+        widened,
+        until: Date.now() + BURST_MS,
+      });
     });
     this.open.set(questionKey, ticket);
     throw new Park(ticket);

@@ -7,7 +7,7 @@ import { receive, wakeOnSameCpu } from '../linux/seccomp.ts';
 import { Block, ERRNO, NR, syscall } from '../linux/system.ts';
 import { createPolicy } from '../policy/policy.ts';
 import { messageOf } from '../runtime/failure.ts';
-import { changePolicy, resumeAll } from './barrier.ts';
+import { changePolicy } from './barrier.ts';
 import { type Broker, HOLD_TICKET } from './broker.ts';
 import { ANSWERED, Call, Park, Stop } from './call.ts';
 import { Threads } from './caller.ts';
@@ -66,7 +66,11 @@ function outcomeOf(call: Call, broker: Broker): number | Park {
       return handlerOf(call.args.number)(call, broker);
     } catch (error) {
       if (error instanceof Stop || error instanceof Park || !call.args.isWaiting()) throw error;
-      return refuseAlways(call, broker, { name: 'fault', subject: 'go on', reason: `planguard failed: ${messageOf(error)}` });
+      return refuseAlways(call, broker, {
+        name: 'fault',
+        subject: 'go on',
+        reason: `planguard failed: ${messageOf(error)}`,
+      });
     }
   } catch (error) {
     return error instanceof Park ? error : -(error instanceof Stop ? error.errno : ERRNO.EPERM);
@@ -112,7 +116,6 @@ export function serve(data: BrokerData, factories: Record<string, PluginFactory>
       broker.holds += step;
       if (broker.holds === 0) parking.wake((ticket) => ticket === HOLD_TICKET);
     },
-    resumeAll,
     flush: () => undefined,
     finish() {
       broker.ledger.removeProvisional();
@@ -129,7 +132,9 @@ export function serve(data: BrokerData, factories: Record<string, PluginFactory>
       let reply: { result?: unknown; error?: string };
       try {
         const service = services[message.name];
-        reply = service ? { result: service(message.payload as never) } : { error: `the broker has no ${message.name}` };
+        reply = service
+          ? { result: service(message.payload as never) }
+          : { error: `the broker has no ${message.name}` };
       } catch (error) {
         reply = { error: messageOf(error) };
       }
@@ -159,6 +164,7 @@ export function serve(data: BrokerData, factories: Record<string, PluginFactory>
     now = Date.now();
     // A barrier may have interrupted the call, and receiving would then block.
     const notification = events & POLLIN && !hasMessages ? receive(listener) : undefined;
-    if (notification) attempt(new Call(notification, broker.threads.get(notification.tid, now), now, broker.ownCredentials));
+    if (notification)
+      attempt(new Call(notification, broker.threads.get(notification.tid, now), now, broker.ownCredentials));
   }
 }

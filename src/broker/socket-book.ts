@@ -53,7 +53,9 @@ export class SocketBook {
 
   /** The caller's socket as a descriptor of ours. Undefined for one that the broker no longer holds. */
   borrow(call: Call, number: number): Socket | undefined {
-    const fd = canCopyDescriptors ? call.keep(copyDescriptor(call.caller.pid, number)) : this.held.get(this.inodeOf(call, number))?.fd;
+    const fd = canCopyDescriptors
+      ? call.keep(copyDescriptor(call.caller.pid, number))
+      : this.held.get(this.inodeOf(call, number))?.fd;
     if (fd === undefined) return undefined;
     const domain = check<number>(socketOption(fd, SO.DOMAIN));
     return { fd, domain, inode: statusAt(fd)?.inode ?? 0n };
@@ -116,7 +118,8 @@ export class SocketBook {
     for (const [key, { inode }] of this.servers) if (inode !== undefined && !open.has(inode)) this.servers.delete(key);
     // A socket in flight between processes shows in no descriptor table, but it does in the kernel's.
     for (const { inode } of tcpSockets()) open.set(inode, { pid: 0, number: 0 });
-    for (const [inode, { kind }] of this.reaches) if (kind === 'network' && !open.has(inode)) this.reaches.delete(inode);
+    for (const [inode, { kind }] of this.reaches)
+      if (kind === 'network' && !open.has(inode)) this.reaches.delete(inode);
     this.pruneAt = this.reaches.size + this.standIns.size + this.servers.size + MAX_STALE;
   }
 

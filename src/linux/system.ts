@@ -95,6 +95,13 @@ export function stringArray(words: string[]): Block {
   return block;
 }
 
+/** Two random numbers of 31 bits. Loading node:crypto for them would slow the start. */
+export function randomWords(): [number, number] {
+  const block = new Block(8);
+  must(syscall(NR.getrandom, block.address, 8, 0), 'getrandom');
+  return [block.int(0) >>> 1, block.int(4) >>> 1];
+}
+
 const sleeper = new Int32Array(new SharedArrayBuffer(4));
 
 /** Blocks this thread. */

@@ -26,6 +26,8 @@ export interface Grant {
   writes: string[];
   /** The grammar in rules/grammars that must find the command to be a reading form. */
   grammar?: string;
+  /** Names of programs that the granted one starts, and that share its grant. */
+  helpers?: string[];
 }
 
 export interface CommandRequest {
@@ -67,6 +69,8 @@ export interface WriteRequest {
   exists: boolean;
   /** Whether the entry is a folder, or will be one after the operation. */
   isFolder: boolean;
+  /** For `open`: it would empty the file, so it is no mere probe. */
+  truncates?: boolean;
   /** The path is, or lies in, an entry that this run created in a shared temp folder. */
   ownTemp?: boolean;
   /** The path is a provisional file that this run created. */
@@ -166,6 +170,8 @@ export interface Scope {
   /** From the approved plan; absent until one is approved. */
   plan?: {
     files: string[];
+    /** What the plan rules out. */
+    except?: string[];
     /** What git ignored at approval. The last glob that matches a path decides. */
     output: { glob: string; ignored: boolean }[];
   };

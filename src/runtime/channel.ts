@@ -35,7 +35,12 @@ function exchange<Result>(path: string, request: ChannelRequest, signal?: AbortS
 }
 
 /** Calls an `onControl` handler with the user's authority. */
-export async function callRun<Result>(run: RunInfo, name: string, payload: unknown = {}): Promise<Result> {
+export async function callRun<Result>(
+  run: RunInfo,
+  name: string,
+  payload: unknown = {},
+  signal?: AbortSignal,
+): Promise<Result> {
   const folder = runFolder(run.id);
   const proof = `proof-${crypto.randomUUID()}`;
   try {
@@ -50,7 +55,7 @@ export async function callRun<Result>(run: RunInfo, name: string, payload: unkno
   // Through a descriptor, because a socket's path may have only 107 bytes.
   const descriptor = openSync(folder, 'r');
   try {
-    return await exchange(`/proc/self/fd/${descriptor}/${CONTROL_SOCKET}`, { name, payload, proof });
+    return await exchange(`/proc/self/fd/${descriptor}/${CONTROL_SOCKET}`, { name, payload, proof }, signal);
   } finally {
     closeSync(descriptor);
     rmSync(join(folder, proof), { force: true });

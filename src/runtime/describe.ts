@@ -62,6 +62,8 @@ export function entryOf(request: Request, verdict: Verdict): AuditEntry {
 /** The line that the model reads. */
 export function refusalLine(subject: string, verdict: Verdict, mode: string): string {
   const why = plainLine(`${verdict.reason.replace(/\.$/, '')} (${mode} mode, rule ${verdict.rule})`);
-  const next = verdict.final ? 'ask the user to do it outside planguard' : 'ask the user to allow it or to change the mode';
+  const next = verdict.final
+    ? 'ask the user to do it outside planguard'
+    : 'ask the user to allow it or to change the mode';
   return `planguard: refused to ${subject}: ${why}. Do not retry or work around it: ${next}.`;
 }

@@ -1,3 +1,6 @@
+import { plainText } from '../text/plain.ts';
+import { say } from './say.ts';
+
 /** planguard's own failure. Its message names the cause and the next step, and is shown without a stack. */
 export class Failure extends Error {
   readonly exitStatus: number;
@@ -14,4 +17,15 @@ export function messageOf(error: unknown): string {
 
 export function codeOf(error: unknown): string | undefined {
   return (error as NodeJS.ErrnoException | undefined)?.code;
+}
+
+/** Tells the user, and returns the exit status. */
+export function reportFailure(error: unknown): number {
+  if (error instanceof Failure) {
+    say(`planguard: ${error.message}`);
+    return error.exitStatus;
+  }
+  const isSystemError = error instanceof Error && 'syscall' in error;
+  say(`planguard: ${plainText(isSystemError ? error.message : `internal error: ${(error as Error)?.stack ?? error}`)}`);
+  return 125;
 }

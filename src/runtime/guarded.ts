@@ -7,7 +7,6 @@ import { planguardCommand, stateFolder } from './folders.ts';
 import { SIDE_RUN_VARIABLE } from './names.ts';
 import { saveFile } from './runs.ts';
 
-
 export interface SideRunLimits {
   scope?: Scope;
   readOnlyTrees?: string[];

@@ -51,7 +51,8 @@ export interface RunEvents {
 
 /** A refused change leaves the old policy in force. */
 export type PolicyChange =
-  { applied: true; paused: { pid: number; name: string; holds: string }[] } | { applied: false; reason: string };
+  | { applied: true; paused: { pid: number; name: string; holds: string }[] }
+  | { applied: false; reason: string; canPauseAgent?: boolean };
 
 /** Payloads and results are JSON. A thrown error reaches the caller as its message. */
 export type Handler = (payload: never, closed: AbortSignal) => unknown;
@@ -89,7 +90,7 @@ export interface Run extends RunSetup {
   /** Called before the user enters a mode by hotkey, panel or command. A returned reason stops the change. */
   guardModeChange(guard: (mode: string, by: string) => Promise<string | undefined> | string | undefined): void;
   /** Judges a request made outside the broker (an MCP call), prompts if need be, logs it, and reports a refusal. */
-  authorize(request: Request): Promise<Verdict>;
+  authorize(request: Request, withdrawn?: AbortSignal): Promise<Verdict>;
   /** Replaces the standard prompt for some requests. Returning undefined passes; else it says whether to allow. */
   interceptPrompt(prompt: (request: Request, verdict: Verdict, pid: number) => Promise<boolean> | undefined): void;
   /** Serves a request from the user's other terminals (see `callRun`). Nothing inside a run can send one. */

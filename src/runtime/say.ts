@@ -1,5 +1,4 @@
 import { writeSync } from 'node:fs';
-import { codeOf } from './failure.ts';
 
 /**
  * Writes a line to stderr. During a run, use this and never `process.stderr` or `console`: those make a pipe
@@ -11,7 +10,7 @@ export function say(line: string): void {
     try {
       bytes = bytes.subarray(writeSync(2, bytes));
     } catch (error) {
-      if (codeOf(error) !== 'EAGAIN') return;
+      if ((error as NodeJS.ErrnoException).code !== 'EAGAIN') return;
       Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 2);
     }
   }

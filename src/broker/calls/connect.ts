@@ -2,11 +2,21 @@
 import { networkInterfaces } from 'node:os';
 import { posix } from 'node:path';
 import { AT_FDCWD, F_GETFL, F_SETFL, identityOf, O, pathThrough, typeOf } from '../../linux/files.ts';
-import { AF, parseInternetAddress, parseUnixAddress, SO, SOCK, sendTimeout, setUnixAddress, socketOption, tcpSockets } from '../../linux/sockets.ts';
+import {
+  AF,
+  parseInternetAddress,
+  parseUnixAddress,
+  SO,
+  SOCK,
+  sendTimeout,
+  setUnixAddress,
+  socketOption,
+  tcpSockets,
+} from '../../linux/sockets.ts';
 import { Block, ERRNO, NR, syscall } from '../../linux/system.ts';
 import type { NetworkRequest, SocketRequest, Verdict } from '../../policy/types.ts';
-import { CONTROL_SOCKET } from '../../runtime/names.ts';
 import { entryOf } from '../../runtime/describe.ts';
+import { CONTROL_SOCKET } from '../../runtime/names.ts';
 import type { Broker, CallHandler } from '../broker.ts';
 import { type Call, Park } from '../call.ts';
 import { enforce, logCall, refuse } from '../decide.ts';
@@ -17,7 +27,12 @@ import { address, copyAddress, isLoopback } from './sockets.ts';
 
 const DNS_PORT = 53;
 const MAX_MESSAGES = 1024;
-const CONTROL_REFUSED: Verdict = { decision: 'deny', rule: 'protected', reason: 'only the user can control a run', final: true };
+const CONTROL_REFUSED: Verdict = {
+  decision: 'deny',
+  rule: 'protected',
+  reason: 'only the user can control a run',
+  final: true,
+};
 
 function isLocal(host: string): boolean {
   if (isLoopback(host) || host.startsWith('0.') || host === '::') return true;
@@ -29,7 +44,13 @@ function networkRequest(call: Call, length: number): NetworkRequest | undefined 
   return target && { kind: 'network', role: call.caller.role, target: { ...target, local: isLocal(target.address) } };
 }
 
-function permit(call: Call, broker: Broker, socket: Socket, request: NetworkRequest | SocketRequest, word: Verdict): void {
+function permit(
+  call: Call,
+  broker: Broker,
+  socket: Socket,
+  request: NetworkRequest | SocketRequest,
+  word: Verdict,
+): void {
   const verdict = enforce(call, broker, request, word, ERRNO.EPERM);
   if (broker.sockets.noteReach(socket.inode, request)) return;
   // The agent talks to its model all the time.
@@ -63,7 +84,8 @@ function connectUnix(call: Call, broker: Broker, socket: Socket, length: number)
   const { role } = call.caller;
   if (text[0] === '\0') {
     const request = { kind: 'socket', role, path: `@${text.slice(1)}` } as const;
-    if (!broker.sockets.servesAbstract(text, role)) permit(call, broker, socket, request, judgeWithGrant(broker, call.caller, request));
+    if (!broker.sockets.servesAbstract(text, role))
+      permit(call, broker, socket, request, judgeWithGrant(broker, call.caller, request));
     return connectTo(call, broker, socket, length);
   }
   const { path, file, status } = mustExist(resolvePath(call, AT_FDCWD, text, 'follow', broker.config.markBase));
@@ -78,12 +100,14 @@ function connectUnix(call: Call, broker: Broker, socket: Socket, length: number)
 
 function refuseDatagram(call: Call, broker: Broker, request: NetworkRequest, quiet: boolean): never {
   const verdict = judgeWithGrant(broker, call.caller, request);
-  const reason = verdict.decision === 'allow' ? 'this socket was made while the command had no network' : verdict.reason;
+  const reason =
+    verdict.decision === 'allow' ? 'this socket was made while the command had no network' : verdict.reason;
   return refuse(call, broker, request, { ...verdict, decision: 'deny', reason, quiet }, ERRNO.EPERM);
 }
 
 function connectInternet(call: Call, broker: Broker, socket: Socket, length: number): number {
-  if (length >= 2 && address.bytes.readUInt16LE(0) === AF.UNSPEC) return syscall(NR.connect, socket.fd, address.address, length);
+  if (length >= 2 && address.bytes.readUInt16LE(0) === AF.UNSPEC)
+    return syscall(NR.connect, socket.fd, address.address, length);
   const request = networkRequest(call, length);
   if (!request?.target) return length < 16 ? -ERRNO.EINVAL : -ERRNO.EAFNOSUPPORT;
   const { port, local } = request.target;

@@ -39,7 +39,11 @@ function mknod(call: Call, broker: Broker, dirfd: number, at: number): number {
   const mode = call.args.int(at + 1);
   const { folder, name, path } = newEntry(call, broker, dirfd, call.text(at));
   if ((mode & O.S_IFMT) === O.S_IFCHR || (mode & O.S_IFMT) === O.S_IFBLK) {
-    refuseAlways(call, broker, { name: 'mknod', subject: 'create a device', reason: 'a device reaches past the guard' });
+    refuseAlways(call, broker, {
+      name: 'mknod',
+      subject: 'create a device',
+      reason: 'a device reaches past the guard',
+    });
   }
   return makeChange(call, broker, [{ operation: 'mknod', path, status: undefined }], () =>
     call.withUmask(() => syscall(NR.mknodat, folder, firstName.setName(name), mode, 0)),
@@ -58,7 +62,8 @@ function symlink(call: Call, broker: Broker, dirfd: number, at: number): number 
 function remove(call: Call, broker: Broker, dirfd: number, at: number, flags: number): number {
   if (flags & ~AT_REMOVEDIR) return -ERRNO.EINVAL;
   const target = resolvePath(call, dirfd, call.text(at), 'entry', broker.config.markBase);
-  if (isDots(target) && flags) return target.name === '' ? -ERRNO.EBUSY : target.name === '.' ? -ERRNO.EINVAL : -ERRNO.ENOTEMPTY;
+  if (isDots(target) && flags)
+    return target.name === '' ? -ERRNO.EBUSY : target.name === '.' ? -ERRNO.EINVAL : -ERRNO.ENOTEMPTY;
   const { folder, name, path, status } = mustExist(target);
   if (isDots(target)) return -ERRNO.EISDIR;
   const perform = (): number => syscall(NR.unlinkat, folder, firstName.setName(name), flags);
@@ -87,7 +92,15 @@ function link(call: Call, broker: Broker, from: [number, number], to: [number, n
     call,
     broker,
     [{ operation: 'link', path, status: undefined, other: source.path }],
-    () => syscall(NR.linkat, ownDescriptors, secondName.setName(`${source.file}`), folder, firstName.setName(name), AT_SYMLINK_FOLLOW),
+    () =>
+      syscall(
+        NR.linkat,
+        ownDescriptors,
+        secondName.setName(`${source.file}`),
+        folder,
+        firstName.setName(name),
+        AT_SYMLINK_FOLLOW,
+      ),
     () => isFolder(source.status) || checkLinkSource(call, broker, source),
   );
   if (result === 0 && broker.policy.mode.restricted && source.status.links < 2) {

@@ -7,9 +7,10 @@ import { setMark } from '../../linux/processes.ts';
 import { ERRNO, must } from '../../linux/system.ts';
 import type { CommandRequest, Role } from '../../policy/types.ts';
 import { entryOf } from '../../runtime/describe.ts';
+import { markFor } from '../../runtime/marks.ts';
 import type { Broker, CallHandler } from '../broker.ts';
 import { ANSWERED, type Call, check } from '../call.ts';
-import { isMoreTrusted, markFor } from '../caller.ts';
+import { isMoreTrusted } from '../caller.ts';
 import { enforce, logCall } from '../decide.ts';
 import type { Exec, Objection } from '../plugin.ts';
 import { basePath, mustExist, resolveDescriptor, resolvePath } from '../resolve.ts';
@@ -57,15 +58,17 @@ function exec(call: Call, broker: Broker, dirfd: number, at: number, flags: numb
   if (!('wait' in word) && word.decision === 'deny') {
     const previous = lastRefused;
     lastRefused = { tid: caller.tid, argv: argv.join('\0'), path };
-    if (previous?.tid === caller.tid && previous.argv === lastRefused.argv && previous.path !== path) return -ERRNO.EPERM;
+    if (previous?.tid === caller.tid && previous.argv === lastRefused.argv && previous.path !== path)
+      return -ERRNO.EPERM;
   }
   const verdict = enforce(call, broker, request, word, ERRNO.EPERM);
 
   call.confirm();
-  if (request.role !== caller.role) must(setMark(caller.tid, markFor(request.role, broker.config.markBase)), 'lowering the role');
+  if (request.role !== caller.role)
+    must(setMark(caller.tid, markFor(request.role, broker.config.markBase)), 'lowering the role');
   const entry = entryOf(request, verdict);
   if (request.role === 'helper') entry.quiet = true;
-  logCall(call, broker, entry);
+  logCall(call, broker, entry, request.role);
   const afterwards = broker.plugins.map((plugin) => plugin.execAllowed?.(caller, attempt, verdict));
   call.letContinue();
   broker.threads.forgetAll();

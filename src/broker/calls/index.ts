@@ -24,10 +24,19 @@ const ioctl: CallHandler = (call, broker) => {
     refuseAlways(call, broker, { name, subject: 'push keys into a terminal', reason: 'only the user types there' });
   }
   if (ATTRIBUTE_IOCTLS.has(request)) {
-    refuseAlways(call, broker, { name, subject: "change a file's flags", reason: 'the guard has no safe way to do that' });
+    refuseAlways(call, broker, {
+      name,
+      subject: "change a file's flags",
+      reason: 'the guard has no safe way to do that',
+    });
   }
   // Programs probe with these, and take ENOTTY to mean that the file can't do it.
-  return refuseAlways(call, broker, { name, subject: name, reason: 'it is not known to be harmless', quiet: true }, ERRNO.ENOTTY);
+  return refuseAlways(
+    call,
+    broker,
+    { name, subject: name, reason: 'it is not known to be harmless', quiet: true },
+    ERRNO.ENOTTY,
+  );
 };
 
 const namespaces: CallHandler = (call, broker) =>
@@ -41,11 +50,25 @@ const namespaces: CallHandler = (call, broker) =>
 
 /** From here on the broker looks at each caller's ids before it acts. */
 const changeIds: CallHandler = (call, broker) => {
-  broker.ownCredentials ??= { uid: process.geteuid?.() ?? 0, gid: process.getegid?.() ?? 0, groups: process.getgroups?.() ?? [] };
+  broker.ownCredentials ??= {
+    uid: process.geteuid?.() ?? 0,
+    gid: process.getegid?.() ?? 0,
+    groups: process.getgroups?.() ?? [],
+  };
   return call.letContinue();
 };
 
-const ID_CALLS = ['setuid', 'setgid', 'setreuid', 'setregid', 'setresuid', 'setresgid', 'setfsuid', 'setfsgid', 'setgroups'];
+const ID_CALLS = [
+  'setuid',
+  'setgid',
+  'setreuid',
+  'setregid',
+  'setresuid',
+  'setresgid',
+  'setfsuid',
+  'setfsgid',
+  'setgroups',
+];
 
 export const HANDLERS: Partial<Record<SyscallName, CallHandler>> = {
   ...openCalls,
@@ -68,7 +91,9 @@ const DEBUGGING = /^(ptrace|process_vm|pidfd_getfd|perf_event)/;
 const refused =
   (name: string): CallHandler =>
   (call, broker) => {
-    const reason = DEBUGGING.test(name) ? "debuggers and tracers can't work under the guard" : 'that call reaches past the guard';
+    const reason = DEBUGGING.test(name)
+      ? "debuggers and tracers can't work under the guard"
+      : 'that call reaches past the guard';
     return refuseAlways(call, broker, { name, subject: `call ${name}`, reason });
   };
 

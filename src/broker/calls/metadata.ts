@@ -28,7 +28,9 @@ function find(call: Call, broker: Broker, dirfd: number, at: number, flags: numb
   if (flags & ~(AT_SYMLINK_NOFOLLOW | AT_EMPTY_PATH)) throw new Stop(ERRNO.EINVAL);
   const text = call.text(at);
   if (text === '' && flags & AT_EMPTY_PATH) return mustExist(resolveDescriptor(call, dirfd));
-  return mustExist(resolvePath(call, dirfd, text, flags & AT_SYMLINK_NOFOLLOW ? 'no-follow' : 'follow', broker.config.markBase));
+  return mustExist(
+    resolvePath(call, dirfd, text, flags & AT_SYMLINK_NOFOLLOW ? 'no-follow' : 'follow', broker.config.markBase),
+  );
 }
 
 function descriptor(call: Call): Existing {
@@ -46,9 +48,17 @@ const byFolder =
 const byFolderOrDescriptor =
   (flagsAt?: number): Naming =>
   (call, broker) =>
-    call.args.address(1) === 0 && call.args.int(0) !== AT_FDCWD ? [descriptor(call), 2] : byFolder(flagsAt)(call, broker);
+    call.args.address(1) === 0 && call.args.int(0) !== AT_FDCWD
+      ? [descriptor(call), 2]
+      : byFolder(flagsAt)(call, broker);
 
-function alter(call: Call, broker: Broker, operation: WriteOperation, { path, status }: Existing, perform: () => number): number {
+function alter(
+  call: Call,
+  broker: Broker,
+  operation: WriteOperation,
+  { path, status }: Existing,
+  perform: () => number,
+): number {
   return makeChange(call, broker, [{ operation, path, status }], perform);
 }
 

@@ -1,5 +1,16 @@
 // open, openat and creat. The broker opens the file and hands the descriptor over.
-import { AT_FDCWD, F_SETFL, firstName, identityOf, isFolder, O, openAt, reopen, statusAt, typeOf } from '../../linux/files.ts';
+import {
+  AT_FDCWD,
+  F_SETFL,
+  firstName,
+  identityOf,
+  isFolder,
+  O,
+  openAt,
+  reopen,
+  statusAt,
+  typeOf,
+} from '../../linux/files.ts';
 import { WRITING_OPEN_FLAGS } from '../../linux/filter.ts';
 import { statOf } from '../../linux/processes.ts';
 import { ERRNO, NR, syscall } from '../../linux/system.ts';

@@ -42,7 +42,10 @@ function checkTree(call: Call, broker: Broker, from: Target, to: Target): void {
   if (!isFolder(from.status)) return;
   const sides: WriteRequest[] = [
     writeRequest(broker, call.caller, { operation: 'rename-from', path: from.path, status: from.status }, true),
-    { ...writeRequest(broker, call.caller, { operation: 'rename-to', path: to.path, status: to.status }, true), exists: false },
+    {
+      ...writeRequest(broker, call.caller, { operation: 'rename-to', path: to.path, status: to.status }, true),
+      exists: false,
+    },
   ].filter((side) => !broker.policy.allowsAllBelow(side));
   if (sides.length === 0) return;
   for (const { below, isFolder } of entriesBelow(from.path)) {
@@ -67,9 +70,17 @@ function rename(call: Call, broker: Broker, source: [number, number], target: [n
   if (flags === RENAME_NOREPLACE && to.status) return -ERRNO.EEXIST;
   const spelled = ({ name, endsWithSlash }: Target): string => (endsWithSlash ? `${name}/` : name);
   const perform = (): number =>
-    syscall(NR.renameat2, from.folder, firstName.setName(spelled(from)), to.folder, secondName.setName(spelled(to)), flags);
+    syscall(
+      NR.renameat2,
+      from.folder,
+      firstName.setName(spelled(from)),
+      to.folder,
+      secondName.setName(spelled(to)),
+      flags,
+    );
   // Between two names of one file, a rename does nothing.
-  if (to.status && identityOf(to.status) === identityOf(from.status) && !from.endsWithSlash && !to.endsWithSlash) return 0;
+  if (to.status && identityOf(to.status) === identityOf(from.status) && !from.endsWithSlash && !to.endsWithSlash)
+    return 0;
   const changes: Change[] = [
     { operation: 'rename-from', path: from.path, status: from.status, other: to.path, flags },
     { operation: 'rename-to', path: to.path, status: to.status, other: from.path, flags },
@@ -78,7 +89,10 @@ function rename(call: Call, broker: Broker, source: [number, number], target: [n
     checkTree(call, broker, from, to);
     if (flags !== RENAME_EXCHANGE) return;
     // A swap also writes its source and takes its target away.
-    for (const [operation, { path, status }, incoming] of [['rename-to', from, to], ['rename-from', to, to]] as const) {
+    for (const [operation, { path, status }, incoming] of [
+      ['rename-to', from, to],
+      ['rename-from', to, to],
+    ] as const) {
       const request = writeRequest(broker, call.caller, { operation, path, status }, isFolder(incoming.status));
       enforce(call, broker, request, judgeWithGrant(broker, call.caller, request), ERRNO.EROFS);
     }

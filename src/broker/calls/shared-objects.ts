@@ -66,5 +66,6 @@ export const sharedObjectCalls = {
   msgctl: use('msg'),
   add_key: changeKeys,
   request_key: (call, broker) => (call.args.address(2) === 0 ? call.letContinue() : changeKeys(call, broker)),
-  keyctl: (call, broker) => (READING_KEY_OPERATIONS.has(call.args.int(0)) ? call.letContinue() : changeKeys(call, broker)),
+  keyctl: (call, broker) =>
+    READING_KEY_OPERATIONS.has(call.args.int(0)) ? call.letContinue() : changeKeys(call, broker),
 } satisfies Record<string, CallHandler>;

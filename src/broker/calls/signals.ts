@@ -32,7 +32,11 @@ function signalOutside(call: Call, broker: Broker, target: number, signal: numbe
   // Signal 0 only asks whether the process is there.
   if (signal === 0 || !exists(target)) return call.asCaller(() => syscall(NR.kill, target, 0));
   if (isOurs(broker, target)) {
-    refuseAlways(call, broker, { name: 'kill', subject: 'signal planguard', reason: 'only the user can stop the guard' });
+    refuseAlways(call, broker, {
+      name: 'kill',
+      subject: 'signal planguard',
+      reason: 'only the user can stop the guard',
+    });
   }
   const request = { kind: 'signal', role: call.caller.role, pid: target } as const;
   const verdict = enforce(call, broker, request, broker.policy.judge(request), ERRNO.EPERM);

@@ -69,7 +69,8 @@ function provide(call: Call, broker: Broker, kind: [number, number, number], not
 const socket: CallHandler = (call, broker) => {
   const [domain, typeAndFlags, protocol] = [call.args.int(0), call.args.int(1), call.args.int(2)];
   const [type, flags] = [typeAndFlags & SOCK.TYPE_MASK, typeAndFlags & ~SOCK.TYPE_MASK];
-  const asAsked = (): number => (canCopyDescriptors ? call.letContinue() : provide(call, broker, [domain, typeAndFlags, protocol]));
+  const asAsked = (): number =>
+    canCopyDescriptors ? call.letContinue() : provide(call, broker, [domain, typeAndFlags, protocol]);
   if (domain === AF.NETLINK) return READING_NETLINK.has(protocol) ? asAsked() : -ERRNO.EPROTONOSUPPORT;
   if (domain === AF.UNIX) {
     if (type === SOCK.STREAM || type === SOCK.SEQPACKET) return asAsked();
@@ -80,7 +81,9 @@ const socket: CallHandler = (call, broker) => {
   if (type === SOCK.STREAM) return protocol === 0 || protocol === TCP ? asAsked() : -ERRNO.EPROTONOSUPPORT;
   if (type !== SOCK.DGRAM || !DATAGRAM_PROTOCOLS.has(protocol)) return -ERRNO.EPERM;
   if (hasNetwork(call, broker)) {
-    return provide(call, broker, [domain, typeAndFlags, protocol], (inode) => broker.sockets.noteReach(inode, networkRequest(call)));
+    return provide(call, broker, [domain, typeAndFlags, protocol], (inode) =>
+      broker.sockets.noteReach(inode, networkRequest(call)),
+    );
   }
   // libc makes datagram sockets just to sort addresses or name interfaces. A stream that may never connect serves
   // for that, and lets the refusal come when something is really sent.
@@ -98,7 +101,13 @@ const socketpair: CallHandler = (call) => {
 };
 
 function bindToPath(call: Call, broker: Broker, socket: Socket, text: string): number {
-  const { folder, name, path, status, endsWithSlash } = resolvePath(call, AT_FDCWD, text, 'entry', broker.config.markBase);
+  const { folder, name, path, status, endsWithSlash } = resolvePath(
+    call,
+    AT_FDCWD,
+    text,
+    'entry',
+    broker.config.markBase,
+  );
   if (status) return -ERRNO.EADDRINUSE;
   if (endsWithSlash) return -ERRNO.ENOENT;
   return makeChange(call, broker, [{ operation: 'mknod', path, status }], () => {

@@ -1,0 +1,111 @@
+// The supervisor's side of the broker's thread.
+import { join } from 'node:path';
+import { MessageChannel, type MessagePort, Worker } from 'node:worker_threads';
+import {
+  type BrokerConfig,
+  type BrokerData,
+  type FromBroker,
+  SENT_TO_BROKER,
+  type ToBroker,
+  UNREAD_REPORTS,
+} from '../broker/protocol.ts';
+import { O } from '../linux/files.ts';
+import { Block, must, NR, syscall } from '../linux/system.ts';
+import { Failure, messageOf } from '../runtime/failure.ts';
+import { packageFolder } from '../runtime/folders.ts';
+import type { Handler } from '../runtime/run.ts';
+
+const ONE = new Block(8).setLong(0, 1);
+
+export class BrokerThread {
+  /** Rejects if the thread ever ends. */
+  readonly death: Promise<never>;
+  readonly handlers = new Map<string, Handler>();
+  onReport?: (report: FromBroker & { type: 'report' }) => void;
+  private readonly port: MessagePort;
+  private readonly wake = must(syscall(NR.eventfd2, 0, O.O_CLOEXEC | O.O_NONBLOCK), 'eventfd');
+  private readonly counters = new Int32Array(new SharedArrayBuffer(8));
+  private readonly replies = new Map<number, (reply: FromBroker & { type: 'reply' }) => void>();
+  private readonly asks = new Map<number, AbortController>();
+  private lastId = 0;
+  private fault: Failure | undefined;
+
+  constructor() {
+    const { port1, port2 } = new MessageChannel();
+    this.port = port1.on('message', (message: FromBroker) => this.receive(message));
+    const workerData: BrokerData = { port: port2, wake: this.wake, counters: this.counters };
+    // With streams of its own, so that Node leaves ours alone: the agent shares them.
+    const worker = new Worker(join(packageFolder, 'dist/broker.cjs'), {
+      workerData,
+      transferList: [port2],
+      stdout: true,
+      stderr: true,
+      trackUnmanagedFds: false,
+      resourceLimits: { maxYoungGenerationSizeMb: 8 },
+    });
+    this.death = new Promise((_, reject) => {
+      const die = (cause: unknown): void => {
+        this.fault ??= new Failure(
+          `the broker stopped (${messageOf(cause)}), so the run was ended. Nothing was allowed after that.`,
+        );
+        for (const [id, settle] of this.replies) settle({ type: 'reply', id, error: this.fault.message });
+        reject(this.fault);
+      };
+      worker.on('error', die).on('exit', (status) => die(`status ${status}`));
+    });
+    this.death.catch(() => {});
+  }
+
+  private send(message: ToBroker): void {
+    this.port.postMessage(message);
+    Atomics.add(this.counters, SENT_TO_BROKER, 1);
+    Atomics.notify(this.counters, SENT_TO_BROKER);
+    syscall(NR.write, this.wake, ONE.address, 8);
+  }
+
+  start(config: BrokerConfig): void {
+    this.send({ type: 'start', config });
+  }
+
+  /** The broker has sent all its earlier records by the time this resolves. */
+  call<Result>(name: string, payload?: unknown): Promise<Result> {
+    if (this.fault) return Promise.reject(this.fault);
+    const id = ++this.lastId;
+    this.send({ type: 'call', id, name, payload });
+    return new Promise((resolve, reject) =>
+      this.replies.set(id, ({ result, error }) => {
+        this.replies.delete(id);
+        if (error === undefined) resolve(result as Result);
+        else reject(new Failure(error));
+      }),
+    );
+  }
+
+  private async answer({ name, payload, ticket }: FromBroker & { type: 'ask' }): Promise<void> {
+    const withdrawn = new AbortController();
+    if (ticket !== undefined) this.asks.set(ticket, withdrawn);
+    let reply: { result?: unknown; error?: string };
+    try {
+      const handler = this.handlers.get(name);
+      reply = handler
+        ? { result: await handler(payload as never, withdrawn.signal) }
+        : { error: `nothing serves ${name}` };
+    } catch (error) {
+      reply = { error: messageOf(error) };
+    }
+    if (ticket === undefined) return;
+    this.asks.delete(ticket);
+    this.send({ type: 'answer', ticket, ...reply });
+  }
+
+  private receive(message: FromBroker): void {
+    if (message.type === 'reply') this.replies.get(message.id)?.(message);
+    else if (message.type === 'withdraw') this.asks.get(message.ticket)?.abort();
+    else if (message.type === 'ask') void this.answer(message);
+    else {
+      Atomics.sub(this.counters, UNREAD_REPORTS, 1);
+      Atomics.notify(this.counters, UNREAD_REPORTS);
+      this.onReport?.(message);
+    }
+  }
+}

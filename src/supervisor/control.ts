@@ -1,0 +1,50 @@
+// The run's two sockets, and the requests that the supervisor answers itself.
+import { closeSync, existsSync, openSync } from 'node:fs';
+import { join } from 'node:path';
+import type { AuditLog } from '../audit/writer.ts';
+import { isRunning } from '../linux/processes.ts';
+import { Failure } from '../runtime/failure.ts';
+import { CONTROL_SOCKET } from '../runtime/names.ts';
+import type { RunInfo } from '../runtime/runs.ts';
+import type { RunStatus } from '../runtime/status.ts';
+import type { LiveRun } from './live-run.ts';
+import { serveRequests } from './server.ts';
+import { stopHolders } from './transitions.ts';
+
+export function serveRun(run: LiveRun, info: RunInfo, log: AuditLog, insideSocket: string, markBase: number): void {
+  const status = async (): Promise<RunStatus> => {
+    await run.callBroker('flush');
+    return {
+      run: run.id,
+      live: true,
+      workspace: run.workspace,
+      agent: info.agent,
+      started: info.started,
+      mode: run.policyInput.mode,
+      blocked: log.blocked,
+      pid: process.pid,
+      flipsTo: run.flipTarget(),
+      paused: run.paused.filter(({ pid }) => isRunning(pid)),
+    };
+  };
+  run.onInside('status', status);
+  run.onControl('status', status);
+  run.onControl('flush', () => run.callBroker('flush').then(log.flush));
+  run.onControl('mode', async ({ mode, pauseAgent }: { mode: string; pauseAgent?: boolean }) => {
+    const { checkMode } = await import('../rules/modes.ts');
+    checkMode(run.policyInput.rules, mode);
+    return run.setMode(mode, 'command', pauseAgent ? 'pause' : 'fail');
+  });
+  run.onControl('stopPaused', () => {
+    stopHolders(run.paused, markBase);
+    run.notePaused([], 'command');
+  });
+
+  serveRequests(insideSocket, run.insideHandlers);
+  const folder = openSync(run.folder, 'r');
+  serveRequests(`/proc/self/fd/${folder}/${CONTROL_SOCKET}`, run.controlHandlers, ({ proof }) => {
+    if (typeof proof === 'string' && /^proof-[\w-]+$/.test(proof) && existsSync(join(run.folder, proof))) return;
+    throw new Failure('only the user can control a run.');
+  });
+  closeSync(folder);
+}

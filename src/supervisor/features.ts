@@ -1,0 +1,25 @@
+import { agentsFeature } from '../agents/feature.ts';
+import { auditFeature } from '../audit/feature.ts';
+import { btwFeature } from '../btw/feature.ts';
+import { checkpointsFeature } from '../checkpoints/feature.ts';
+import { mcpFeature } from '../mcp/feature.ts';
+import { plansFeature } from '../plans/feature.ts';
+import { proposalsFeature } from '../proposals/feature.ts';
+import { remoteFeature } from '../remote/feature.ts';
+import { rulesFeature } from '../rules/feature.ts';
+import type { Feature } from '../runtime/run.ts';
+import { scratchFeature } from '../scratch/feature.ts';
+
+/** Each is prepared after those that it builds on. */
+export const FEATURES: Feature[] = [
+  auditFeature,
+  rulesFeature,
+  proposalsFeature,
+  agentsFeature,
+  checkpointsFeature,
+  remoteFeature,
+  scratchFeature,
+  plansFeature,
+  mcpFeature,
+  btwFeature,
+];

@@ -1,0 +1,222 @@
+// The run as features see it: the policy in force, the log, and the handlers that they register.
+import { EventEmitter } from 'node:events';
+import type { AuditLog } from '../audit/writer.ts';
+import type { Holder, PromptAnswer, PromptQuestion } from '../broker/protocol.ts';
+import type { PolicyInput } from '../policy/input.ts';
+import { describeMode } from '../policy/modes.ts';
+import { createPolicy } from '../policy/policy.ts';
+import type { Policy, Request, Verdict } from '../policy/types.ts';
+import { entryOf, subjectOf } from '../runtime/describe.ts';
+import type { AuditEntry } from '../runtime/records.ts';
+import type { Handler, Launch, PolicyChange, Run, RunEvents, RunOptions } from '../runtime/run.ts';
+import type { Ui } from '../runtime/ui.ts';
+import type { BrokerThread } from './broker-thread.ts';
+import { askUser } from './questions.ts';
+import { crossBarrier, holdsText, offerToStop, type WhenAgentHolds } from './transitions.ts';
+
+export interface RunParts {
+  id: string;
+  folder: string;
+  workspace: string;
+  options: RunOptions;
+  ui: Ui;
+  launch: Launch;
+  policyInput: PolicyInput;
+  auditLog: AuditLog;
+  broker: BrokerThread;
+  markBase: number;
+  restart(launch: Launch): Promise<void>;
+}
+
+/** Why a mode would be of no use with this input. */
+export function modeFault(input: PolicyInput, mode: string): string | undefined {
+  const { base } = describeMode(input.rules, mode);
+  if (base === 'build' && !input.scope.plan)
+    return 'build mode needs an approved plan. Approve one with `planguard plan approve`, or use agent mode';
+  if (base === 'edit' && input.scope.only.length === 0)
+    return 'edit mode needs files to edit. Start the run with --only PATH';
+  return undefined;
+}
+
+export class LiveRun implements Run {
+  readonly id: string;
+  readonly folder: string;
+  readonly workspace: string;
+  readonly options: RunOptions;
+  readonly ui: Ui;
+  readonly launch: Launch;
+  readonly restart: (launch: Launch) => Promise<void>;
+  readonly pluginConfig: Record<string, unknown> = {};
+  readonly events = new EventEmitter<RunEvents>().setMaxListeners(0);
+  readonly controlHandlers = new Map<string, Handler>();
+  readonly insideHandlers = new Map<string, Handler>();
+  policyInput: PolicyInput;
+  interceptReads = false;
+  paused: Holder[] = [];
+  private readonly parts: RunParts;
+  private readonly guards: Parameters<Run['guardModeChange']>[0][] = [];
+  private readonly interceptors: Parameters<Run['interceptPrompt']>[0][] = [];
+  private builtPolicy: Policy | undefined;
+  private changes: Promise<unknown> = Promise.resolve();
+  private flips: Promise<unknown> = Promise.resolve();
+  private stopOffer = new AbortController();
+
+  constructor(parts: RunParts) {
+    this.parts = parts;
+    this.id = parts.id;
+    this.folder = parts.folder;
+    this.workspace = parts.workspace;
+    this.options = parts.options;
+    this.ui = parts.ui;
+    this.launch = parts.launch;
+    this.policyInput = parts.policyInput;
+    this.restart = parts.restart;
+    parts.broker.onReport = ({ entries, refusals }) => {
+      for (const entry of entries) this.log(entry);
+      for (const refusal of refusals) this.events.emit('refusal', refusal);
+    };
+    this.onBroker('prompt', (question: PromptQuestion, withdrawn) => this.prompt(question, withdrawn));
+  }
+
+  get policy(): Policy {
+    this.builtPolicy ??= createPolicy(this.policyInput);
+    return this.builtPolicy;
+  }
+
+  log(entry: AuditEntry): void {
+    this.parts.auditLog.write(entry, entry.mode ?? this.policyInput.mode);
+  }
+
+  private async apply(patch: Partial<PolicyInput>, by: string, whenAgentHolds: WhenAgentHolds): Promise<PolicyChange> {
+    const result = await crossBarrier(this.parts.broker, this.ui, patch, whenAgentHolds);
+    if (!result.applied) return result;
+    const from = this.policyInput.mode;
+    this.policyInput = { ...this.policyInput, ...patch };
+    this.builtPolicy = undefined;
+    const to = this.policyInput.mode;
+    if (to !== from) this.log({ kind: 'mode', decision: 'allow', detail: { from, to, by } });
+    this.notePaused(result.paused, by);
+    this.events.emit('policy');
+    if (to !== from) this.events.emit('mode', to, from);
+    return result;
+  }
+
+  notePaused(paused: Holder[], by: string): void {
+    const added = paused.filter(({ pid }) => !this.paused.some((old) => old.pid === pid));
+    if (added.length > 0 || paused.length < this.paused.length) this.stopOffer.abort();
+    this.paused = paused;
+    this.ui.setStatus('paused', paused.length > 0 ? `${paused.length} paused` : undefined);
+    if (added.length === 0) return;
+    for (const holder of added) this.log({ kind: 'pause', pid: holder.pid, reason: `paused: ${holdsText(holder)}` });
+    // The command has its own way to tell and to ask.
+    if (by === 'command') return;
+    if (!this.ui.interactive) this.ui.notify(`paused: ${added.map(holdsText).join('; ')}`);
+    this.stopOffer = new AbortController();
+    void offerToStop(this.ui, paused, this.parts.markBase, this.stopOffer.signal);
+  }
+
+  changePolicy(
+    change: (current: PolicyInput) => Partial<PolicyInput>,
+    by = 'planguard',
+    whenAgentHolds: WhenAgentHolds = 'ask',
+  ): Promise<PolicyChange> {
+    const result = this.changes.then(() => this.apply(change(this.policyInput), by, whenAgentHolds));
+    this.changes = result.catch(() => {});
+    return result;
+  }
+
+  async setMode(mode: string, by: string, whenAgentHolds?: WhenAgentHolds): Promise<PolicyChange> {
+    if (by === 'hotkey' || by === 'panel' || by === 'command') {
+      for (const guard of this.guards) {
+        const reason = await guard(mode, by);
+        if (reason !== undefined) return { applied: false, reason };
+      }
+    }
+    const reason = modeFault(this.policyInput, mode);
+    return reason === undefined ? this.changePolicy(() => ({ mode }), by, whenAgentHolds) : { applied: false, reason };
+  }
+
+  flipTarget(): string {
+    const { rules, mode, scope } = this.policyInput;
+    const { base } = describeMode(rules, mode);
+    if (base !== 'plan' && base !== 'ask') return 'plan';
+    if (scope.plan || this.options.gated) return 'build';
+    return scope.only.length > 0 ? 'edit' : 'agent';
+  }
+
+  /** One after the other, so that two quick presses flip there and back. */
+  flip(): Promise<void> {
+    const flipped = this.flips.then(async () => {
+      const result = await this.setMode(this.flipTarget(), 'hotkey');
+      if (!result.applied && result.reason) this.ui.notify(`still in ${this.policyInput.mode} mode: ${result.reason}`);
+    });
+    this.flips = flipped.catch(() => {});
+    return flipped;
+  }
+
+  private async prompt(question: PromptQuestion, withdrawn?: AbortSignal): Promise<PromptAnswer> {
+    for (const intercept of this.interceptors) {
+      const answer = intercept(question.request, question.verdict, question.pid);
+      if (answer)
+        return { allow: await answer, reason: this.ui.interactive ? undefined : 'there is no terminal to ask on' };
+    }
+    return askUser(this, question, withdrawn);
+  }
+
+  async authorize(request: Request, withdrawn?: AbortSignal): Promise<Verdict> {
+    let verdict = this.policy.judge(request);
+    if (verdict.decision === 'prompt') {
+      const { allow, reason = 'the user said no' } = await this.prompt(
+        { request, verdict, pid: 0, argv: [] },
+        withdrawn,
+      );
+      verdict = allow
+        ? { decision: 'allow', rule: 'prompt', reason: 'the user allowed it' }
+        : { ...verdict, decision: 'deny', reason: `${verdict.reason}, and ${reason}` };
+    }
+    const entry = entryOf(request, verdict);
+    this.log(entry);
+    if (verdict.decision === 'deny' && !verdict.quiet) {
+      this.events.emit('refusal', {
+        entry,
+        request,
+        verdict,
+        subject: subjectOf(request, this.policyInput.places.workspace),
+      });
+    }
+    return verdict;
+  }
+
+  guardModeChange(guard: Parameters<Run['guardModeChange']>[0]): void {
+    this.guards.push(guard);
+  }
+
+  interceptPrompt(prompt: Parameters<Run['interceptPrompt']>[0]): void {
+    this.interceptors.push(prompt);
+  }
+
+  onControl(name: string, handler: Handler): void {
+    this.controlHandlers.set(name, handler);
+  }
+
+  onInside(name: string, handler: Handler): void {
+    this.insideHandlers.set(name, handler);
+  }
+
+  onBroker(name: string, handler: Handler): void {
+    this.parts.broker.handlers.set(name, handler);
+  }
+
+  callBroker<Result>(name: string, payload?: unknown): Promise<Result> {
+    return this.parts.broker.call(name, payload);
+  }
+
+  async holdChanges<Result>(work: () => Promise<Result>): Promise<Result> {
+    await this.callBroker('hold', 1);
+    try {
+      return await work();
+    } finally {
+      await this.callBroker('hold', -1);
+    }
+  }
+}

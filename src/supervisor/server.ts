@@ -1,0 +1,53 @@
+// Serves the requests of src/runtime/channel.ts.
+import { createServer, type Server, type Socket } from 'node:net';
+import type { ChannelReply, ChannelRequest } from '../runtime/channel.ts';
+import { Failure, messageOf } from '../runtime/failure.ts';
+import type { Handler } from '../runtime/run.ts';
+
+const MAX_REQUEST_BYTES = 4 * 2 ** 20;
+const MAX_CONNECTIONS = 64;
+const NEWLINE = 10;
+
+type Gate = (request: ChannelRequest) => void;
+
+async function replyTo(
+  line: string,
+  handlers: Map<string, Handler>,
+  gate: Gate,
+  closed: AbortSignal,
+): Promise<ChannelReply> {
+  try {
+    const request: ChannelRequest = JSON.parse(line);
+    gate(request);
+    const handler = handlers.get(request.name);
+    if (!handler) throw new Failure('this run does not take that request. It may be of another version of planguard.');
+    return { result: (await handler(request.payload as never, closed)) ?? null };
+  } catch (error) {
+    return { error: messageOf(error), exitStatus: error instanceof Failure ? error.exitStatus : undefined };
+  }
+}
+
+function serveOne(socket: Socket, handlers: Map<string, Handler>, gate: Gate): void {
+  const closed = new AbortController();
+  const chunks: Buffer[] = [];
+  const send = (reply: ChannelReply): void => void socket.end(`${JSON.stringify(reply)}\n`);
+  socket.on('error', () => {}).on('close', () => closed.abort());
+  socket.on('data', function collect(chunk: Buffer) {
+    chunks.push(chunk);
+    const isTooLong = socket.bytesRead > MAX_REQUEST_BYTES;
+    if (!isTooLong && !chunk.includes(NEWLINE)) return;
+    socket.off('data', collect);
+    if (isTooLong) send({ error: 'the request is larger than 4 MB. Send less.' });
+    else void replyTo(Buffer.concat(chunks).toString(), handlers, gate, closed.signal).then(send);
+  });
+}
+
+/** The socket exists when this returns. `gate` throws to refuse a request. */
+export function serveRequests(path: string, handlers: Map<string, Handler>, gate: Gate = () => {}): Server {
+  const server = createServer((socket) => serveOne(socket, handlers, gate));
+  server.maxConnections = MAX_CONNECTIONS;
+  server.on('error', () => {}).listen({ path, exclusive: true });
+  if (!server.listening)
+    throw new Failure(`can't create the socket ${path}. Check that its folder is writable and has space.`);
+  return server;
+}
