@@ -6,7 +6,7 @@ import { build } from 'esbuild';
 process.chdir(fileURLToPath(new URL('..', import.meta.url)));
 
 // Libraries that a start needs are bundled, which loads faster. All others load from node_modules on first use.
-const BUNDLED = new Set(['env-paths', 'micromatch', 'shell-quote', 'smol-toml', 'zod']);
+const BUNDLED = new Set(['env-paths', 'jsonc-parser', 'micromatch', 'shell-quote', 'smol-toml', 'zod']);
 
 const externalLibraries = {
   name: 'external-libraries',

@@ -1,9 +1,9 @@
 // Changing the policy. The new one is reported only when no process can write through anything that it got under
 // the old one and could not get now. Those that could are paused, and go on when a later policy allows it.
-import { AT_FDCWD, close, identityOf, listProc, O, openAt, readProcText, statusAt, typeOf } from '../linux/files.ts';
+import { AT_FDCWD, hasNoWriter, identityOf, listProc, O, readProcText, statusAt, typeOf } from '../linux/files.ts';
 import { isRunning, statOf, visitNewProcesses } from '../linux/processes.ts';
 import { detach, hasStopped, seize } from '../linux/ptrace.ts';
-import { NR, SIGNAL, sleep, syscall } from '../linux/system.ts';
+import { NR, sleep } from '../linux/system.ts';
 import { createPolicy } from '../policy/policy.ts';
 import type { Role } from '../policy/types.ts';
 import { plainLine } from '../text/plain.ts';
@@ -15,24 +15,12 @@ import type { Caller } from './plugin.ts';
 import type { BarrierResult, Holder, PolicyUpdate } from './protocol.ts';
 
 const STOP_TIMEOUT_MS = 5000;
-const [F_SETSIG, F_SETLEASE, F_RDLCK] = [10, 1024, 0];
 const CLONE_VFORK = 0x4000;
 
 /** The threads of each paused process. */
 let paused = new Map<number, number[]>();
 
 const anyone = (role: Role): Caller => ({ tid: 0, pid: 0, ppid: 0, role, program: '', argv: [] });
-
-/** The kernel grants a read lease only on a file that nobody has open or mapped for writing. */
-function hasNoWriter(path: string): boolean {
-  const fd = openAt(AT_FDCWD, path, O.O_RDONLY | O.O_NONBLOCK | O.O_NOFOLLOW);
-  if (fd < 0) return false;
-  // A broken lease would send SIGIO, which kills.
-  const isFree =
-    syscall(NR.fcntl, fd, F_SETSIG, SIGNAL.SIGURG) === 0 && syscall(NR.fcntl, fd, F_SETLEASE, F_RDLCK) === 0;
-  close(fd);
-  return isFree;
-}
 
 /** The short way, which stops no one: all that the broker handed out is closed again, or still allowed. */
 function isProvenClear({ ledger, sockets }: Broker, inspection: Inspection): boolean {

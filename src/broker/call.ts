@@ -42,6 +42,8 @@ export class Call {
   readonly since: number;
   /** The broker's ids, when the caller's may differ from them. */
   private readonly own: Credentials | undefined;
+  /** The first path that the call names, as it names it. */
+  named?: { dirfd: number; text: string };
   private callerCredentials?: Credentials;
   private descriptors: number[] = [];
 

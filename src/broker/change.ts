@@ -1,19 +1,21 @@
 // The one way in which a file changes: judged, shown to the plugins, performed by the broker, and recorded.
+import { posix } from 'node:path';
 import { isFolder, O } from '../linux/files.ts';
 import { ERRNO } from '../linux/system.ts';
 import { isWithin } from '../policy/paths.ts';
-import type { WriteRequest } from '../policy/types.ts';
+import type { WriteOperation, WriteRequest } from '../policy/types.ts';
 import { entryOf } from '../runtime/describe.ts';
-import { type Broker, HOLD_TICKET } from './broker.ts';
-import { type Call, Park } from './call.ts';
+import { type Broker, type CallHandler, HOLD_TICKET } from './broker.ts';
+import { type Call, Park, Stop } from './call.ts';
 import { enforce, logCall } from './decide.ts';
 import { DEVICE_ALLOWED } from './devices.ts';
 import type { Change, Substitute } from './plugin.ts';
+import { basePath } from './resolve.ts';
 import { type Judged, judgeChange } from './write-verdict.ts';
 
 let lastLogged: { tid: number; path: string; mode: string } | undefined;
 
-function answerWith(call: Call, substitute: Substitute, { flags = 0 }: Change): number {
+function answerWith(call: Call, substitute: Substitute, { flags = 0 }: { flags?: number }): number {
   if ('fd' in substitute) return call.handOver(call.keep(substitute.fd), (flags & O.O_CLOEXEC) !== 0);
   return 'errno' in substitute ? -substitute.errno : substitute.value;
 }
@@ -27,6 +29,22 @@ function firstAnswer(
     if (answer) return answer;
   }
   return undefined;
+}
+
+/** Lets plugins stand in when the handler finds no such path. */
+export function orSubstitute(operation: WriteOperation, handler: CallHandler): CallHandler {
+  return (call, broker) => {
+    try {
+      return handler(call, broker);
+    } catch (error) {
+      const isMissing = error instanceof Stop && error.errno === ERRNO.ENOENT;
+      if (!isMissing || !call.named || !broker.policy.mode.restricted) throw error;
+      const path = posix.resolve(basePath(call, call.named.dirfd), call.named.text);
+      const substitute = firstAnswer(broker, (plugin) => plugin.substituteMissing?.(call.caller, operation, path));
+      if (!substitute) throw error;
+      return answerWith(call, substitute, { flags: O.O_CLOEXEC });
+    }
+  };
 }
 
 /** Scratch files and the agent's own state are no news to the user. */

@@ -32,6 +32,8 @@ export interface Change {
 
 export interface Exec {
   request: Omit<CommandRequest, 'role'>;
+  /** The role that the new program will have. Not yet known in `roleAfterExec`. */
+  role: Role;
   /** Read on first use. */
   readonly env: string[];
 }
@@ -69,6 +71,8 @@ export interface Plugin {
 
   /** A change that the policy refuses can be stood in for, as long as no file changes. */
   substitute?(caller: Caller, change: Change): Substitute | undefined;
+  /** The same for a path that does not exist, in a restricted mode: what was stood in for is not there. */
+  substituteMissing?(caller: Caller, operation: WriteOperation, path: string): Substitute | undefined;
   /** The policy allows these changes, all of one call: two for a rename, else one. They may still fail. */
   beforeChange?(caller: Caller, changes: Change[]): Objection | undefined;
   /** Performs an allowed change in the broker's stead, such as an open that must go to a private copy. */

@@ -158,6 +158,7 @@ function walk(call: Call, dirfd: number, text: string, last: Last, markBase: num
 
 export function resolvePath(call: Call, dirfd: number, text: string, last: Last, markBase: number): Target {
   if (text === '') throw new Stop(ERRNO.ENOENT);
+  call.named ??= { dirfd, text };
   return resolveDirectly(call, dirfd, text, last) ?? walk(call, dirfd, text, last, markBase);
 }
 

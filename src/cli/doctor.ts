@@ -32,13 +32,24 @@ async function checkRules(): Promise<Finding> {
 async function checkGuard(): Promise<Finding> {
   const workspace = mkdtempSync(join(tmpdir(), 'planguard-doctor-'));
   const writes = async (mode: string): Promise<boolean> => {
-    const { status, stderr } = await runGuarded(['/bin/sh', '-c', `(: > ${mode}.txt) 2>/dev/null; true`], { workspace, mode });
-    if (status !== 0) throw new Failure(stderr.toString().trim().replace(/^planguard: /, '') || `a trial run ended with status ${status}`);
+    const { status, stderr } = await runGuarded(['/bin/sh', '-c', `(: > ${mode}.txt) 2>/dev/null; true`], {
+      workspace,
+      mode,
+    });
+    if (status !== 0)
+      throw new Failure(
+        stderr
+          .toString()
+          .trim()
+          .replace(/^planguard: /, '') || `a trial run ended with status ${status}`,
+      );
     return existsSync(join(workspace, `${mode}.txt`));
   };
   try {
-    if (await writes('ask')) throw new Failure('a trial write landed in ask mode. Look for a rule that allows it: `planguard rules list`.');
-    if (!(await writes('agent'))) throw new Failure('a trial write failed in agent mode. Look for a rule that denies it: `planguard rules list`.');
+    if (await writes('ask'))
+      throw new Failure('a trial write landed in ask mode. Look for a rule that allows it: `planguard rules list`.');
+    if (!(await writes('agent')))
+      throw new Failure('a trial write failed in agent mode. Look for a rule that denies it: `planguard rules list`.');
     return 'a trial write was refused in ask mode and landed in agent mode';
   } finally {
     rmSync(workspace, { recursive: true, force: true });
@@ -48,11 +59,16 @@ async function checkGuard(): Promise<Finding> {
 async function checkDescriptors(): Promise<Finding> {
   const { canCopyDescriptors } = await import('../broker/borrow.ts');
   if (canCopyDescriptors) return "a refusal's explanation reaches any stderr";
-  return { note: "pidfd_getfd is denied, as in a default container. The guard holds, but a command whose stderr is a socket gets no explanation." };
+  return {
+    note: 'pidfd_getfd is denied, as in a default container. The guard holds, but a command whose stderr is a socket gets no explanation.',
+  };
 }
 
 async function checkTerminal(): Promise<Finding> {
-  const [{ loadSettings }, { keysTakenByTmux }] = await Promise.all([import('../rules/load.ts'), import('../terminal/tmux.ts')]);
+  const [{ loadSettings }, { keysTakenByTmux }] = await Promise.all([
+    import('../rules/load.ts'),
+    import('../terminal/tmux.ts'),
+  ]);
   (await import('../terminal/streams.ts')).openPty();
   const taken = await keysTakenByTmux((await loadSettings()).keys);
   return taken.length > 0 ? { note: taken.join(' ') } : 'a pseudo-terminal opens, and no key is known to be taken';

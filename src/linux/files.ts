@@ -1,6 +1,6 @@
 // File calls by descriptor, which node:fs lacks.
 import { constants } from 'node:fs';
-import { Block, ERRNO, must, NR, syscall } from './system.ts';
+import { Block, ERRNO, must, NR, SIGNAL, syscall } from './system.ts';
 
 export const O = { ...constants, O_ACCMODE: 3, O_CLOEXEC: 0o2000000, O_PATH: 0o10000000, O_TMPFILE_BIT: 0o20000000 };
 export const AT_FDCWD = -100;
@@ -107,6 +107,19 @@ export function typeOf(status: FileStatus | undefined): number {
 
 export function isFolder(status: FileStatus | undefined): boolean {
   return typeOf(status) === O.S_IFDIR;
+}
+
+const [F_SETSIG, F_SETLEASE, F_RDLCK] = [10, 1024, 0];
+
+/** The kernel grants a read lease only on a file that nobody has open or mapped for writing. */
+export function hasNoWriter(path: string): boolean {
+  const fd = openAt(AT_FDCWD, path, O.O_RDONLY | O.O_NONBLOCK);
+  if (fd < 0) return false;
+  // A broken lease would send SIGIO, which kills.
+  const isFree =
+    syscall(NR.fcntl, fd, F_SETSIG, SIGNAL.SIGURG) === 0 && syscall(NR.fcntl, fd, F_SETLEASE, F_RDLCK) === 0;
+  close(fd);
+  return isFree;
 }
 
 export const PROC_FILESYSTEM = 0x9fa0;

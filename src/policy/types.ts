@@ -161,6 +161,8 @@ export interface AgentAccess {
   sockets: string[];
   /** Ports on this machine that the agent may reach in a read-only mode: its model, proxy and resolver. */
   localPorts: number[];
+  /** What the agent's own sandbox, which the profile switched off, kept its commands from. */
+  replacedSandbox?: { network: boolean; writes: boolean };
 }
 
 /** What `edit` and `build` may write. Paths are absolute globs. */

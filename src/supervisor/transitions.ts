@@ -32,7 +32,7 @@ export async function crossBarrier(
       await delay(wait);
       continue;
     }
-    const held = result.blockers.map(holdsText);
+    const held: string[] = result.blockers.map(holdsText);
     pauseAgent =
       result.canPause && (choice === 'pause' || (choice === 'ask' && (await confirmPause(ui, held, patch.mode))));
     if (!pauseAgent) return { applied: false, reason: held.join('; '), canPauseAgent: result.canPause };

@@ -45,12 +45,14 @@ function exec(call: Call, broker: Broker, dirfd: number, at: number, flags: numb
   let env: string[] | undefined;
   const attempt: Exec = {
     request: { kind: 'command', argv, path, realPath, cwd },
+    role: 'command',
     get env() {
       env ??= check<string[]>(readStrings(caller.tid, args.address(at + 2)));
       return env;
     },
   };
-  const request: CommandRequest = { ...attempt.request, role: roleAfter(call, broker, attempt) };
+  attempt.role = roleAfter(call, broker, attempt);
+  const request: CommandRequest = { ...attempt.request, role: attempt.role };
   let word: Objection = broker.policy.judge(request);
   for (const plugin of broker.plugins) {
     if (!('wait' in word)) word = plugin.reviewExec?.(caller, attempt, word) ?? word;

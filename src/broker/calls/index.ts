@@ -2,7 +2,9 @@
 import { TIOCLINUX, TIOCSTI } from '../../linux/filter.ts';
 import type { SyscallName } from '../../linux/syscalls.ts';
 import { ERRNO, NR } from '../../linux/system.ts';
+import type { WriteOperation } from '../../policy/types.ts';
 import type { CallHandler } from '../broker.ts';
+import { orSubstitute } from '../change.ts';
 import { refuseAlways } from '../decide.ts';
 import { connectCalls } from './connect.ts';
 import { entryCalls } from './entries.ts';
@@ -97,6 +99,14 @@ const refused =
     return refuseAlways(call, broker, { name, subject: `call ${name}`, reason });
   };
 
+const SUBSTITUTED: [RegExp, WriteOperation][] = [
+  [/^(open|creat)/, 'open'],
+  [/^mkdir/, 'mkdir'],
+  [/^rename/, 'rename-from'],
+  [/^(unlink|rmdir)/, 'unlink'],
+  [/chmod/, 'chmod'],
+];
+
 const byNumber = new Map<number, CallHandler>();
 
 /** A call with no handler is refused. */
@@ -105,6 +115,8 @@ export function handlerOf(number: number): CallHandler {
   if (!handler) {
     const name = (Object.keys(NR) as SyscallName[]).find((known) => NR[known] === number);
     handler = (name && HANDLERS[name]) ?? refused(name ?? `system call ${number}`);
+    const operation = SUBSTITUTED.find(([names]) => names.test(name ?? ''))?.[1];
+    if (operation) handler = orSubstitute(operation, handler);
     byNumber.set(number, handler);
   }
   return handler;

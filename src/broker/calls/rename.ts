@@ -66,7 +66,7 @@ function rename(call: Call, broker: Broker, source: [number, number], target: [n
   ) as [Target, Target];
   if (isDots(from)) return -ERRNO.EBUSY;
   if (isDots(to)) return flags === RENAME_NOREPLACE ? -ERRNO.EEXIST : -ERRNO.EBUSY;
-  if (!from.status || (flags === RENAME_EXCHANGE && !to.status)) return -ERRNO.ENOENT;
+  if (!from.status || (flags === RENAME_EXCHANGE && !to.status)) throw new Stop(ERRNO.ENOENT);
   if (flags === RENAME_NOREPLACE && to.status) return -ERRNO.EEXIST;
   const spelled = ({ name, endsWithSlash }: Target): string => (endsWithSlash ? `${name}/` : name);
   const perform = (): number =>
