@@ -1,19 +1,25 @@
 // An answer and a recorded exception are the same thing to the policy.
 import { escapeGlob, splitGlob } from './globs.ts';
 import type { Rule } from './input.ts';
+import { AGENT_SIDE } from './roles.ts';
 import { fixedPartOf, quoteVariables } from './rule-paths.ts';
 import type { Allowance, Request } from './types.ts';
 
 export const ANSWER = 'answer';
 
 /** Undefined for a signal: no rule can name a process. */
-export function ruleOfAllowance(allowance: Allowance): Rule | undefined {
+export function ruleOfAllowance(allowance: Allowance, likelyState: string[] = []): Rule | undefined {
   const rule: Rule = { id: ANSWER, origin: 'answer', effect: 'exception', modes: allowance.modes };
   switch (allowance.kind) {
     case 'command':
       return { ...rule, commands: [allowance.words.map(escapeGlob)] };
     case 'write':
-      return { ...rule, writes: [quoteVariables(allowance.glob)] };
+      return {
+        ...rule,
+        writes: [quoteVariables(allowance.glob)],
+        // A yes to the agent's own state is no yes for its commands.
+        roles: likelyState.includes(allowance.glob) ? AGENT_SIDE : undefined,
+      };
     case 'network':
       return { ...rule, addresses: [escapeGlob(`${allowance.address}:${allowance.port}`)] };
     case 'socket':

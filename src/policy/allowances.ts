@@ -3,11 +3,11 @@ import { isOption } from './arguments.ts';
 import { escapeGlob } from './globs.ts';
 import type { PolicyInput } from './input.ts';
 import { readInvocations } from './invocations.ts';
-import { isAgentSide } from './outside.ts';
 import { pathMatcher } from './path-map.ts';
-import { folderOf, isWithin, nameOf } from './paths.ts';
+import { isWithin } from './paths.ts';
 import { createPolicy } from './policy.ts';
-import { tempNameReader } from './temp-names.ts';
+import { isAgentSide } from './roles.ts';
+import { targetOfTemp } from './temp-names.ts';
 import type { Allowance, CommandRequest, Request, WriteRequest } from './types.ts';
 
 const SUBCOMMAND = /^[a-z][a-z\d]*(?:[-_:][a-z\d]+)*$/;
@@ -47,8 +47,7 @@ function globFor({ path, role, exists, isFolder, operation }: WriteRequest, inpu
   const state = isGuess && input.agent.likelyState.find((glob) => pathMatcher([glob])(path));
   if (state) return state;
   if (isFolder && (!exists || operation.startsWith('rename'))) return `${escapeGlob(path)}/**`;
-  const temp = operation === 'open' && !exists ? tempNameReader(input.rules.tempNames.sure)(nameOf(path)) : undefined;
-  return escapeGlob(temp?.targets[0] ? `${folderOf(path)}/${temp.targets[0]}` : path);
+  return escapeGlob((operation === 'open' && !exists && targetOfTemp(path, input.rules)) || path);
 }
 
 function subjectOf(request: Request, input: PolicyInput): Allowance {

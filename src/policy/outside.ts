@@ -2,12 +2,9 @@
 import { ANSWER } from './allowance-rules.ts';
 import { lineageOf } from './modes.ts';
 import { pathMatcher } from './path-map.ts';
-import type { Grant, McpRequest, NetworkRequest, Role, SignalRequest, SocketRequest, Verdict } from './types.ts';
+import { isAgentSide } from './roles.ts';
+import type { Grant, McpRequest, NetworkRequest, SignalRequest, SocketRequest, Verdict } from './types.ts';
 import { type Court, modeVerdict, permissionOf, quieted, quietedBy, restrictionOf } from './verdicts.ts';
-
-export function isAgentSide(role: Role): boolean {
-  return role === 'launcher' || role === 'agent' || role === 'helper';
-}
 
 export function granted(grant: Grant): Verdict {
   return { decision: 'allow', rule: grant.rule, reason: 'a rule grants it to this command' };
@@ -17,9 +14,21 @@ export function byProfile(reason: string): Verdict {
   return { decision: 'allow', rule: 'profile', reason };
 }
 
+export function asSandboxDid(clause: string): Verdict {
+  return {
+    decision: 'prompt',
+    rule: 'agent-sandbox',
+    reason: `the agent's own sandbox, which planguard replaces, ${clause}`,
+  };
+}
+
 function networkByMode({ role, target, grant }: NetworkRequest, { mode, input }: Court): Verdict {
-  if (!mode.restricted) return modeVerdict(mode, 'allow', 'has the network');
   if (grant?.network) return granted(grant);
+  if (!mode.restricted) {
+    // The look-up of a name passes, so that the question is about the host itself.
+    const wasOffline = input.agent.replacedSandbox?.network && role === 'command' && target && target.port !== 53;
+    return wasOffline ? asSandboxDid('kept commands off the network') : modeVerdict(mode, 'allow', 'has the network');
+  }
   if (role === 'server' || role === 'server-launcher')
     return modeVerdict(mode, 'allow', 'leaves MCP servers the network');
   if (role === 'command' || role === 'helper') {
@@ -32,7 +41,7 @@ function networkByMode({ role, target, grant }: NetworkRequest, { mode, input }:
 
 function socketByMode({ role, path, grant }: SocketRequest, { mode, input }: Court): Verdict {
   if (grant && pathMatcher(grant.sockets)(path)) return granted(grant);
-  if (isAgentSide(role) && pathMatcher(input.agent.sockets)(path)) return byProfile('the agent’s profile names it');
+  if (isAgentSide(role) && pathMatcher(input.agent.sockets)(path)) return byProfile("the agent's profile names it");
   const verdict = mode.restricted
     ? modeVerdict(mode, 'deny', 'reaches no program outside the run, which could write for it')
     : modeVerdict(

@@ -6,7 +6,7 @@ import { describeMode } from './modes.ts';
 import { judgeOutside, judgeSignal } from './outside.ts';
 import { openRulebook } from './rulebook.ts';
 import type { Policy, Request, Verdict } from './types.ts';
-import type { Court } from './verdicts.ts';
+import { type Court, quieted } from './verdicts.ts';
 import { createWriteJudge } from './writes.ts';
 
 export function createPolicy(input: PolicyInput): Policy {
@@ -22,7 +22,10 @@ export function createPolicy(input: PolicyInput): Policy {
   function judge(request: Request): Verdict {
     const verdict = judgeByKind(request);
     const without = hasUntrusted && verdict.decision === 'prompt' ? trustedOnly().judge(request) : undefined;
-    return without?.decision === 'deny' ? without : verdict;
+    if (without?.decision === 'deny') return without;
+    // A helper is the agent's housekeeping, which nobody asked for and nobody should be asked about.
+    const isHousekeeping = request.kind !== 'mcp' && request.role === 'helper' && verdict.rule.startsWith('mode:');
+    return isHousekeeping ? quieted(verdict) : verdict;
   }
 
   function judgeByKind(request: Request): Verdict {

@@ -3,8 +3,8 @@ import { folderOf, isBelow, isWithin } from './paths.ts';
 import type { Places, Verdict, WriteOperation, WriteRequest } from './types.ts';
 
 const refusal = (rule: string, reason: string): Verdict => ({ decision: 'deny', rule, reason, final: true });
-const PROTECTED = refusal('protected', 'planguard’s own rules, state and program are never writable');
-const ON_THE_WAY = refusal('protected', 'planguard’s own files, or files that this run must not change, lie below it');
+const PROTECTED = refusal('protected', "planguard's own rules, state and program are never writable");
+const ON_THE_WAY = refusal('protected', "planguard's own files, or files that this run must not change, lie below it");
 const READ_ONLY = refusal('read-only', 'this run works in a copy, and the original stays as it is');
 
 /** These can't move a folder, replace it, or shut anyone out of it. */

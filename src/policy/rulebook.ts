@@ -31,9 +31,9 @@ export function isStrict(rule: Rule): boolean {
   return rule.effect === 'deny' || rule.effect === 'prompt';
 }
 
-export function rulesInForce({ mode, rules, allowances }: PolicyInput): Rule[] {
+export function rulesInForce({ mode, rules, agent, allowances }: PolicyInput): Rule[] {
   const lineage = lineageOf(rules, mode);
-  const answers = allowances.flatMap((allowance) => ruleOfAllowance(allowance) ?? []);
+  const answers = allowances.flatMap((allowance) => ruleOfAllowance(allowance, agent.likelyState) ?? []);
   return [...rules.rules, ...answers].filter((rule) => rule.modes?.some((name) => lineage.includes(name)) ?? true);
 }
 

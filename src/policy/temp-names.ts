@@ -1,5 +1,7 @@
 // The names that programs give a file's new content before they rename it into place.
 import { splitGlob, wordMatcher } from './globs.ts';
+import type { RuleSet } from './input.ts';
+import { nameOf } from './paths.ts';
 
 export interface TempName {
   /** The names of the files that it may be meant to replace. */
@@ -29,4 +31,11 @@ export function tempNameReader(patterns: string[]): (name: string) => TempName |
     const fitsNameless = nameless.some((matches) => matches(name));
     return targets.size > 0 || fitsNameless ? { targets: [...targets], nameless: fitsNameless } : undefined;
   };
+}
+
+/** The file that a temp file is to replace, when its name leaves no doubt. */
+export function targetOfTemp(path: string, rules: RuleSet): string | undefined {
+  const name = nameOf(path);
+  const target = tempNameReader(rules.tempNames.sure)(name)?.targets[0];
+  return target && path.slice(0, -name.length) + target;
 }

@@ -14,7 +14,7 @@ export interface Court {
 const REASONS = {
   allow: 'a rule allows it',
   exception: 'the user allowed it',
-  prompt: 'a rule asks for the user’s yes',
+  prompt: "a rule asks for the user's yes",
   deny: 'a rule forbids it',
   quiet: '',
 };

@@ -3,17 +3,18 @@
 import type { Rule } from './input.ts';
 import { lazy } from './lazy.ts';
 import { findOpenings, type Opening, openingsOfGrant } from './openings.ts';
-import { isAgentSide } from './outside.ts';
+import { asSandboxDid } from './outside.ts';
 import { type PathMap, pathMatcher } from './path-map.ts';
 import { folderOf, isBelow, isWithin, nameOf } from './paths.ts';
 import { findProtection } from './protection.ts';
+import { isAgentSide } from './roles.ts';
 import { isStrict } from './rulebook.ts';
 import { buildOutputMatcher, gitPartOf } from './scope.ts';
 import { tempNameReader } from './temp-names.ts';
 import type { Verdict, WriteOperation, WriteRequest } from './types.ts';
 import { type Court, isPermission, modeVerdict, permissionOf, quieted, restrictionOf } from './verdicts.ts';
 
-const IN_TEMP: Verdict = { decision: 'allow', rule: 'temp', reason: 'it is the run’s own scratch space' };
+const IN_TEMP: Verdict = { decision: 'allow', rule: 'temp', reason: "it is the run's own scratch space" };
 const PARENT: Verdict = { decision: 'allow', rule: 'parent', reason: 'an allowed path lies below it' };
 const PROVISIONAL: Verdict = {
   decision: 'allow',
@@ -77,18 +78,21 @@ export function createWriteJudge(court: Court): WriteJudge {
   function byMode(request: WriteRequest): Verdict {
     const { path, operation } = request;
     const inWorkspace = isWithin(path, places.workspace);
-    if (mode.base === 'agent' && inWorkspace) return anyInWorkspace;
+    if (mode.base === 'agent' && inWorkspace && !agent.replacedSandbox) return anyInWorkspace;
     if (inOwnSharedTemp(request)) return IN_TEMP;
     const gitPart = mode.restricted ? undefined : gitPartOf(path, places.gitFolders);
     if (gitPart) {
       const replacesFolder = places.gitFolders.includes(path) && operation !== 'times';
-      return mode.base === 'build' && (gitPart === 'control' || replacesFolder)
-        ? modeVerdict(mode, 'prompt', 'asks before git’s config or hooks change, since they can run programs')
+      return (mode.base === 'build' || agent.replacedSandbox) && (gitPart === 'control' || replacesFolder)
+        ? modeVerdict(mode, 'prompt', "asks before git's config or hooks change, since they can run programs")
         : modeVerdict(mode, 'allow', 'writes in the git folder');
     }
     for (const openings of openingsFor(request)) {
       const opening = openings.find(path).find((one) => one.applies(request));
       if (opening) return opening.verdict;
+    }
+    if (mode.base === 'agent' && inWorkspace) {
+      return agent.replacedSandbox?.writes ? asSandboxDid('kept the workspace read-only') : anyInWorkspace;
     }
     if (mode.base === 'build' && inWorkspace) {
       return isOutput()(path)
@@ -96,7 +100,7 @@ export function createWriteJudge(court: Court): WriteJudge {
         : modeVerdict(mode, 'prompt', 'asks before it changes a file that is not in the approved plan');
     }
     if (!inWorkspace && isAgentSide(request.role) && isLikelyState()(path)) {
-      return { decision: 'prompt', rule: 'likely-state', reason: 'this looks like the agent’s own state' };
+      return { decision: 'prompt', rule: 'likely-state', reason: "this looks like the agent's own state" };
     }
     return mode.base === 'build' || mode.base === 'agent'
       ? modeVerdict(mode, 'prompt', 'asks before it writes outside the workspace')
@@ -158,7 +162,7 @@ export function createWriteJudge(court: Court): WriteJudge {
     if (protection.judge(request) || protection.liesBelow(path)) return false;
     if (inRunTemp(path)) return true;
     if (some(rulebook.writes().findBelow(path), ({ rule }) => isStrict(rule))) return false;
-    if (isWithin(path, places.workspace)) return mode.base === 'agent';
+    if (isWithin(path, places.workspace)) return mode.base === 'agent' && !agent.replacedSandbox;
     if (isBelow(places.workspace, path)) return false;
     const covering = rulebook.writes().findCovering(path);
     return (

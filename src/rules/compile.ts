@@ -2,6 +2,7 @@
 import { existsSync, readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import type { Origin } from '../policy/input.ts';
+import { KEY_FORMS, parseKey } from '../text/keys.ts';
 import { compileRule, listOf } from './compile-rule.ts';
 import type { RuleFile, ShippedRules } from './rule-file.ts';
 import { type RuleTable, rulesFileSchema } from './schema.ts';
@@ -25,6 +26,10 @@ export function compileRules(text: string, file: string, origin: Origin): RuleFi
   const sections = SETTINGS.filter((section) => data[section] !== undefined);
   if (origin === 'workspace' && sections[0]) {
     throw failure([sections[0]], `a workspace's file can't hold [${sections[0]}]. Move it to your own rules file.`);
+  }
+  for (const [name, key] of Object.entries(data.keys ?? {})) {
+    if (key !== undefined && !parseKey(key))
+      throw failure(['keys', name], `"${key}" can't be a hotkey. Use ${KEY_FORMS}.`);
   }
   return {
     file,

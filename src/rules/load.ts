@@ -5,11 +5,12 @@ import { emptyRules, type RuleSet, type Settings } from '../policy/input.ts';
 import type { PathContext } from '../policy/rule-paths.ts';
 import { packageFolder } from '../runtime/folders.ts';
 import { resolveExisting } from '../runtime/places.ts';
+import { bindingsOf } from '../text/keys.ts';
 import { followLinks } from './links.ts';
 import { checkModes } from './modes.ts';
 import type { RuleFile, ShippedRules } from './rule-file.ts';
 import { findSources, type Source } from './sources.ts';
-import { readTextFile } from './text-file.ts';
+import { fileFailure, readTextFile } from './text-file.ts';
 
 export interface LoadOptions {
   workspace: string;
@@ -45,6 +46,14 @@ function mergeSettings(files: RuleFile[]): Settings {
   for (const file of files.toSorted((a, b) => Number(a.origin === 'machine') - Number(b.origin === 'machine'))) {
     for (const [section, values] of Object.entries(file.settings))
       Object.assign(settings[section as keyof Settings], values);
+  }
+  const rebinding = files.findLast((file) => file.settings.keys);
+  const keys = rebinding && bindingsOf(settings.keys);
+  if (keys && keys.flip.label === keys.panel.label) {
+    throw fileFailure(
+      rebinding.file,
+      `[keys] gives ${keys.flip.label} to both flip and panel. Choose another for one.`,
+    );
   }
   return settings;
 }

@@ -3,7 +3,7 @@ import * as z from 'zod/mini';
 import { ROLES } from '../policy/types.ts';
 
 const about = <Schema extends z.ZodMiniType>(schema: Schema, description: string) =>
-  z.optional(schema.register(z.globalRegistry, { description }));
+  z.optional(schema.check(z.describe(description)));
 
 const text = () => z.string().check(z.minLength(1), z.maxLength(4096));
 const texts = () =>
