@@ -60,10 +60,10 @@ function eventOf({ kind, mode, argv, path, reason, detail = {} }: AuditRecord, w
 }
 
 /** What the record is about: a command line, a path, an address, or an event. */
-export function subjectOf(record: AuditRecord, workspace: string): string {
+export function subjectOf(record: AuditRecord, workspace: string, length = COMMAND_LENGTH): string {
   if (!isAttempt(record)) return eventOf(record, workspace);
   const { kind, argv, path, operation, detail } = record;
-  if (kind === 'command' && argv) return commandLine(argv);
+  if (kind === 'command' && argv) return commandLine(argv, length);
   if (path === undefined) return plainLine(operation ?? (kind === 'network' ? 'a socket' : ''));
   const target = shortPath(path, workspace);
   return typeof detail?.from === 'string' ? `${shortPath(detail.from, workspace)} → ${target}` : target;

@@ -10,8 +10,10 @@ const REFILL_MS = 60 * 60 * 1000;
 /** A group that ran dry stays shut until it has room for a typical record again. */
 const REOPEN_BYTES = KB;
 const MAX_GROUPS = 20_000;
+const SMALL_BYTES = 16 * KB;
 
 interface Group {
+  level: number;
   bytes: number;
   at: number;
 }
@@ -44,6 +46,12 @@ export function createFloodGate(encode: (entry: AuditEntry, mode: string) => str
     return Math.min(allowance, group.bytes + (Math.max(0, at - group.at) * allowance) / REFILL_MS);
   }
 
+  function forgetSmallGroups(at: number): void {
+    for (const [key, { level }] of groups) {
+      if ((ALLOWANCES[level] as number) - room(key, level, at) < SMALL_BYTES) groups.delete(key);
+    }
+  }
+
   return {
     admit(entry, mode) {
       const at = entry.at ?? Date.now();
@@ -57,8 +65,8 @@ export function createFloodGate(encode: (entry: AuditEntry, mode: string) => str
       }
       const line = encode(entry, mode);
       const size = Buffer.byteLength(line);
-      if (groups.size > MAX_GROUPS) for (const key of groups.keys()) if (/^\d/.test(key)) groups.delete(key);
-      for (const [level, key] of keys.entries()) groups.set(key, { bytes: room(key, level, at) - size, at });
+      if (groups.size > MAX_GROUPS) forgetSmallGroups(at);
+      for (const [level, key] of keys.entries()) groups.set(key, { level, bytes: room(key, level, at) - size, at });
       return line;
     },
     takeCounts() {

@@ -4,10 +4,10 @@ import known from '../../rules/audit/secrets.json';
 const MASK = '***';
 const NAME = `(?:${known.names.join('|')})`;
 /** Quoted for a shell inside a shell, in double quotes, in single quotes, or bare. */
-const VALUE = String.raw`["'\\]{2,8}[^\s"'\\,;)}][^"'\n]*|"(?![\s,;)])(?:[^"\\\n]|\\.)+|'(?![\s,;)])[^'\n]+|(?:[^\s"'\\&;|<>]|\\[^"'\n])+`;
+const VALUE = String.raw`["'\\]{2,64}[^\s"'\\,;)}][^"'\n]*|"(?![\s,;)])(?:[^"\\\n]|\\.)+|'(?![\s,;)])[^'\n]+|(?:[^\s"'\\&;|<>]|\\[^"'\n])+`;
 const REFERENCE = /^\$(?:[A-Z_][A-Z0-9_]*$|[{(])/;
 const SECRET_NAME = new RegExp(`${NAME}$`, 'i');
-const SECRET_FLAG = new RegExp(String.raw`^--?(?!no-)[\w.-]{0,64}${NAME}$`, 'i');
+const SECRET_FLAG = new RegExp(String.raw`^--?(?!-?no-)[\w.-]{0,64}${NAME}$`, 'i');
 const SECRET_SETTING = new RegExp(String.raw`^([\w./:-]{0,128}${NAME}=).`, 'is');
 /** A name that can only be a setting's, as in `aws configure set aws_secret_access_key VALUE`. */
 const SETTING_NAME = new RegExp(`(?:_auth|[_.-])${NAME}$`, 'i');
@@ -30,15 +30,43 @@ function pattern(lead: string, secret: string, hide: Pattern[1] = () => MASK, fl
   return [new RegExp(`(${lead})(${secret})`, flags), hide];
 }
 
-function optionPatterns({ programs, flags, joined, pairs }: (typeof known.options)[number]): Pattern[] {
-  const after = (options: string[], gap: string) =>
-    String.raw`[ \t](?:${options.join('|')})(?<=\b(?:${programs.join('|')})(?=\s)[^\n;|]{0,1000})${gap}`;
-  return [
-    ...(flags ? [pattern(after(flags, '[ \\t=]{0,8}'), VALUE, hideValue, 'g')] : []),
-    ...(joined ? [pattern(after(joined, ''), VALUE, hideValue, 'g')] : []),
-    ...(pairs ? [pattern(after(pairs, '[ \\t=]{0,8}'), VALUE, hideSecondHalf, 'g')] : []),
-  ];
+function applyPatterns(text: string, patterns: Pattern[]): string {
+  return patterns.reduce(
+    (masked, [found, hide]) => masked.replace(found, (_, lead, secret) => lead + hide(secret)),
+    text,
+  );
 }
+
+/** Options that hold a secret only for certain programs, each as a test of argv words and as a pattern for text. */
+const OPTIONS = known.options.map(({ programs, flags, joined, pairs }) => {
+  const forms = [
+    { names: flags, separate: true, hide: hideValue },
+    { names: joined, separate: false, hide: hideValue },
+    { names: pairs, separate: true, hide: hideSecondHalf },
+  ].flatMap(({ names, separate, hide }) => {
+    if (!names) return [];
+    const short = `(?!--)(?:${names.join('|')})`;
+    const glued = `(?:${names.join('|')})=|${short}`;
+    const lead = separate ? String.raw`(?:${names.join('|')})[ \t]{1,8}|${glued}` : glued;
+    return {
+      hide,
+      alone: separate ? new RegExp(`^(?:${names.join('|')})$`) : undefined,
+      glued: new RegExp(`^(${glued})(.+)`, 's'),
+      inText: pattern(String.raw`[ \t](?:${lead})`, VALUE, hide, 'g'),
+    };
+  });
+  const restOfCommand = String.raw`(?:[^\n;|&"'\\]|\\[^]|"[^"\n]*"|'[^'\n]*'|["'])*`;
+  const hideIn = (rest: string) =>
+    applyPatterns(
+      rest,
+      forms.map((form) => form.inText),
+    );
+  return {
+    programs,
+    forms,
+    inText: pattern(String.raw`\b(?:${programs.join('|')})(?=[ \t])`, restOfCommand, hideIn, 'g'),
+  };
+});
 
 const PATTERNS: Pattern[] = [
   pattern('-----BEGIN [A-Z ]{0,24}PRIVATE KEY[A-Z ]{0,8}-----', '[^]*?(?=-----END |$)'),
@@ -51,18 +79,21 @@ const PATTERNS: Pattern[] = [
   ),
   pattern(String.raw`\bbearer `, String.raw`[\w.~+/=-]{16,}`),
   pattern(`[?&](?:${known.queryNames.join('|')})=`, String.raw`[^\s"'&#\\]+`, hideValue),
-  pattern(String.raw`${NAME}(?:=(?![=>])|["'\\\]]{0,8}[ \t]{0,8}:(?![:/=])[ \t]{0,8})`, VALUE, hideValue),
+  pattern(String.raw`${NAME}(?:=(?![=>])|["'\\\]]{0,64}[ \t]{0,8}:(?![:/=])[ \t]{0,8})`, VALUE, hideValue),
   // With spaces it is code, unless the value is quoted or is all that follows.
   pattern(String.raw`${NAME}["'\]]{0,2}[ \t]{1,32}:?=[ \t]{0,8}(?=["']|[^\s(;=>]{1,512}\r?(?:\n|$))`, VALUE, hideValue),
-  pattern(String.raw`(?<![\w-])--?(?!no-)[\w.-]{0,64}${NAME}[ \t]{1,8}(?!-)`, VALUE, hideValue),
+  pattern(String.raw`(?<![\w-])--?(?!-?no-)[\w.-]{0,64}${NAME}[ \t]{1,8}(?!-)`, VALUE, hideValue),
   pattern(String.raw`\bset [\w./:-]{0,128}(?:_auth|[_.-])${NAME} `, VALUE, hideValue),
   pattern(String.raw`\b(?:password|identified by) (?=["'\\])`, VALUE, hideValue),
-  ...known.options.flatMap(optionPatterns),
+  pattern(String.raw`[A-Z\d]_KEY=`, VALUE, hideValue, 'g'),
+  ...OPTIONS.map((option) => option.inText),
 ];
 
 /** The user's own secrets, which need no telling shape. */
 const environmentSecrets = Object.entries(process.env)
-  .flatMap(([name, value = '']) => (SECRET_NAME.test(name) && /^[^/~].{7}/s.test(value) ? [value] : []))
+  .flatMap(([name, value = '']) =>
+    (SECRET_NAME.test(name) || name.endsWith('_KEY')) && /^[^/~].{7}/s.test(value) ? [value] : [],
+  )
   .filter((value) => !/^[a-z]+$/.test(value) || value.length >= 16)
   .sort((a, b) => b.length - a.length);
 
@@ -74,30 +105,21 @@ export function maskTokens(text: string): string {
 }
 
 function maskText(text: string): string {
-  let masked = maskTokens(text);
+  const masked = maskTokens(text);
   // Every pattern needs one of these, and most words have none.
-  if (!/[\s:=@]/.test(masked)) return masked;
-  for (const [found, hide] of PATTERNS) masked = masked.replace(found, (_, lead, secret) => lead + hide(secret));
-  return masked;
+  return /[\s:=@]/.test(masked) ? applyPatterns(masked, PATTERNS) : masked;
 }
 
 function maskArgv(argv: string[]): string[] {
-  const options: typeof known.options = [];
+  const forms = new Set<(typeof OPTIONS)[number]['forms'][number]>();
   return argv.map((word, index) => {
     const previous = argv[index - 1] ?? '';
-    for (const { flags = [], joined = [], pairs = [] } of options) {
-      if (flags.includes(previous)) return MASK;
-      if (pairs.includes(previous)) return maskTokens(hideSecondHalf(word));
-      const joins = (flag: string) => word.startsWith(flag.length > 2 ? `${flag}=` : flag) && word !== flag;
-      const flag = flags.find(joins) ?? joined.find(joins);
-      if (flag) return flag + (flag.length > 2 ? '=' : '') + MASK;
-      const pair = pairs.find(joins);
-      if (pair) return word.slice(0, pair.length + 1) + maskTokens(hideSecondHalf(word.slice(pair.length + 1)));
+    for (const { alone, glued, hide } of forms) {
+      const [, flag = '', value] = alone?.test(previous) ? ['', '', word] : (glued.exec(word) ?? []);
+      if (value) return flag + (hide === hideValue ? MASK : maskTokens(hide(value)));
     }
     const name = word.slice(word.lastIndexOf('/') + 1);
-    for (const option of known.options) {
-      if (option.programs.includes(name) && !options.includes(option)) options.push(option);
-    }
+    for (const option of OPTIONS) if (option.programs.includes(name)) for (const form of option.forms) forms.add(form);
     if (SECRET_FLAG.test(previous) && !word.startsWith('-')) return MASK;
     if (argv[index - 2] === 'set' && SETTING_NAME.test(previous)) return MASK;
     // A whole word is one value, spaces and all, unless it is a shell's script.
@@ -111,4 +133,21 @@ export function maskSecrets(text: string): string;
 export function maskSecrets(argv: string[]): string[];
 export function maskSecrets(input: string | string[]): string | string[] {
   return typeof input === 'string' ? maskText(input) : maskArgv(input);
+}
+
+/** Whether a field of this name, in structured data, holds a secret. */
+export function namesSecret(name: string): boolean {
+  return SECRET_NAME.test(name) || known.headers.includes(name.toLowerCase());
+}
+
+const SECRET_FILE = new RegExp(`/(?:${known.files.join('|')})$`, 'i');
+
+/** Masks a diff in git's format. Of a file that exists to hold secrets, such as `.env`, only the name is kept. */
+export function maskDiff(diff: string): string {
+  const files = diff.split(/(?<=\n)(?=diff --git )/).map((file) => {
+    const header = file.split('\n', 1)[0] as string;
+    const holdsSecrets = header.split(/"? "?(?=b\/)|"$/).some((name) => SECRET_FILE.test(name));
+    return holdsSecrets ? `${header}\n[changed; its content is withheld]\n` : file;
+  });
+  return files.map(maskText).join('');
 }

@@ -2,7 +2,7 @@
 import { join } from 'node:path';
 import type { AuditEntry } from '../runtime/records.ts';
 import { shorten } from '../text/plain.ts';
-import { maskSecrets, maskTokens } from './mask.ts';
+import { maskSecrets, maskTokens, namesSecret } from './mask.ts';
 
 export const LOG_VERSION = 1;
 
@@ -44,6 +44,7 @@ function fit(argv: string[], limit: number): string[] {
 }
 
 function maskDetail(key: string, value: unknown): unknown {
+  if (typeof value === 'string' && namesSecret(key)) return '***';
   if (typeof value === 'string') return shorten(key === 'from' ? maskTokens(value) : maskSecrets(value), DETAIL_LIMIT);
   if (key === 'argv' && Array.isArray(value)) return fit(maskSecrets(value.map(String)), COMMAND_LIMIT);
   return typeof value === 'bigint' ? String(value) : value;

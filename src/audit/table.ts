@@ -17,7 +17,7 @@ export function runHeading(run: RunInfo, paint: Paint): string {
 }
 
 /** Returns a function from a record to its row. The first row brings the heading, and a new day its date. */
-export function createTable(run: RunInfo, paint: Paint): (record: AuditRecord) => string {
+export function createTable(run: RunInfo, paint: Paint): (record: AuditRecord, subjectLength?: number) => string {
   let heading = `${runHeading(run, paint)}\n${paint('dim', 'TIME      MODE   RESULT   ACTION      WHAT')}\n`;
   let day = localTime(run.started).slice(0, 10);
   let cause = { reason: '', rule: '', text: '' };
@@ -47,7 +47,7 @@ export function createTable(run: RunInfo, paint: Paint): (record: AuditRecord) =
     return cause.text;
   }
 
-  return (record) => {
+  return (record, subjectLength) => {
     const time = localTime(record.time);
     let row = heading;
     heading = '';
@@ -55,7 +55,7 @@ export function createTable(run: RunInfo, paint: Paint): (record: AuditRecord) =
       day = time.slice(0, 10);
       row += `${paint('bold', day)}\n`;
     }
-    const subject = subjectOf(record, run.workspace);
+    const subject = subjectOf(record, run.workspace, subjectLength);
     row += paint('dim', time.slice(11)) + middleOf(record) + (isAttempt(record) ? subject : paint('cyan', subject));
     if (record.count) {
       row += paint('bold', `${record.detail?.flood ? ' and the like' : ''} ×${formatCount(record.count)}`);

@@ -1,5 +1,4 @@
 // What `planguard log` and `planguard report` do.
-import { once } from 'node:events';
 import { basename, dirname, join, resolve } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { counted, shortPath } from '../audit/describe.ts';
@@ -12,12 +11,13 @@ import { saveReport } from '../audit/report/save.ts';
 import { createTable, painter, runsTable } from '../audit/table.ts';
 import { historyOf, historyText } from '../audit/why.ts';
 import { callRun } from '../runtime/channel.ts';
-import { codeOf, Failure } from '../runtime/failure.ts';
+import { Failure } from '../runtime/failure.ts';
 import { resolveExisting } from '../runtime/places.ts';
 import { isLive, listRuns, type RunInfo, runFolder } from '../runtime/runs.ts';
 import { say } from '../runtime/say.ts';
 import { findWorkspace } from '../runtime/workspace.ts';
 import { pickRun } from './pick-run.ts';
+import { print } from './print.ts';
 
 interface LogOptions extends FilterOptions {
   follow?: boolean;
@@ -32,23 +32,12 @@ const FLUSH_WAIT_MS = 1000;
 
 const paint = painter(process.stdout.isTTY === true && process.stdout.hasColors());
 
-process.stdout.on('error', (error) => {
-  // A reader such as `head` has seen enough.
-  if (codeOf(error) === 'EPIPE') process.exit(0);
-  say(`planguard: can't write the output (${codeOf(error)}).`);
-  process.exit(125);
-});
-
-async function print(text: string): Promise<void> {
-  if (text !== '' && !process.stdout.write(text)) await once(process.stdout, 'drain');
-}
-
 function jsonLines(values: unknown[]): string {
   return values.map((value) => `${JSON.stringify(value)}\n`).join('');
 }
 
 /** Has a live run write out what it holds. A suspended run can't answer, and the inside of a run can't ask. */
-export async function catchUp(run: RunInfo): Promise<void> {
+async function catchUp(run: RunInfo): Promise<void> {
   if (isLive(run)) await callRun(run, 'flush', {}, AbortSignal.timeout(FLUSH_WAIT_MS)).catch(() => {});
 }
 
