@@ -56,7 +56,7 @@ function retire(index: number): boolean {
 /** `onLost` is called when the database changed under a transaction before that could be shielded. */
 export function followReader({ pid, database, index, stamp }: PrivateReader, onLost: () => void): void {
   const [birth, since] = [processBirth(pid), Date.now()];
-  let [wasConnected, isShielded, realIndex] = [false, false, -1];
+  let [wasConnected, realIndex] = [false, -1];
   let watcher: FSWatcher | undefined;
   let timer: NodeJS.Timeout | undefined;
 
@@ -69,29 +69,35 @@ export function followReader({ pid, database, index, stamp }: PrivateReader, onL
   function shield(): void {
     if (realIndex < 0 && typeOf(statusAt(AT_FDCWD, `${database}-shm`)) === O.S_IFREG)
       realIndex = openAt(AT_FDCWD, `${database}-shm`, O.O_RDONLY | O.O_NONBLOCK | O.O_NOFOLLOW);
-    isShielded ||= realIndex >= 0 && lock(realIndex, F_OFD_SETLK, LOCK.read, FIRST_READER) !== undefined;
+    if (realIndex >= 0) lock(realIndex, F_OFD_SETLK, LOCK.read, FIRST_READER);
   }
 
-  function check(): void {
-    clearTimeout(timer);
+  /** Returns how soon to look again, or undefined once the reader needs nothing more. */
+  function look(): number | undefined {
     const isConnected = isLocked(index, CONNECTED);
-    const isGone = wasConnected || Date.now() - since > CONNECT_MS || processBirth(pid) !== birth;
-    wasConnected ||= isConnected;
-    if (!isConnected && isGone) return stop();
+    const isAlive = processBirth(pid) === birth;
+    if (!isConnected && (wasConnected || !isAlive || Date.now() - since > CONNECT_MS)) return undefined;
+    wasConnected = isConnected;
 
     const hasWriter = existsSync(fsPath(`${database}-shm`));
     if (hasWriter) shield();
     const hasChanged = readDatabase(database)?.stamp !== stamp;
-    if (hasWriter || hasChanged) {
-      const wasRetired = retire(index);
-      const isWorking = isLocked(index, WORK);
-      if (wasRetired && isConnected && !isWorking) return stop();
-      if (hasChanged && isWorking) {
-        if (processBirth(pid) === birth) onLost();
-        return stop();
-      }
+    if (!hasWriter && !hasChanged) return watcher ? IDLE_CHECK_MS : BUSY_CHECK_MS;
+
+    const wasRetired = retire(index);
+    const isWorking = isLocked(index, WORK);
+    if (hasChanged && isWorking) {
+      if (isAlive) onLost();
+      return undefined;
     }
-    timer = setTimeout(check, hasWriter || hasChanged || !watcher ? BUSY_CHECK_MS : IDLE_CHECK_MS).unref();
+    return wasRetired && isConnected && !isWorking ? undefined : BUSY_CHECK_MS;
+  }
+
+  function check(): void {
+    clearTimeout(timer);
+    const delay = look();
+    if (delay === undefined) stop();
+    else timer = setTimeout(check, delay).unref();
   }
 
   try {

@@ -58,8 +58,9 @@ export function privateWalFiles(onReader: (reader: PrivateReader) => void) {
     const [, name, kind] = /^(.*)-(wal|shm)$/s.exec(path) ?? [];
     const key = `${pid} ${name}`;
     // A file that exists, SQLite opens again for reading. But a real index is of no use with a private WAL.
-    const database = name !== undefined && (!exists || (kind === 'shm' && halfOpen.has(key))) && readDatabase(name);
-    if (!database || !database.isWal) return undefined;
+    if (name === undefined || (exists && !(kind === 'shm' && halfOpen.has(key)))) return undefined;
+    const database = readDatabase(name);
+    if (!database?.isWal) return undefined;
     const file = privateFile();
     fchmodSync(file, database.mode);
     if (kind === 'wal') {

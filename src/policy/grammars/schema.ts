@@ -2,13 +2,11 @@
 import * as z from 'zod';
 
 /** Names, separated by white space. */
-const names = z
-  .string()
-  .default('')
-  .transform((text) => text.split(/\s+/).filter(Boolean));
+const givenNames = z.string().transform((text) => text.split(/\s+/).filter(Boolean));
+const names = givenNames.prefault('');
 
 /** A regular expression for a whole value. Line breaks and the indent after them only lay it out. */
-const source = z.string().transform((text) => `^(?:${text.replace(/\n\s*/g, '')})$`);
+const source = z.string().transform((text) => `^(?:${text.replace(/(^|\n)\s*/g, '')})$`);
 const pattern = source.transform((text) => new RegExp(text, 's'));
 const caselessPattern = source.transform((text) => new RegExp(text, 'is'));
 
@@ -75,7 +73,7 @@ export const grammarSchema = z.strictObject({
   /** No flag follows the first operand. */
   flagsFirst: z.boolean().default(false),
   /** After the form's words any long flag is a parameter of the request, unless it could abbreviate one of these. */
-  anyFlagBut: names.optional(),
+  anyFlagBut: givenNames.optional(),
   forms: z.array(form),
   environment: environment.prefault({}),
   config: z.strictObject({ format: z.enum(['curlrc', 'wgetrc']), files: names, unless: names }).optional(),

@@ -58,6 +58,8 @@ function checkStatement(sql: string, tokens: Token[], words: SqlWords): void {
   const [first = '', second] = texts;
   if (TRANSACTION.test(texts.join(' '))) return;
   if (first === 'use' && AFTER_USE.test(sql.slice(tokens[0]?.end))) return;
+  // Snowflake names a routine by its signature, which calls nothing.
+  if (EXPLAINS.has(first) && ['function', 'procedure'].includes(second ?? '')) return;
   const isPlanned = EXPLAINS.has(first) && ['update', 'delete'].includes(second ?? '');
   if (first === 'show') {
     checkWords(second === 'create' ? tokens.slice(3) : tokens.slice(2), words);

@@ -41,18 +41,19 @@ const LEXICONS: Record<Dialect, Lexicon> = {
     comment: /(?:--|\/\/)[^\r\n]*|\/\*.*?\*\//sy,
     end: /;|->>/y,
     quotings: [anyOf(escaping("'"), plain('"'), '\\$\\$[^]*?(?:\\$\\$|$)')],
-    refused: [
-      [/<%|\{[{%#]|&[\w{]/, 'the client would fill in a template'],
-      [/[\w$]\$\$\w/, '`$$` stands inside a word'],
-    ],
+    refused: [[/<%|\{[{%#]|&[\w{]/, 'the client would fill in a template']],
   },
 };
 
 const SPACE = /[ \t\r\n]+/y;
 /** A number needs no space after it: `1e0into` is a number and a keyword. */
 const NUMBER = /\d+\.?\d*(?:e[+-]?\d+)?/iy;
-const WORD = /[\w$\u0080-\uffff]+/y;
+/** It stops at `$$`, which may open a string. */
+const WORD = /(?:[\w\u0080-\uffff]|\$(?!\$))+/y;
 const SIGN = /(?!\/\*)[-+*/%=<>!&|^~(),.:@?{}[\]]/y;
+
+/** Of ASCII alone: the Kelvin sign must not become a `k`. */
+const lowerCase = (word: string) => word.replace(/[A-Z]+/g, (part) => part.toLowerCase());
 
 function tokenize(sql: string, dialect: Dialect, quoting: RegExp): Token[] {
   const { comment, end } = LEXICONS[dialect];
@@ -72,14 +73,11 @@ function tokenize(sql: string, dialect: Dialect, quoting: RegExp): Token[] {
       // The client and the server must agree that this is a comment, or nothing in it may matter.
       if (/[;\\]|.\/\*|\r./s.test(text)) throw new NotReading(`the comment ${quoted(text)} could hide a statement`);
     } else if (takes(end)) add('end');
-    else if (takes(quoting)) add('quoted');
+    // After a letter, `$$` may as well be part of the name.
+    else if (!/^[\w$]\$\$/.test(sql.slice(Math.max(at - 1, 0), at + 2)) && takes(quoting)) add('quoted');
     // A name may start with digits. Its rest then stands after a dot, where it is no known function.
     else if (takes(NUMBER)) add('sign', /[\w$]/.test(sql[at] ?? '') ? '.' : text);
-    else if (takes(WORD))
-      add(
-        'word',
-        text.replace(/[A-Z]+/g, (part) => part.toLowerCase()),
-      );
+    else if (takes(WORD)) add('word', lowerCase(text));
     else if (takes(SIGN) && (dialect === 'snowflake' || !'[]'.includes(text))) add('sign');
     else if (sql[at] === '\\') throw new NotReading(`${quoted(sql.slice(at, at + 2))} is a command to the client`);
     else throw new NotReading(`${quoted(text + sql.slice(at, at + 20))} is not plain SQL`);

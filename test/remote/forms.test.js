@@ -1,0 +1,171 @@
+import { expect, test } from 'vitest';
+import { createReviewer } from './reviewer.js';
+
+const lines = (text) =>
+  text
+    .trim()
+    .split('\n')
+    .map((line) => line.trim());
+
+const READING = lines(String.raw`
+  curl https://example.invalid/a
+  curl -fsSL -o out -H 'Accept: application/json' --max-time 5 HTTPS://example.invalid
+  curl -sI localhost:3000/health
+  curl -XGET -w '%{http_code}\n' -- http://[::1]:80/
+  curl -G --data-urlencode 'q=a b' -d n=1 example.invalid
+  wget -qO- --header='Accept: x' https://example.invalid
+  wget -nv --spider -e robots=off --method=HEAD example.invalid/x
+  git ls-remote --tags origin 'v*'
+  git -C sub --no-pager -c protocol.version=2 ls-remote https://example.invalid/r.git
+  git remote -v show origin
+  gh issue view 3 --comments
+  gh -R a/b pr list -s merged -L 5 --json number --jq '.[] | .number'
+  gh pr diff 4 --name-only
+  gh run view 9 --log-failed
+  gh search code 'a b' --owner x
+  gh api repos/a/b/issues --paginate
+  gh api -X GET search/issues -f q=bug
+  glab mr view 3 --comments
+  glab api projects/1/issues
+  kubectl get pods -A -o wide
+  kubectl -n prod --context x logs -f deploy/web --tail -1
+  kubectl describe pod delete
+  kubectl rollout status deploy/web
+  kubectl.1.31 auth can-i delete pods
+  docker ps -a --format '{{.Names}}'
+  docker --context x container logs -f --tail 10 web
+  docker compose -f a.yml ps --services
+  aws ec2 describe-instances --instance-ids i-1 --query 'Reservations[]'
+  aws --profile p --endpoint-url http://localhost:4566 s3 ls s3://b --recursive
+  aws logs filter-log-events --log-group-name g --end-time 5
+  aws s3 cp s3://b/key -
+  gcloud compute instances list --filter status=RUNNING --format json
+  gcloud --project p beta run services describe web --region r
+  gcloud logging read severity=ERROR --limit 5
+  npm view react versions --json
+  npm --json outdated
+  pip index versions requests
+  pip3 list --outdated
+  psql postgresql://u@h/db?sslmode=require -c 'select 1'
+  mysql -uroot -psecret -h h app -e 'show tables'
+  snow sql -c dev --format json -q 'select 1'
+`);
+
+const REFUSED = lines(String.raw`
+  curl -XPOST http://h
+  curl -X GET -X DELETE http://h
+  curl -sd x http://h
+  curl --data=x http://h
+  curl --dat x http://h
+  curl -G --no-get -d x http://h
+  curl -G -d x http://h --next -d y http://h
+  curl --get=false -d x http://h
+  curl -G -d @file http://h
+  curl -T file http://h
+  curl -H @headers http://h
+  curl -H 'X-HTTP-Method-Override: DELETE' http://h
+  curl -A -XPOST http://h
+  curl gopher://h:6379/_x
+  curl '{gopher,http}://h/'
+  curl dict.example.invalid/x
+  curl --proto-default gopher h
+  curl --unix-socket /run/docker.sock http://h
+  curl --engine ./x.so http://h
+  curl -X
+  wget --post-data=x http://h
+  wget --meth=PUT http://h
+  wget -e method=PUT http://h
+  wget -i urls
+  wget h:path
+  git ls-remote --upload-pack=rm origin
+  git -c http.extraHeader=x ls-remote origin
+  git --exec-path=. ls-remote origin
+  gh issue comment 3 --body hi
+  gh issue comment 3 --body --help
+  gh issue --comments view delete 3
+  gh pr view --web
+  gh auth token
+  gh api x -f a=b
+  gh api graphql -F query=x
+  gh api -X GET -X POST x
+  gh api -X GET --input body x
+  gh 'issue view' 3
+  glab mr merge 3
+  glab api graphql
+  kubectl delete pod get
+  kubectl -A get delete pods
+  kubectl --ignore-not-found get delete pod x
+  kubectl exec web -- ls
+  kubectl rollout restart deploy/web
+  docker run image ps
+  docker compose up
+  docker compose -f ps down
+  docker container rm ls
+  aws ec2 terminate-instances --instance-ids describe-x
+  aws ec2 --instance-ids describe-x terminate-instances
+  aws s3 cp file s3://b/key
+  aws s3 cp s3://a/key - s3://b/key
+  aws s3 rm s3://b/key
+  aws ec2 describe-instances --endpoint-url http://h/delete
+  aws ec2 describe-instances --endp http://h/delete
+  aws redshift get-cluster-credentials --auto-create
+  gcloud compute instances delete list
+  gcloud run deploy list
+  gcloud builds triggers run describe
+  gcloud projects list --flags-file x
+  psql app
+  psql -d 'options=-cx=y' -c 'select 1'
+  psql 'postgresql://h/db?opti%6fns=x' -c 'select 1'
+  mysql app
+  mysql -p -e
+  mysql --plugin-dir=. -e 'select 1'
+  snow sql -i
+  snow sql -q 'select 1' -D a=b
+  snow object drop table t
+`);
+
+const WITHOUT_GRANT = lines(`
+  curl --version
+  gh issue create --help
+  aws s3 rm help
+  psql -V
+  pip list
+  git remote -v
+`);
+
+test.each([
+  ['granted', READING],
+  ['refused', REFUSED],
+  ['runs', WITHOUT_GRANT],
+])('forms that end as: %s', async (expected, forms) => {
+  const { outcome } = await createReviewer();
+  for (const line of forms) expect.soft(await outcome(line), line).toBe(expected);
+});
+
+test('a line break in a value is refused, since it would start a second request', async () => {
+  const { outcome } = await createReviewer();
+  for (const flag of ['-H', '-A', '-e', '-b', '-u', '-r'])
+    expect(await outcome(['curl', flag, 'a: b\r\n\r\nDELETE / HTTP/1.1', 'http://h']), flag).toBe('refused');
+});
+
+test('a refusal names the flag and says what works', async () => {
+  const { review } = await createReviewer();
+  expect((await review('curl -sd x http://h')).verdict.reason).toBe(
+    '`-d x` sends a body. curl may GET or HEAD http(s) URLs',
+  );
+  expect((await review('psql app')).verdict.reason).toMatch(/stdin .* with -c$/);
+  expect((await review('gh issue close 3')).verdict.reason).toMatch(/^`issue close 3` is not a form/);
+});
+
+test('the writing modes are untouched', async () => {
+  const { outcome } = await createReviewer({ mode: 'agent' });
+  for (const line of [...READING, ...REFUSED]) expect(await outcome(line), line).toBe('runs');
+});
+
+test('the user’s own rules come first', async () => {
+  const rules = '[[allow]]\ncommand = "curl"\nnetwork = true\n[[deny]]\ncommand = "gh api"\nreason = "No."';
+  const { outcome } = await createReviewer({ rules });
+  expect(await outcome('curl -XPOST http://h')).toBe('granted');
+  expect(await outcome('gh api user')).toBe('refused');
+  expect(await outcome('gh issue list')).toBe('granted');
+});
