@@ -1,7 +1,6 @@
 // A terminal's settings, size and foreground group, through libc. The layouts are the same on x64 and arm64.
-import koffi from 'koffi';
+import { libc } from './system.ts';
 
-const libc = koffi.load(null);
 const tcgetattr = libc.func('int tcgetattr(int, void *)');
 const tcsetattr = libc.func('int tcsetattr(int, int, void *)');
 const cfmakeraw = libc.func('void cfmakeraw(void *)');

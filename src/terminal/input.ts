@@ -1,5 +1,6 @@
 // Cuts what the user's terminal sends into keys, pastes and reports. Joined again, the pieces are the same bytes.
-import { ALT, type Key, legacyKey, sequenceKey } from './keys.ts';
+import { ALT } from '../text/keys.ts';
+import { type Key, legacyKey, sequenceKey } from './keys.ts';
 
 export type Input = { bytes: Buffer } & (
   | { kind: 'key'; key: Key }

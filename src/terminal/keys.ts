@@ -1,6 +1,6 @@
-// Keys as terminals send them (legacy, kitty, modifyOtherKeys), and as users name them in a binding.
+// Keys as terminals send them, in the legacy, kitty and modifyOtherKeys encodings.
+import { type Binding, CTRL, SHIFT } from '../text/keys.ts';
 
-export const [SHIFT, ALT, CTRL] = [1, 2, 4];
 const LOCKS = 64 | 128;
 
 export interface Key {
@@ -12,18 +12,6 @@ export interface Key {
   event: 'press' | 'repeat' | 'release';
   /** What it types, if anything. */
   text?: string;
-}
-
-export interface Binding {
-  name: string;
-  modifiers: number;
-  /** As shown to the user: `Ctrl+\`. */
-  label: string;
-}
-
-export interface Bindings {
-  flip: Binding;
-  panel: Binding;
 }
 
 const BY_CODE: Record<number, string> = { 8: 'backspace', 9: 'tab', 13: 'enter', 27: 'escape', 127: 'backspace' };
@@ -107,22 +95,4 @@ export function matches(key: Key, { name, modifiers }: Binding): boolean {
 
 function isAscii(name: string): boolean {
   return (name.codePointAt(0) as number) < 0x80;
-}
-
-export const KEY_FORMS =
-  'Ctrl with a letter (not H, I, J or M) or one of \\ ] ^ _ @, Alt with a letter or digit, or F1 to F12';
-
-/** Reads `ctrl+g`, `Alt+P` or `F5`. Undefined unless every terminal can tell the key from typing. */
-export function parseKey(text: string): Binding | undefined {
-  const spelled = text.trim().toLowerCase();
-  const [, control] = /^(?:ctrl|control|c)\s*[+-]\s*([a-gkln-z\\\]^_@])$/.exec(spelled) ?? [];
-  if (control) return { name: control, modifiers: CTRL, label: `Ctrl+${control.toUpperCase()}` };
-  const [, alt] = /^(?:alt|meta|m)\s*[+-]\s*([a-z\d])$/.exec(spelled) ?? [];
-  if (alt) return { name: alt, modifiers: ALT, label: `Alt+${alt.toUpperCase()}` };
-  return /^f([1-9]|1[0-2])$/.test(spelled) ? { name: spelled, modifiers: 0, label: spelled.toUpperCase() } : undefined;
-}
-
-/** The settings were checked with `parseKey` when the rules were read. */
-export function bindingsOf(keys: { flip?: string; panel?: string } = {}): Bindings {
-  return { flip: parseKey(keys.flip ?? 'ctrl+\\') as Binding, panel: parseKey(keys.panel ?? 'ctrl+^') as Binding };
 }

@@ -1,74 +1,190 @@
-import { rawTermios, readTermios, readWindowSize, writeTermios, writeWindowSize } from '../linux/termios.ts';
+// A run's terminal when there is a person at it: joins the relay, the keys, the dialogs and the status line.
+import { messageOf } from '../runtime/failure.ts';
 import type { Run } from '../runtime/run.ts';
-import type { Terminal } from '../runtime/ui.ts';
-import { plainLine } from '../text/plain.ts';
+import { say } from '../runtime/say.ts';
+import type { PanelAction, Terminal } from '../runtime/ui.ts';
+import { type Bindings, bindingsOf } from '../text/keys.ts';
+import { plainLine, plainText } from '../text/plain.ts';
+import { Dialogs } from './dialogs.ts';
 import { InputDecoder } from './input.ts';
-import { bindingsOf, type Key, matches } from './keys.ts';
-import { drain, flushed, openPty, readFrom, reopenTerminal, writeTo } from './streams.ts';
+import { stopOnSuspendCharacter } from './job-control.ts';
+import { Keyboard } from './keyboard.ts';
+import { MODE } from './modes.ts';
+import { usePanel } from './panel.ts';
+import { questionDialog } from './question.ts';
+import { RefusalList } from './refusals.ts';
+import { Relay } from './relay.ts';
+import { type Status, statusLine, statusTitle } from './status-line.ts';
+import { lineDialog, readerDialog } from './text-dialogs.ts';
 
-export function createSession(_options: { statusLine: boolean }): Terminal {
-  const pty = openPty();
-  const termios = readTermios(0) as Buffer;
-  writeTermios(pty.slave, termios);
-  const resize = () => writeWindowSize(pty.master, readWindowSize(1));
-  resize();
-  process.on('SIGWINCH', resize);
+/** In milliseconds. */
+const NOTICE_TIME = 6000;
+const REFRESH_DELAY = 10;
+const TMUX_CHECK_DELAY = 1000;
+/** Agents take an Enter that arrives with a paste for a part of it. */
+const ENTER_DELAY = 150;
+
+export function createSession(options: { statusLine: boolean }): Terminal {
   let run: Run | undefined;
-  let asking: ((key: Key) => void) | undefined;
-  const [toUser, toAgent] = [writeTo(reopenTerminal(1)), writeTo(pty.master)];
-  const show = (bytes: Buffer) => void (toUser.write(Buffer.from(bytes)) || fromAgent.pause());
-  const fromAgent = readFrom(pty.master, show);
-  toUser.on('drain', () => fromAgent.resume());
-  const decoder = new InputDecoder((inputs) => {
-    for (const input of inputs) {
-      if (input.kind === 'key' && asking) asking(input.key);
-      else if (input.kind === 'key' && matches(input.key, bindingsOf().flip)) void run?.flip();
-      else {
-        if (input.kind === 'key' && input.key.name === 'enter') run?.events.emit('userPrompt');
-        toAgent.write(input.bytes);
-      }
-    }
+  let keys: Bindings = bindingsOf();
+  let notice: { text: string; until: number } | undefined;
+  let refreshing = false;
+  let handovers: Promise<unknown> = Promise.resolve();
+  let closing: Promise<void> | undefined;
+  const parts = new Map<string, string>();
+  const refusals = new RefusalList();
+  const actions: PanelAction[] = [];
+
+  const decoder = new InputDecoder((inputs) => keyboard.receive(inputs));
+  const relay = new Relay({
+    indicator: process.env.TERM === 'dumb' ? 'none' : options.statusLine ? 'row' : 'title',
+    statusLine: (width) => (run ? statusLine(status(run), width) : []),
+    title: () => (run ? statusTitle(status(run)) : '[planguard]'),
+    receive: (typed) => decoder.push(typed),
   });
-  const fromUser = readFrom(reopenTerminal(0), (bytes) => decoder.push(bytes));
-  writeTermios(0, rawTermios(termios));
-  const notify = (message: string) => void toUser.write(`\r\n${plainLine(message)}\r\n`);
+  const dialogs = new Dialogs({
+    show(sheet) {
+      if (sheet) relay.take();
+      if (relay.hasTerminal) relay.overlay.show(sheet);
+      relay.saveSoon();
+    },
+    changed: refresh,
+    expired: (title) => notify(`No answer, so no: ${title}`),
+  });
+  const keyboard = new Keyboard(dialogs, {
+    keys: () => keys,
+    flip: () => reportFailure(run?.flip()),
+    openPanel: () => run && reportFailure(usePanel({ run, dialogs, refusals, actions, notice: () => notice?.text })),
+    sent: () => run?.events.emit('userPrompt'),
+    filterReport: (bytes) => relay.adjustReport(bytes),
+    toAgent(bytes, hasControlKey) {
+      if (hasControlKey) stopOnSuspendCharacter(relay.pty.master, bytes);
+      relay.sendToAgent(bytes);
+    },
+  });
+
+  function status(run: Run): Status {
+    return {
+      mode: run.policy.mode,
+      flipTarget: run.flipTarget(),
+      keys,
+      blocked: refusals.total,
+      latest: refusals.latest,
+      parts: [...parts.values()],
+      notice: notice && performance.now() < notice.until ? notice.text : undefined,
+      waiting: dialogs.waiting,
+    };
+  }
+
+  function refresh(): void {
+    if (refreshing) return;
+    refreshing = true;
+    setTimeout(() => {
+      refreshing = false;
+      if (!relay.hasTerminal) return;
+      relay.screen.update();
+      dialogs.redraw();
+    }, REFRESH_DELAY);
+  }
+
+  function notify(text: string): void {
+    if (closing || !(run || relay.hasTerminal)) {
+      say(`planguard: ${plainLine(text)}`);
+      return;
+    }
+    notice = { text, until: performance.now() + NOTICE_TIME };
+    setTimeout(refresh, NOTICE_TIME).unref();
+    refresh();
+  }
+
+  async function reportFailure(work: Promise<unknown> | undefined): Promise<void> {
+    await work?.catch((error) => notify(messageOf(error)));
+  }
+
+  /** One at a time: the terminal can be given away only when planguard has it. */
+  function withoutTerminal<Result>(work: () => Promise<Result>): Promise<Result> {
+    const result = handovers.then(async () => {
+      const hadTerminal = relay.hasTerminal;
+      dialogs.setAway(true);
+      await relay.release();
+      try {
+        return await work();
+      } finally {
+        if (hadTerminal) relay.take();
+        dialogs.setAway(false);
+      }
+    });
+    handovers = result.catch(() => {});
+    return result;
+  }
+
+  function watch(attached: Run): void {
+    const readKeys = (): void => {
+      keys = bindingsOf(attached.policyInput.rules.settings.keys);
+    };
+    readKeys();
+    attached.events.on('policy', readKeys).on('policy', refresh).on('mode', refresh);
+    attached.events.on('refusal', (refusal) => {
+      refusals.add(refusal);
+      refresh();
+    });
+    if (!process.env.TMUX) return;
+    setTimeout(async () => {
+      const { keysTakenByTmux } = await import('./tmux.ts');
+      const [problem] = await keysTakenByTmux(attached.policyInput.rules.settings.keys);
+      if (problem && !closing) notify(problem);
+    }, TMUX_CHECK_DELAY).unref();
+  }
+
   return {
     interactive: true,
-    device: pty.device,
-    choose: ({ title, choices }) =>
-      new Promise((resolve) => {
-        notify(`${title} ${choices.map(({ key, label }) => `${key} ${label}`).join(', ')}. Enter confirms`);
-        let picked: string | undefined;
-        asking = ({ name }) => {
-          if (name !== 'enter') picked = name;
-          else {
-            asking = undefined;
-            resolve(choices.find(({ key }) => key === picked)?.id);
-          }
-        };
+    device: relay.pty.device,
+    choose: (question) =>
+      dialogs.open((finish) => questionDialog(question, finish), {
+        interrupts: true,
+        expires: question.expires ?? true,
+        signal: question.signal,
       }),
-    input: async () => undefined,
-    show: async () => {},
+    input: (title, { body = [], signal } = {}) =>
+      dialogs.open<string>((finish) => lineDialog(title, body, finish), { signal }),
+    async show(title, text) {
+      const reading = new AbortController();
+      await dialogs.open((finish) => readerDialog(title, text, reading.signal, refresh, finish));
+      reading.abort();
+    },
     notify,
-    setStatus() {},
-    addPanelAction() {},
-    lend: (work) => work(),
-    sendToAgent: (text) => void toAgent.write(`${text}\r`),
-    screenText: async () => '',
+    setStatus(name, text) {
+      if (text === undefined) parts.delete(name);
+      else parts.set(name, text);
+      refresh();
+    },
+    addPanelAction: (action) => void actions.push(action),
+    lend: withoutTerminal,
+    sendToAgent(text) {
+      const message = plainText(text);
+      const takesPastes = relay.screen.modes.isOn(MODE.paste);
+      relay.sendToAgent(Buffer.from(takesPastes ? `\x1b[200~${message}\x1b[201~` : message.replace(/\s+/g, ' ')));
+      setTimeout(() => relay.sendToAgent(Buffer.from('\r')), ENTER_DELAY);
+    },
+    screenText: async () => relay.screen.snapshot().lines().join('\n').trimEnd(),
     attach(attached) {
+      if (run) return;
       run = attached;
+      watch(attached);
+      relay.folder = attached.folder;
+      relay.take();
+      relay.save();
+      refresh();
     },
-    async suspend() {
-      writeTermios(0, termios);
-      process.kill(0, 'SIGTSTP');
-      writeTermios(0, rawTermios(termios));
-      resize();
-    },
-    async close() {
-      drain(pty.master, show);
-      await flushed(toUser);
-      for (const stream of [toUser, toAgent, fromUser, fromAgent]) stream.destroy();
-      writeTermios(0, termios);
+    // The signal stops this process before `kill` returns, and `fg` continues it there.
+    suspend: () => withoutTerminal(async () => void process.kill(0, 'SIGTSTP')),
+    close() {
+      closing ??= handovers.then(async () => {
+        dialogs.close();
+        await relay.close();
+        decoder.stop();
+      });
+      return closing;
     },
   };
 }

@@ -1,4 +1,5 @@
 import { isatty } from 'node:tty';
+import { say } from '../runtime/say.ts';
 import type { Terminal } from '../runtime/ui.ts';
 import { plainLine } from '../text/plain.ts';
 
@@ -9,7 +10,7 @@ const passThrough: Terminal = {
   choose: async () => undefined,
   input: async () => undefined,
   show: async () => {},
-  notify: (message) => void process.stderr.write(`planguard: ${plainLine(message)}\n`),
+  notify: (message) => say(`planguard: ${plainLine(message)}`),
   setStatus() {},
   addPanelAction() {},
   lend: (work) => work(),

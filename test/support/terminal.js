@@ -1,25 +1,15 @@
 // Runs a command in a real PTY as the sandbox's user, and shows its output on a terminal emulator.
 import { chownSync, closeSync } from 'node:fs';
-import unicode from '@xterm/addon-unicode11';
-import headless from '@xterm/headless';
 import { onTestFinished } from 'vitest';
 import { readTermios, writeWindowSize } from '../../src/linux/termios.ts';
+import { createEmulator as createModel } from '../../src/terminal/libraries.ts';
 import { drain, openPty, readFrom, writeTo } from '../../src/terminal/streams.ts';
 import { planguardBin, until } from './sandbox.js';
 
 export const KEYS = { flip: '\x1c', panel: '\x1e', enter: '\r', escape: '\x1b', up: '\x1b[A', down: '\x1b[B' };
 
 export function createEmulator(columns, rows) {
-  const emulator = new headless.Terminal({
-    cols: columns,
-    rows,
-    scrollback: 5000,
-    allowProposedApi: true,
-    logLevel: 'off',
-  });
-  emulator.loadAddon(new unicode.Unicode11Addon());
-  emulator.unicode.activeVersion = '11';
-  return emulator;
+  return createModel(columns, rows, 5000);
 }
 
 export function linesOf(emulator, { scrollback = false } = {}) {
@@ -32,6 +22,26 @@ export function linesOf(emulator, { scrollback = false } = {}) {
       .translateToString(true)
       .trimEnd(),
   );
+}
+
+const STYLES = ['Bold', 'Dim', 'Italic', 'Underline', 'Blink', 'Inverse', 'Invisible', 'Strikethrough'];
+
+/** The top rows with every cell's colours and style, and the cursor, for comparing two screens. */
+export function cellsOf(emulator, rows = emulator.rows) {
+  const buffer = emulator.buffer.active;
+  const lines = Array.from({ length: rows }, (_, row) => {
+    let [text, last] = ['', ''];
+    for (let column = 0; column < emulator.cols; column++) {
+      const cell = buffer.getLine(buffer.baseY + row).getCell(column);
+      if (cell.getWidth() === 0) continue;
+      const styles = STYLES.filter((style) => cell[`is${style}`]());
+      const look = cell.isAttributeDefault() ? '' : [cell.getFgColor(), cell.getBgColor(), ...styles].join();
+      text += (look === last ? '' : `<${look}>`) + (cell.getChars() || ' ');
+      last = look;
+    }
+    return text.trimEnd();
+  });
+  return { screen: buffer.type, cursor: [buffer.cursorY, buffer.cursorX], lines };
 }
 
 /** Other options, such as `env` and `cwd`, go to `box.start`. */

@@ -1,0 +1,88 @@
+// The agent's screen as it would be without planguard. Output is only noted down, and is played to an emulator when
+// something asks about the screen. Most runs never ask, and a flood is mostly off the screen by the time they do.
+import type { Terminal } from '@xterm/headless';
+import { createEmulator } from './libraries.ts';
+import { Snapshot } from './snapshot.ts';
+
+const JOURNAL_SIZE = 1024 * 1024;
+/** Several screens of densely coloured text. */
+const TAIL_SIZE = 128 * 1024;
+/** Kept from before a clear, for the colours that it clears with. */
+const LEAD_SIZE = 2048;
+
+export interface ModelHost {
+  isAlternate(): boolean;
+  /** How much of the latest output was only text that scrolls the whole screen. */
+  scrollingBytes(): number;
+  /** Brings a new emulator to the screen and scroll region that are in use. */
+  preamble(): string;
+}
+
+export class ScreenModel {
+  private readonly journal = Buffer.allocUnsafeSlow(JOURNAL_SIZE);
+  private length = 0;
+  private clearedAt = 0;
+  /** Set when output was skipped: the emulator starts anew from this. */
+  private restart: string | undefined;
+  private emulator: Terminal | undefined;
+  private size: { columns: number; rows: number };
+  private readonly host: ModelHost;
+
+  constructor(size: { columns: number; rows: number }, host: ModelHost) {
+    this.size = size;
+    this.host = host;
+  }
+
+  /** Takes at most one read's worth at a time. A string is Latin-1. */
+  record(output: Buffer | string): void {
+    if (this.length + output.length > JOURNAL_SIZE) this.makeRoom();
+    if (typeof output === 'string') this.journal.write(output, this.length, 'latin1');
+    else this.journal.set(output, this.length);
+    this.length += output.length;
+  }
+
+  /** The whole screen has just been erased. */
+  noteClear(): void {
+    this.clearedAt = this.length;
+  }
+
+  resize(size: { columns: number; rows: number }): void {
+    this.catchUp().resize(size.columns, size.rows);
+    this.size = size;
+  }
+
+  /** Valid until more output is recorded. */
+  snapshot(): Snapshot {
+    return new Snapshot(this.catchUp());
+  }
+
+  private makeRoom(): void {
+    const skipped = this.skippable();
+    if (skipped < TAIL_SIZE) return void this.catchUp();
+    this.journal.copyWithin(0, skipped, this.length);
+    this.length -= skipped;
+    this.clearedAt = 0;
+    this.restart = this.host.preamble();
+  }
+
+  /** The terminal itself keeps the normal screen under a panel, so only the alternate one has to be exact. */
+  private skippable(): number {
+    const tail = this.length - TAIL_SIZE;
+    if (!this.host.isAlternate()) return tail;
+    const scrolledAway = this.host.scrollingBytes() >= TAIL_SIZE && this.linesAfter(tail) > 2 * this.size.rows;
+    return scrolledAway ? tail : this.clearedAt - LEAD_SIZE;
+  }
+
+  private linesAfter(start: number): number {
+    return this.journal.toString('latin1', start, this.length).split('\r\n', 2 * this.size.rows + 2).length - 1;
+  }
+
+  private catchUp(): Terminal {
+    this.emulator ??= createEmulator(this.size.columns, this.size.rows);
+    const snapshot = new Snapshot(this.emulator);
+    if (this.restart !== undefined) snapshot.play(Buffer.from(`\x18\x1bc${this.restart}`));
+    snapshot.play(this.journal.subarray(0, this.length));
+    [this.length, this.clearedAt, this.restart] = [0, 0, undefined];
+    return this.emulator;
+  }
+}

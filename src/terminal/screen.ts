@@ -1,0 +1,278 @@
+// Passes the agent's output to the user's terminal, and adds the status line (or the title) where that disturbs nothing.
+import { plainLine } from '../text/plain.ts';
+import { ScreenModel } from './model.ts';
+import { MODE, TerminalModes } from './modes.ts';
+import { ReservedRow } from './reserved-row.ts';
+import { SavedCursor } from './saved-cursor.ts';
+import { OutputScanner, type Sequence } from './scanner.ts';
+import { moveTo, type Snapshot } from './snapshot.ts';
+import { type Line, paint } from './styled.ts';
+
+export interface Size {
+  columns: number;
+  rows: number;
+}
+
+export interface ScreenHost {
+  /** Where the mode is shown. */
+  indicator: 'row' | 'title' | 'none';
+  write(bytes: Buffer): void;
+  statusLine(width: number): Line;
+  title(): string;
+  /** `leaveSequence` may have changed. */
+  modesChanged(): void;
+}
+
+const MIN_ROWS = 4;
+const [PUSH_TITLE, POP_TITLE] = ['\x1b[22;2t', '\x1b[23;2t'];
+/** How long the status line waits for the agent to restore its saved cursor, and to end a frame. */
+const [CURSOR_WAIT, FRAME_WAIT] = [50, 2000];
+const PLACES_CURSOR = new Set(['[H', '[f', '[d', '[A', '[B', '[E', '[F', '[r', 'c']);
+
+export function agentRows({ rows }: Size, indicator: ScreenHost['indicator']): number {
+  return indicator === 'row' && rows >= MIN_ROWS ? rows - 1 : rows;
+}
+
+export class Screen {
+  readonly modes: TerminalModes = new TerminalModes();
+  readonly savedCursor: SavedCursor = new SavedCursor(() => this.snapshot().savedCursor);
+  size: Size;
+  /** Something else has the screen, so the status line waits. */
+  covered = true;
+  private row: ReservedRow | undefined;
+  private readonly model: ScreenModel;
+  private readonly scanner = new OutputScanner({
+    pass: (bytes) => this.pass(bytes),
+    sequence: (sequence) => this.sequence(sequence),
+    command: (text) => this.command(text),
+  });
+  private readonly host: ScreenHost;
+  private pieces: Buffer[] = [];
+  /** The place in `pieces` just after the agent saved its cursor. */
+  private savedAt: number | undefined;
+  /** A new size that waits for the end of a sequence. */
+  private nextSize: Size | undefined;
+  private stale = true;
+  private drawing: string | undefined;
+  private agentTitle = '';
+  /** The cursor may stand just past the end of a row. */
+  private mayWrap = false;
+  private timer: NodeJS.Timeout | undefined;
+
+  constructor(size: Size, host: ScreenHost) {
+    this.size = size;
+    this.host = host;
+    this.row = this.reserveRow();
+    this.model = new ScreenModel(this.agentSize, {
+      isAlternate: () => this.modes.alternate !== undefined,
+      scrollingBytes: () => (this.row?.scrollsWholeScreen === false ? 0 : this.scanner.plainBytes),
+      preamble: () => (this.modes.alternate ? '\x1b[?1049h' : '') + this.region,
+    });
+  }
+
+  get agentSize(): Size {
+    return { columns: this.size.columns, rows: agentRows(this.size, this.host.indicator) };
+  }
+
+  /** Sets the scroll region that is in use. */
+  get region(): string {
+    return this.row?.setRegion ?? '';
+  }
+
+  /** Between two sequences and characters, and outside a frame. */
+  get atRest(): boolean {
+    return this.scanner.atRest && !this.modes.isOn(MODE.frame);
+  }
+
+  snapshot(): Snapshot {
+    return this.model.snapshot();
+  }
+
+  /** The bytes must stay as they are until `flush`. */
+  feed(bytes: Buffer): void {
+    this.scanner.scan(bytes);
+    if (this.savedAt !== undefined && this.savedCursor.isHeld && !this.modes.alternate) {
+      this.pieces.splice(this.savedAt, 0, Buffer.from(this.savedCursor.locate()));
+    }
+    this.savedAt = undefined;
+    this.drawIfDue();
+  }
+
+  add(text: string): void {
+    if (text) this.pieces.push(Buffer.from(text));
+  }
+
+  flush(): void {
+    if (this.pieces.length > 0) this.host.write(Buffer.concat(this.pieces));
+    this.pieces = [];
+  }
+
+  /** Draws the status line again, as soon as that disturbs nothing. */
+  refresh(): void {
+    this.stale = true;
+    this.drawIfDue();
+  }
+
+  /** What the status line says may have changed. */
+  update(): void {
+    const before = this.drawing;
+    this.drawing = undefined;
+    if (this.indicatorDrawing() !== before) this.refresh();
+  }
+
+  /** Ends whatever the output left unfinished. */
+  interrupt(): void {
+    this.add(this.scanner.interrupt() + this.modes.endFrame());
+    this.applyResize();
+  }
+
+  /** Follows a restore of the cursor. */
+  pendingWrap(): string {
+    return this.mayWrap && this.modes.isOn(MODE.wrap) ? this.snapshot().pendingWrap() : '';
+  }
+
+  /** The status line or the title, for a caller that looks after the cursor. */
+  indicatorDrawing(): string {
+    const { columns, rows } = this.size;
+    if (this.host.indicator === 'title') {
+      this.drawing ??= `\x1b]2;${plainLine([this.host.title(), this.agentTitle].filter(Boolean).join(' '))}\x07`;
+    } else if (this.row) {
+      // Overwriting, with no erase first, leaves nothing to flicker. The last column stays free for the erase.
+      this.drawing ??= `${moveTo(rows)}${paint(this.host.statusLine(columns - 1), columns - 1)}\x1b[K`;
+    }
+    return this.drawing ?? '';
+  }
+
+  /** Takes the terminal, at the start or after it was someone else's. It may have another size by now. */
+  enter(size: Size): void {
+    this.changeSize(size);
+    this.add((this.host.indicator === 'title' ? PUSH_TITLE : '') + this.modes.enter());
+    this.savedCursor.overwrite();
+    this.add(this.row?.claim() ?? '');
+    if (this.modes.alternate) this.repaint();
+    else this.mayWrap = false;
+    this.covered = false;
+    this.drawing = undefined;
+    this.refresh();
+  }
+
+  leave(): void {
+    this.covered = true;
+    this.interrupt();
+    this.add(this.leaveSequence());
+  }
+
+  leaveSequence(): string {
+    const release = this.row?.release() ?? '';
+    // The alternate screen may have a region of its own.
+    const leave = (this.modes.alternate ? release : '') + this.modes.leave() + release;
+    return this.host.indicator === 'title' ? leave + POP_TITLE : leave;
+  }
+
+  /** No more output will come. */
+  end(): void {
+    this.scanner.end();
+  }
+
+  resize(size: Size): void {
+    this.nextSize = size;
+    this.refresh();
+  }
+
+  /** The terminal has dropped the scroll region, and has moved or rewrapped the old status line. */
+  private applyResize(): void {
+    const size = this.nextSize;
+    if (!size || !this.scanner.atRest) return;
+    const [old, hadRow] = [this.size, this.row !== undefined];
+    const before = this.snapshot();
+    const rowsBelowCursor = before.lastRow - before.cursor.row;
+    this.changeSize(size);
+    this.mayWrap = false;
+    if (hadRow) {
+      const erase = this.modes.alternate ? moveTo(old.rows) : `\x1b[${rowsBelowCursor + 1}E`;
+      // On the last row there is nothing below to go to, so make room first.
+      const makeRoom = `${this.savedCursor.preserve('\x1b[r')}\x1bD\x1b[A`;
+      this.add(makeRoom + this.savedCursor.preserve(`${erase}\x1b[0m\x1b[J`));
+    }
+    this.add(this.row?.claim() ?? '');
+  }
+
+  private reserveRow(): ReservedRow | undefined {
+    const { rows } = this.agentSize;
+    return rows < this.size.rows ? new ReservedRow(rows, this.modes, this.savedCursor) : undefined;
+  }
+
+  private changeSize(size: Size): void {
+    this.nextSize = undefined;
+    this.drawing = undefined;
+    if (size.columns === this.size.columns && size.rows === this.size.rows) return;
+    this.size = size;
+    this.model.resize(this.agentSize);
+    this.row = this.reserveRow();
+    this.host.modesChanged();
+  }
+
+  private repaint(): void {
+    const snapshot = this.snapshot();
+    const { row, column, pen } = snapshot.cursor;
+    const rows = Array.from({ length: this.agentSize.rows }, (_, at) => snapshot.paintRow(at + 1));
+    this.add(this.modes.aroundDrawing(rows.join('')) + moveTo(row, column) + pen + this.pendingWrap());
+  }
+
+  private pass(bytes: Buffer): void {
+    this.model.record(bytes);
+    this.pieces.push(this.row?.adjustText(bytes) ?? bytes);
+    const last = bytes[bytes.length - 1];
+    this.mayWrap = last !== 0x0d && !(last === 0x0a && bytes[bytes.length - 2] === 0x0d);
+  }
+
+  private sequence(sequence: Sequence): void {
+    const { name, text, parameters } = sequence;
+    this.applyResize();
+    const standIn = this.savedCursor.track(sequence);
+    this.model.record(text);
+    this.modes.track(sequence);
+    const adjusted = this.row?.adjust(sequence) ?? text;
+    this.add(standIn ?? adjusted);
+    if (name === '[J' && parameters[0] === 2) this.model.noteClear();
+    if (PLACES_CURSOR.has(name)) this.mayWrap = false;
+    else if (name === '7' || name === '[s') this.savedAt = this.row && this.pieces.length;
+    else this.host.modesChanged();
+    this.drawIfDue();
+  }
+
+  private command(text: string): void {
+    if (this.host.indicator !== 'title' || !/^[02];/.test(text)) return;
+    this.agentTitle = Buffer.from(text.slice(2), 'latin1').toString();
+    this.drawing = undefined;
+    this.refresh();
+  }
+
+  private drawIfDue(): void {
+    this.applyResize();
+    if (!(this.stale || this.row?.erased) || this.covered || !this.scanner.atRest) return;
+    const inFrame = this.modes.isOn(MODE.frame);
+    if (this.row && (inFrame || this.savedCursor.isHeld)) this.drawLater(inFrame ? FRAME_WAIT : CURSOR_WAIT);
+    else this.draw();
+  }
+
+  private draw(): void {
+    clearTimeout(this.timer);
+    this.timer = undefined;
+    this.stale = false;
+    const drawing = this.indicatorDrawing();
+    if (this.row) this.row.erased = false;
+    this.add(this.row ? this.savedCursor.preserve(this.modes.aroundDrawing(drawing)) + this.pendingWrap() : drawing);
+  }
+
+  /** An agent that never finishes must not keep an old mode on the screen. */
+  private drawLater(wait: number): void {
+    this.timer ??= setTimeout(() => {
+      this.timer = undefined;
+      this.savedCursor.isHeld = false;
+      if (wait === FRAME_WAIT && this.scanner.atRest && !this.covered) this.add(this.modes.endFrame());
+      this.drawIfDue();
+      this.flush();
+    }, wait).unref();
+  }
+}

@@ -1,0 +1,2 @@
+# The programs whose screens and completions the terminal tests check.
+debian vim less tmux zsh fish
