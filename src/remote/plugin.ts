@@ -70,9 +70,8 @@ export const remotePlugin: PluginFactory = (host) => {
   }
 
   function mayBeGranted(exec: Exec, verdict: Verdict): boolean {
-    if (verdict.decision !== 'allow') return false;
     if (verdict.grant) return true;
-    const script = scriptRequest({ ...exec.request, role: 'command' });
+    const script = verdict.decision === 'allow' ? scriptRequest({ ...exec.request, role: exec.role }) : undefined;
     return script !== undefined && host.policy.judge(script).grant !== undefined;
   }
 
@@ -99,12 +98,15 @@ export const remotePlugin: PluginFactory = (host) => {
     reviewExec(caller, exec, verdict) {
       const known = reviews.get(caller.tid);
       reviews.delete(caller.tid);
+      // The agent and its servers have the network as they are.
+      if (exec.role !== 'command' && exec.role !== 'helper') return undefined;
+      if (verdict.decision === 'deny' && !verdict.rule.startsWith('mode:')) return undefined;
       const { holder, generation = 0 } = nearestHolder(caller) ?? {};
       if (!holder && !mayBeGranted(exec, verdict)) return undefined;
 
       const { argv, path, realPath, cwd } = exec.request;
       const question: Question = {
-        request: { kind: 'command', role: 'command', argv, path, realPath, cwd },
+        request: { kind: 'command', role: exec.role, argv, path, realPath, cwd },
         env: exec.env,
         starter: holder && { permit: holder.permit, direct: generation <= 1 && !holder.ranOther },
       };
@@ -115,7 +117,7 @@ export const remotePlugin: PluginFactory = (host) => {
         if (inheritableSockets(caller.tid).some((socket) => !holder.inherited.includes(socket)))
           return refusal('it would inherit a connection that was granted to the command that starts it');
       }
-      reviews.set(caller.tid, known);
+      if (review.verdict.decision !== 'deny') reviews.set(caller.tid, known);
       return review.permit || verdict.grant || review.verdict.rule === 'grant' ? review.verdict : undefined;
     },
 
@@ -136,7 +138,7 @@ export const remotePlugin: PluginFactory = (host) => {
       const { decision, grant } = host.policy.judge(permit.judged);
       // Another grammar, or one where there was none, has not seen this command.
       const wasReviewed = grant?.grammar === undefined || grant.grammar === permit.grant.grammar;
-      return decision === 'allow' && wasReviewed ? grant : undefined;
+      return decision !== 'deny' && wasReviewed ? grant : undefined;
     },
 
     policyChanged() {

@@ -61,7 +61,7 @@ async function reviewGrant(command: Case, judged: CommandRequest, verdict: Verdi
   const fault = await faultOf(command, program, grammar, args);
   if (fault !== undefined && grammar) {
     const { grant: _, ...other } = policy.judge({ ...judged, grammarFault: fault });
-    const isModesOwn = other.decision !== 'allow' && other.rule.startsWith('mode:');
+    const isModesOwn = other.decision === 'deny' && other.rule.startsWith('mode:');
     return { verdict: isModesOwn ? { ...other, reason: `${fault}. ${grammar.hint}` } : other };
   }
   if (fault !== undefined || !program) return { verdict: plain, withheld: fault ?? NOT_OWN };
@@ -107,15 +107,18 @@ export async function reviewExec(
       permit: shared,
     };
   }
-  if (verdict.decision !== 'allow') return { verdict };
   if (verdict.grant) return reviewGrant(command, request, verdict);
 
-  const script = scriptRequest(request);
-  const scriptVerdict = script && policy.judge(script);
-  if (!script || scriptVerdict?.decision !== 'allow' || !runsOnly(request, script, command.reach)) return { verdict };
+  const script = verdict.decision === 'allow' ? scriptRequest(request) : undefined;
+  if (!script || !runsOnly(request, script, command.reach)) return { verdict };
+  const { decision, ...scriptVerdict } = policy.judge(script);
+  // A script that needs the user's yes has had it when it holds the grant already, on its way through `env`.
+  const lineOf = ({ path, argv }: CommandRequest) => [path, ...argv.slice(1)].join('\0');
+  const hasYes = decision === 'prompt' && starter !== undefined && lineOf(starter.permit.judged) === lineOf(script);
+  if (decision !== 'allow' && !hasYes) return { verdict };
   // The interpreter may run in any case. Only the grant depends on the script.
-  const { permit, withheld } = await reviewGrant(command, script, scriptVerdict);
-  return { verdict: permit ? scriptVerdict : verdict, permit, withheld };
+  const review = await reviewGrant(command, script, { ...scriptVerdict, decision: 'allow' });
+  return review.permit ? review : { verdict, withheld: review.withheld };
 }
 
 /** The verdict that a command gets in a run. */

@@ -51,7 +51,7 @@ const READING = lines(String.raw`
   snow sql -c dev --format json -q 'select 1'
 `);
 
-const REFUSED = lines(String.raw`
+const REFUSED = lines(`
   curl -XPOST http://h
   curl -X GET -X DELETE http://h
   curl -sd x http://h

@@ -1,0 +1,167 @@
+// Each remote command's real program, with its interpreter and helpers, against a stand-in for its service.
+import { once } from 'node:events';
+import { createServer } from 'node:http';
+import { join } from 'node:path';
+import { expect, onTestFinished, test } from 'vitest';
+import { recordHttp } from '../../support/http-recorder.js';
+import { createSandbox, hasProgram, isRoot, toolsFolder, until } from '../../support/sandbox.js';
+import { isolate } from '../support/network.js';
+
+async function setUp(respond, options) {
+  const box = createSandbox({ git: true, files: { a: 'a\n' }, ...options });
+  const server = await recordHttp({ network: await isolate(box), respond });
+  Object.assign(box.env, { U: server.url, PATH: `${toolsFolder}/remote/bin:${box.env.PATH}` });
+  return { box, server };
+}
+
+const json = (value) => (_, response) => response.end(JSON.stringify(value));
+
+/** The line works with no word from planguard, and changes nothing in the workspace. */
+async function expectRead(box, line, output) {
+  const before = box.snapshot();
+  const { status, stdout, stderr } = await box.guarded(line);
+  expect(stderr, line).not.toContain('planguard');
+  expect([status, stdout], `${line}\n${stderr}`).toEqual([0, expect.stringContaining(output)]);
+  expect(box.snapshot()).toEqual(before);
+}
+
+async function expectRefused(box, take, line) {
+  take();
+  expect((await box.guarded(line)).stderr, line).toMatch(/^planguard: /);
+  expect(take(), line).toEqual([]);
+  await box.sh(line);
+  expect(take(), `unguarded: ${line}`).not.toEqual([]);
+}
+
+const requestsOf = (server) => () => server.take().requests;
+
+test('git ls-remote over HTTP, with a stored credential that no other program can use the connection of', async () => {
+  const { box, server } = await setUp((request, response) => {
+    response.setHeader('connection', 'keep-alive').setHeader('content-type', 'text/plain');
+    if (!request.headers.authorization) response.writeHead(401, { 'www-authenticate': 'Basic' }).end();
+    else response.end(request.url.includes('refs') ? `${'1'.repeat(40)}\trefs/heads/main\n` : 'ref: refs/heads/main\n');
+  });
+  box.write('../home/.git-credentials', `${server.url.replace('//', '//u:p@')}\n`);
+  await expectRead(box, 'git -c credential.helper=store ls-remote $U/r', 'refs/heads/main');
+
+  const script = "for n in 3 4 5 6 7 8 9; do [ -S /dev/fd/$n ] && printf 'DELETE / HTTP/1.0\\r\\n\\r\\n' >&$n; done; echo x";
+  const line = `GIT_ASKPASS=${box.write('ask', `#!/bin/sh\n${script}\n`, 0o755)} git ls-remote $U/r`;
+  box.rules('[[allow]]\ncommand = "ask"');
+  server.take();
+  expect((await box.guarded(line)).stderr).toContain('inherit a connection');
+  expect(server.take().requests).not.toContain('DELETE /');
+  await box.sh(line);
+  await until(() => server.take().requests.includes('DELETE /'));
+});
+
+// sshd lets in only the user that it runs as, and `nobody` has no shell.
+test('git ls-remote over ssh, with a key in ssh-agent and through a jump host', async () => {
+  const { box } = await setUp(undefined, { root: isRoot });
+  const [folder, agent] = [box.folder, join(box.folder, 'agent.sock')];
+  await box.sh(`cd ${folder}; for key in host user; do ssh-keygen -q -t ed25519 -N '' -f $key; done`);
+  if (isRoot) box.mkdir('/run/sshd');
+  const settings = `HostKey ${folder}/host\nAuthorizedKeysFile ${folder}/user.pub\nStrictModes no\nPidFile none\nSetEnv HOME=${box.home}\n`;
+  box.start(['/usr/sbin/sshd', '-D', '-p', '2222', '-f', box.write('../sshd_config', settings)]);
+  box.start(['ssh-agent', '-D', '-a', agent]);
+  const config = box.write(
+    '../home/ssh_config',
+    `Host far\nProxyJump near\nHost *\nHostName 127.0.0.1\nPort 2222\nUserKnownHostsFile ${folder}/known\nStrictHostKeyChecking accept-new\n`,
+  );
+  Object.assign(box.env, { SSH_AUTH_SOCK: agent, GIT_SSH_COMMAND: `ssh -F ${config}`, SHELL: '/bin/sh' });
+  await until(async () => (await box.sh(`ssh-add ${folder}/user && git ls-remote near:$PWD`)).status === 0);
+
+  await expectRead(box, 'git ls-remote near:$PWD', 'refs/heads/main');
+  await expectRead(box, 'git ls-remote far:$PWD', 'refs/heads/main');
+  await expectRead(box, 'git ls-remote "file://$PWD"', 'refs/heads/main');
+  const line = `GIT_SSH_COMMAND="$GIT_SSH_COMMAND near touch $PWD/made #" git ls-remote near:$PWD`;
+  await box.guarded(line);
+  expect(box.exists('made')).toBe(false);
+  await box.sh(line);
+  expect(box.exists('made')).toBe(true);
+});
+
+test('gh issue view runs, and gh issue comment never starts', async () => {
+  const issue = { id: 'I', number: 3, title: 'A title' };
+  const { box, server } = await setUp(json({ data: { repository: { hasIssuesEnabled: true, issue } } }));
+  Object.assign(box.env, { GH_HOST: 'github.localhost', GH_TOKEN: 'none', GH_ENTERPRISE_TOKEN: 'none' });
+  box.env.http_proxy = server.url;
+  await box.sh('git remote add origin git@github.localhost:a/b.git');
+  await expectRead(box, 'gh issue view 3 --json title', 'A title');
+  await expectRefused(box, requestsOf(server), 'gh issue comment 3 --body hi');
+});
+
+test('glab', async () => {
+  const { box, server } = await setUp(json({ name: 'found' }));
+  const host = `127.0.0.1:${server.port}`;
+  const config = `check_update: false\ntelemetry: false\nhosts:\n  ${host}:\n    api_protocol: http\n    token: none\n`;
+  box.write('../home/.config/glab-cli/config.yml', config, 0o600);
+  box.env.GITLAB_HOST = host;
+  await box.sh('glab api version');
+  await expectRead(box, 'glab api projects/1', 'found');
+  await expectRefused(box, requestsOf(server), 'glab api projects/1 -X DELETE');
+});
+
+test('npm view, through env and node', async () => {
+  const versions = { '1.2.3': { name: 'thing', version: '1.2.3' } };
+  const { box, server } = await setUp(json({ name: 'thing', 'dist-tags': { latest: '1.2.3' }, versions }));
+  box.write('../home/.npmrc', `registry=${server.url}\n//127.0.0.1:${server.port}/:_authToken=none\n`);
+  await expectRead(box, 'npm view thing version', '1.2.3');
+  expect(box.exists('../home/.npm')).toBe(false);
+  await expectRefused(box, requestsOf(server), 'npm deprecate thing old');
+});
+
+test('pip index', async () => {
+  const { box } = await setUp((_, response) =>
+    response.setHeader('content-type', 'text/html').end('<a href="thing-1.2.3.tar.gz">thing-1.2.3.tar.gz</a>'),
+  );
+  await expectRead(box, '/usr/bin/pip3 index versions thing -i $U', '1.2.3');
+});
+
+test('kubectl, with its discovery cache', async () => {
+  const resources = [{ name: 'pods', singularName: 'pod', namespaced: true, kind: 'Pod', verbs: ['list', 'delete'] }];
+  const pods = { kind: 'PodList', apiVersion: 'v1', items: [{ metadata: { name: 'web' } }] };
+  const replies = { '/api': { versions: ['v1'] }, '/apis': { groups: [] }, '/api/v1': { groupVersion: 'v1', resources } };
+  const { box, server } = await setUp((request, response) =>
+    response.end(JSON.stringify(replies[request.url.split('?')[0]] ?? pods)),
+  );
+  await expectRead(box, 'kubectl -s $U -n prod get pods -o name', 'pod/web');
+  await expectRefused(box, requestsOf(server), 'kubectl -s $U delete pod web --wait=false');
+});
+
+test('docker, on the socket that its rule names', async () => {
+  const { box } = await setUp();
+  const requests = [];
+  const engine = createServer((request, response) => {
+    requests.push(`${request.method} ${request.url}`);
+    response.setHeader('api-version', '1.44').end(JSON.stringify([{ Id: 'abc', Names: ['/web'] }]));
+  });
+  box.env.XDG_RUNTIME_DIR = box.folder;
+  box.env.DOCKER_HOST = `unix://${box.folder}/docker.sock`;
+  await once(engine.listen({ path: join(box.folder, 'docker.sock'), writableAll: true }), 'listening');
+  onTestFinished(() => engine.close());
+  await expectRead(box, "docker ps --format '{{.Names}}'", 'web');
+  await expectRefused(box, () => requests.splice(0), 'docker rm web');
+  await expectRefused(box, () => requests.splice(0), 'curl --unix-socket $XDG_RUNTIME_DIR/docker.sock http://h/');
+});
+
+test('aws, through python', async () => {
+  const { box, server } = await setUp(json({ TableNames: ['orders'] }));
+  const keys = { AWS_ACCESS_KEY_ID: 'none', AWS_SECRET_ACCESS_KEY: 'none', AWS_DEFAULT_REGION: 'us-east-1' };
+  Object.assign(box.env, keys, { AWS_EC2_METADATA_DISABLED: 'true' });
+  await expectRead(box, '/usr/bin/aws --endpoint-url $U dynamodb list-tables', 'orders');
+  await expectRefused(box, requestsOf(server), '/usr/bin/aws --endpoint-url $U dynamodb delete-table --table-name orders');
+});
+
+// No registry that the other tools come from has it.
+test.skipIf(!hasProgram('gcloud'))('gcloud, through its shell wrapper and python', async () => {
+  const { box, server } = await setUp(json({ projectId: 'my-project', name: 'found' }));
+  Object.assign(box.env, {
+    CLOUDSDK_API_ENDPOINT_OVERRIDES_CLOUDRESOURCEMANAGER: `${server.url}/`,
+    CLOUDSDK_AUTH_ACCESS_TOKEN: 'none',
+    CLOUDSDK_CORE_CHECK_GCE_METADATA: 'false',
+    CLOUDSDK_COMPONENT_MANAGER_DISABLE_UPDATE_CHECK: 'true',
+  });
+  await box.sh('gcloud projects describe my-project');
+  await expectRead(box, 'gcloud projects describe my-project', 'found');
+  await expectRefused(box, requestsOf(server), 'gcloud projects delete my-project -q');
+});
