@@ -17,9 +17,10 @@ const VERBS: Record<string, string> = {
 };
 
 /** What was done or tried, in a word. */
-export function actionOf({ kind, operation }: Pick<AuditRecord, 'kind' | 'operation'>): string {
+export function actionOf({ kind, operation, detail }: AuditRecord): string {
   if (kind === 'write' && operation) return VERBS[operation] ?? plainLine(operation);
-  return kind === 'command' ? 'run' : kind === 'run' ? 'agent' : plainLine(kind);
+  if (kind === 'run') return plainLine(String(detail?.event ?? 'start'));
+  return kind === 'command' ? 'run' : plainLine(kind);
 }
 
 /** Relative inside the workspace, and with `~` for the home folder. */
@@ -52,9 +53,9 @@ export function isAttempt(record: AuditRecord): boolean {
 function eventOf({ kind, mode, argv, path, reason, detail = {} }: AuditRecord, workspace: string): string {
   const { event, from, to = mode, by, exitStatus } = detail;
   if (kind === 'mode') return plainLine(`${from ? `${from} → ` : ''}${to}${by ? `, by ${by}` : ''}`);
-  if (kind === 'run' && event === 'exit') return plainLine(`exited with status ${exitStatus}`);
-  if (kind === 'run' && argv) return `${event === 'restart' ? 'restarted' : 'started'} ${commandLine(argv)}`;
-  if (reason) return plainLine(shorten(reason, COMMAND_LENGTH));
+  if (kind === 'run' && event === 'exit') return plainLine(`status ${exitStatus}`);
+  if (kind === 'run' && argv) return commandLine(argv);
+  if (reason) return plainLine(shorten(detail.name ? `${detail.name}: ${reason}` : reason, COMMAND_LENGTH));
   const parts = [event, detail.name ?? detail.title].filter(Boolean).map((part) => plainLine(String(part)));
   return [...parts, ...(path ? [shortPath(path, workspace)] : []), ...(argv ? [commandLine(argv)] : [])].join(' ');
 }

@@ -23,6 +23,8 @@ export interface Filter {
   /** Text that every matching line holds, so that the others need no parsing. */
   containing: string;
   matches(record: AuditRecord): boolean;
+  /** What to tell the user when nothing matched. */
+  whyEmpty(where: string): string;
 }
 
 const UNITS: Record<string, number> = { s: 1000, m: 60_000, h: 3_600_000, d: 86_400_000 };
@@ -69,15 +71,31 @@ export function createFilter(options: FilterOptions, middle: Date): Filter {
   );
   const paths = options.path?.map(pathTest);
   const isWanted = (path: unknown) => typeof path === 'string' && paths?.some((test) => test(path));
+  const seenKinds = new Set<string>();
+  const hasKind = (record: AuditRecord) => {
+    seenKinds.add(record.kind);
+    return kinds?.includes(record.kind) || kinds?.includes(actionOf(record));
+  };
   return {
     containing: options.blocked ? '"deny"' : '',
     matches: (record) =>
-      (options.all === true || !record.quiet) &&
-      (!options.blocked || record.decision === 'deny') &&
-      (since === undefined || record.time >= since) &&
-      (until === undefined || record.time <= until) &&
-      (!kinds || kinds.includes(record.kind) || kinds.includes(actionOf(record))) &&
-      (!modes || modes.includes(record.mode.toLowerCase())) &&
-      Boolean(!paths || isWanted(record.path) || isWanted(record.detail?.from)),
+      Boolean(
+        (options.all || !record.quiet) &&
+          (!options.blocked || record.decision === 'deny') &&
+          (since === undefined || record.time >= since) &&
+          (until === undefined || record.time <= until) &&
+          (!modes || modes.includes(record.mode.toLowerCase())) &&
+          (!paths || isWanted(record.path) || isWanted(record.detail?.from)) &&
+          (!kinds || hasKind(record)),
+      ),
+    whyEmpty(where) {
+      if (kinds && seenKinds.size > 0) {
+        return plainLine(
+          `There is no record of kind ${kinds.join(' or ')} in ${where}. It has: ${[...seenKinds].join(', ')}.`,
+        );
+      }
+      const isPlain = options.blocked && !(since ?? until ?? kinds ?? modes ?? paths);
+      return `${isPlain ? 'Nothing was blocked' : 'No record matches'} in ${where}.`;
+    },
   };
 }

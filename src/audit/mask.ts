@@ -52,7 +52,7 @@ const OPTIONS = known.options.map(({ programs, flags, joined, pairs }) => {
       hide,
       alone: separate ? new RegExp(`^(?:${names.join('|')})$`) : undefined,
       glued: new RegExp(`^(${glued})(.+)`, 's'),
-      inText: pattern(String.raw`[ \t](?:${lead})`, VALUE, hide, 'g'),
+      inText: pattern(String.raw`[ \t]["'\\]{0,64}(?:${lead})`, VALUE, hide, 'g'),
     };
   });
   const restOfCommand = String.raw`(?:[^\n;|&"'\\]|\\[^]|"[^"\n]*"|'[^'\n]*'|["'])*`;

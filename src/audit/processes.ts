@@ -46,13 +46,14 @@ export function createProcessTree(): ProcessTree {
   /** The program that the record's process ran when it made the call, or else the one that started it. */
   function callerOf(record: AuditRecord): Process | undefined {
     const own = find(record.pid);
-    if (!own) return find(record.ppid);
+    const parent = () => find(typeof record.detail?.ancestor === 'number' ? record.detail.ancestor : record.ppid);
+    if (!own) return parent();
     const sameParent = record.ppid === undefined || own.ppid === record.ppid;
     if (record.kind !== 'command') {
       const sameProgram = typeof own.command === 'string' || own.command[0] === record.argv?.[0];
-      return sameParent || sameProgram ? own : find(record.ppid);
+      return sameParent || sameProgram ? own : parent();
     }
-    return sameParent && Date.parse(record.time) - Date.parse(own.time) < SAME_PROCESS_MS ? own : find(record.ppid);
+    return sameParent && Date.parse(record.time) - Date.parse(own.time) < SAME_PROCESS_MS ? own : parent();
   }
 
   return {

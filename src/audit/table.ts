@@ -26,8 +26,8 @@ export function createTable(run: RunInfo, paint: Paint): (record: AuditRecord, s
   /** The middle columns take few values. */
   function middleOf(record: AuditRecord): string {
     const denied = record.decision === 'deny';
-    const result = !isAttempt(record) ? '' : record.quiet ? 'quiet' : denied ? 'blocked' : 'allowed';
-    const key = `${record.mode} ${result} ${record.kind} ${record.operation}`;
+    const result = !isAttempt(record) ? '' : !denied ? 'allowed' : record.quiet ? 'quiet' : 'blocked';
+    const key = `${record.mode} ${result} ${record.quiet} ${record.kind} ${record.operation ?? record.detail?.event}`;
     let text = columns.get(key);
     if (text === undefined) {
       const colour = record.quiet ? 'dim' : denied ? 'red' : 'green';

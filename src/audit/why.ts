@@ -10,6 +10,7 @@ import type { AuditRecord } from './record.ts';
 import { type Paint, runHeading } from './table.ts';
 
 const KEPT_CHANGES = 50;
+const FOLLOWED_MOVES = 3;
 
 export interface PlanInForce {
   title: string;
@@ -55,42 +56,72 @@ function touches(record: AuditRecord, target: string, workspace: string): boolea
   );
 }
 
-/** `targets` are the absolute names of one file or folder. */
-export function historyOf(run: RunInfo, targets: string[]): History {
+/** A name that the file had until it was moved, at the log's offset `until`, by the process `mover`. */
+interface Name {
+  path: string;
+  until: number;
+  mover?: number;
+}
+
+function addCause(history: History, cause: Cause): void {
+  const { causes } = history;
+  history.changed ||= cause.decision !== 'deny';
+  const last = causes.at(-1);
+  const keys = ['kind', 'pid', 'path', 'operation', 'decision', 'mode', 'plan'] as const;
+  if (last && cause.kind === 'write' && keys.every((key) => last[key] === cause[key])) {
+    last.count = (last.count ?? 1) + (cause.count ?? 1);
+  } else if (causes.push(cause) > KEPT_CHANGES) {
+    // Refusals go first, so that retries never hide the change itself.
+    const refusal = causes.findIndex(({ decision }) => decision === 'deny');
+    history.earlier += causes.splice(refusal >= 0 && refusal < KEPT_CHANGES ? refusal : 0, 1)[0]?.count ?? 1;
+  }
+}
+
+/** One pass over the log. `former` is where the last of the names came from, if it was moved there. */
+function scan(run: RunInfo, given: Name[]): { history: History; former?: Name } {
   const history: History = { run, causes: [], earlier: 0, changed: false };
   const processes = createProcessTree();
   const reader = openReader(runFolder(run.id));
-  const names = [...new Set(targets)];
-  const hints = ['"rename', ...new Set(names.map((name) => JSON.stringify(basename(name)).slice(1, -1)))];
+  const names = [...given];
+  const oldest = given.at(-1)?.until;
+  // Only a line with one of these can be about the file, what it holds, or a folder above it.
+  const hints = ['"rename', ...new Set(names.map(({ path }) => JSON.stringify(basename(path)).slice(1, -1)))];
   let plan: PlanInForce | undefined;
+  let former: Name | undefined;
 
   for (const line of reader.lines()) {
     if (line.includes('"kind":"write"') && !hints.some((hint) => line.includes(hint))) continue;
     const record = reader.parse(line);
-    if (!record || record.quiet) continue;
-    if (record.kind === 'plan') plan = nextPlan(plan, record);
-    if ((record.kind === 'proposal' || record.kind === 'worktree') && record.path) {
+    if (!record || (record.quiet && record.decision === 'deny')) continue;
+    const { kind, path, pid, decision, detail } = record;
+    if (kind === 'plan') plan = nextPlan(plan, record);
+    if ((kind === 'proposal' || kind === 'worktree') && path) {
       // The agent works in a copy, where the file has another name.
-      const inside = targets.filter((name) => isWithin(name, run.workspace));
-      names.push(...inside.map((name) => join(record.path as string, name.slice(run.workspace.length))));
+      const inside = given.filter((name) => isWithin(name.path, run.workspace));
+      names.push(...inside.map((name) => ({ ...name, path: join(path, name.path.slice(run.workspace.length)) })));
     }
-    if (names.some((name) => touches(record, name, run.workspace))) {
-      history.changed ||= record.decision !== 'deny';
-      const last = history.causes.at(-1);
-      const keys = ['kind', 'pid', 'path', 'operation', 'decision', 'mode'] as const;
-      if (last && last.plan === plan && record.kind === 'write' && keys.every((key) => last[key] === record[key])) {
-        last.count = (last.count ?? 1) + (record.count ?? 1);
-      } else history.causes.push({ ...record, chain: processes.chainOf(record), plan });
-      if (history.causes.length > KEPT_CHANGES) {
-        // Refusals go first, so that retries never hide the change itself.
-        const refusal = history.causes.findIndex((cause) => cause.decision === 'deny');
-        const dropped = history.causes.splice(refusal >= 0 && refusal < KEPT_CHANGES ? refusal : 0, 1);
-        history.earlier += dropped[0]?.count ?? 1;
+    const name = names.find((name) => reader.position < name.until && touches(record, name.path, run.workspace));
+    // A program's own temp file is a part of its write, not another cause.
+    if (name && (name.mover === undefined || name.mover !== pid)) {
+      addCause(history, { ...record, chain: processes.chainOf(record), plan });
+      const from = decision === 'allow' && record.operation === 'rename-to' && detail?.from;
+      if (typeof from === 'string' && path && name.until === oldest && isWithin(name.path, path)) {
+        former = { path: from + name.path.slice(path.length), until: reader.position, mover: pid };
       }
     }
     processes.add(record);
   }
-  return history;
+  return { history, former };
+}
+
+/** `targets` are the absolute names of one file or folder. It is followed back through its last few moves. */
+export function historyOf(run: RunInfo, targets: string[]): History {
+  const names: Name[] = [...new Set(targets)].map((path) => ({ path, until: Number.POSITIVE_INFINITY }));
+  for (let moves = 0; ; moves++) {
+    const { history, former } = scan(run, names);
+    if (!former || moves === FOLLOWED_MOVES) return history;
+    names.push(former);
+  }
 }
 
 function planText(plan: PlanInForce | undefined, workspace: string): string {

@@ -9,7 +9,7 @@ export function addLogCommands(program: Command): void {
     .command('log')
     .description('show what a run did, and what was refused')
     .option('--blocked', 'only refusals')
-    .option('--all', 'also the routine probes that programs shrug off')
+    .option('--all', 'also the routine: probes, scratch files and the agent state')
     .option('-f, --follow', 'go on until the run ends')
     .option('--json', 'one JSON record a line')
     .option('--since <time>', 'from an age (10m, 2h, 3d), a time of day (14:30) or a date')

@@ -10,6 +10,7 @@ import { reportPage } from '../audit/report/page.ts';
 import { saveReport } from '../audit/report/save.ts';
 import { createTable, painter, runsTable } from '../audit/table.ts';
 import { historyOf, historyText } from '../audit/why.ts';
+import { isWithin } from '../policy/paths.ts';
 import { callRun } from '../runtime/channel.ts';
 import { Failure } from '../runtime/failure.ts';
 import { resolveExisting } from '../runtime/places.ts';
@@ -52,7 +53,9 @@ async function showRuns({ all, json }: LogOptions): Promise<void> {
 async function showWhy(path: string, options: LogOptions): Promise<void> {
   const absolute = resolve(path);
   const names = [join(resolveExisting(dirname(absolute)), basename(absolute)), resolveExisting(absolute)];
-  const runs = options.run === undefined ? listRuns(findWorkspace()) : [];
+  const here = findWorkspace();
+  const isRelevant = ({ workspace }: RunInfo) => workspace === here || names.some((name) => isWithin(name, workspace));
+  const runs = options.run === undefined ? listRuns().filter(isRelevant) : [];
   if (runs.length === 0) runs.push(await pickRun(options.run));
   let separator = '';
   for (const run of runs) {
@@ -92,10 +95,7 @@ async function showRecords(options: LogOptions): Promise<void> {
     if (!options.follow) break;
   }
   if (reader.damaged > 0) say(`planguard: skipped ${counted(reader.damaged, 'damaged line')} in the log.`);
-  if (!matched && !options.json) {
-    const onlyBlocked = Object.keys(options).every((key) => ['blocked', 'all', 'run', 'follow'].includes(key));
-    say(`${options.blocked && onlyBlocked ? 'Nothing was blocked' : 'No record matches'} in run ${run.id}.`);
-  }
+  if (!matched && !options.json) say(filter.whyEmpty(`run ${run.id}`));
 }
 
 export function showLog(options: LogOptions): Promise<void> {

@@ -108,7 +108,7 @@ function body(digest: Digest): Markup {
     ${section('events', 'Events', single(events, 'Modes, plans, checkpoints and connections', 'event'), 'There were no events.')}
     ${section('commands', 'Commands', single(commands, 'In order of first use', 'command'), 'No command ran.')}
     <footer>Times are in ${zone}. Secrets are masked as <code>***</code>.
-      ${digest.quiet > 0 && html`Left out: ${counted(digest.quiet, 'routine probe')}, which <code>planguard log --all</code> shows.`}</footer>`;
+      ${digest.quiet > 0 && html`Left out: ${counted(digest.quiet, 'routine record')} (probes, scratch files, the agent's own state), which <code>planguard log --all</code> shows.`}</footer>`;
 }
 
 export function reportPage(digest: Digest): string {
