@@ -54,8 +54,9 @@ export const checkpointsFeature: Feature = {
     scheduleLooks(run, () => (lastPrompt = 0));
     const copiesDone = serveSaves(run, store);
     const take = async (request: CheckpointRequest) => {
-      await run.callBroker('checkpoints.take', request);
+      const number = await run.callBroker<number>('checkpoints.take', request);
       await copiesDone();
+      return number;
     };
     const settle = async () => {
       await copiesDone();

@@ -1,11 +1,13 @@
 // git's ignore files, read without running git.
 import { existsSync, realpathSync } from 'node:fs';
+import { homedir } from 'node:os';
 import { join } from 'node:path';
 import { escapeGlob } from '../policy/globs.ts';
 import { pathMatcher } from '../policy/path-map.ts';
 import type { Places } from '../policy/types.ts';
 import { codeOf } from '../runtime/failure.ts';
-import { ancestorsOf, childOf, parentOf, readEntry, walk } from './tree.ts';
+import { findGitFolders } from '../runtime/workspace.ts';
+import { childOf, parentOf, readEntry, walk } from './tree.ts';
 
 const LARGEST_FILE = 1 << 20;
 
@@ -66,14 +68,31 @@ function ignores(rules: Rule[], path: string, isFolder: boolean): boolean {
   return rules.findLast((rule) => (isFolder || !rule.foldersOnly) && rule.matches(path))?.ignored ?? false;
 }
 
-/** Whether git ignores a path, which is relative to the workspace and need not exist. */
+/** A test of whether git ignores a path, which is relative to the workspace and need not exist. */
+export function ignoreMatcher(where: Where): (path: string, isFolder: boolean) => boolean {
+  // The rules in force in each folder; undefined in an ignored one.
+  const inForce = new Map<string, Rule[] | undefined>([['', [...sharedRules(where), ...rulesOf(where.workspace, '')]]]);
+  const rulesIn = (folder: string): Rule[] | undefined => {
+    if (!inForce.has(folder)) {
+      const above = rulesIn(parentOf(folder));
+      const isOpen = above && !ignores(above, folder, true);
+      inForce.set(folder, isOpen ? [...above, ...rulesOf(where.workspace, folder)] : undefined);
+    }
+    return inForce.get(folder);
+  };
+  return (path, isFolder) => {
+    const rules = rulesIn(parentOf(path));
+    return !rules || ignores(rules, path, isFolder);
+  };
+}
+
+/** The same for one path, with the ignore files read afresh. */
 export function isIgnored(where: Where, path: string, isFolder: boolean): boolean {
-  const rules = sharedRules(where);
-  for (const part of [path, ...ancestorsOf(path)].reverse().slice(1)) {
-    rules.push(...rulesOf(where.workspace, parentOf(part)));
-    if (ignores(rules, part, isFolder || part !== path)) return true;
-  }
-  return false;
+  return ignoreMatcher(where)(path, isFolder);
+}
+
+export function whereOf(workspace: string): Where {
+  return { workspace, home: homedir(), gitFolders: findGitFolders(workspace), variables: process.env };
 }
 
 /**

@@ -78,7 +78,7 @@ export const checkpointsPlugin: PluginFactory = (host, store: Store | undefined)
     });
   }
 
-  function checkpoint({ cause, name }: CheckpointRequest): void {
+  function checkpoint({ cause, name }: CheckpointRequest): number {
     if (recorder.unsettled.size > 0) settle();
     recorder.checkpoint({ t: 'checkpoint', time: Date.now(), cause, name });
     surveyor.refresh();
@@ -89,6 +89,7 @@ export const checkpointsPlugin: PluginFactory = (host, store: Store | undefined)
       quiet: name === undefined || recorder.epoch === 1,
     });
     saveOpenFiles();
+    return recorder.epoch;
   }
 
   function record({ absent, present, moves }: Reach, pid: number): string[] {

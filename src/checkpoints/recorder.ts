@@ -63,8 +63,8 @@ export class Recorder {
 
   noteRebuilt(path: string): void {
     if (this.rebuilt.has(path)) return;
-    this.write({ t: 'rebuilt', path });
     this.rebuilt.add(path);
+    this.write({ t: 'rebuilt', path });
   }
 
   noteMove(from: string, path: string): void {

@@ -85,7 +85,7 @@ function planFor(checkpoint: Checkpoint): RewindPlan {
     steps,
     conflicts: [...conflicts, ...blocked].sort(),
     unsaved: unsaved.sort(),
-    kept: kept.sort(),
+    kept: kept.filter((folder) => folder !== '.planguard').sort(),
     rebuilt,
   };
 }

@@ -13,6 +13,7 @@ import type { AuditEntry } from '../runtime/records.ts';
 import { runFolder, saveFile } from '../runtime/runs.ts';
 import { say } from '../runtime/say.ts';
 import { plainLine } from '../text/plain.ts';
+import { ignoreMatcher, whereOf } from './ignore.ts';
 import { inspect, isUnedited, type State } from './state.ts';
 import { blobFile, capture, checkVersion, holds, logOf, openLog, type Store, toLines } from './store.ts';
 import { ancestorsOf, atName, childOf, parentOf, withEntry } from './tree.ts';
@@ -23,6 +24,8 @@ export interface Step {
   to: State;
   /** An earlier or untouched path that the file is a hard link to. */
   twin?: string;
+  /** Build output gets its own time back and a source the present, so that no stale output looks fresh. */
+  keepsTime?: boolean;
 }
 
 interface Journal {
@@ -80,6 +83,8 @@ function build(journal: Journal, step: Step, temp: string): void {
     else if (to.kind === 'fifo')
       must(syscall(NR.mknodat, folder, firstName.setName(journal.temp), O.S_IFIFO), 'mkfifo');
     else fs.copyFileSync(blobFile(store, to), location, O.COPYFILE_EXCL | O.COPYFILE_FICLONE);
+    const seconds = Number(to.mtime) / 1e9;
+    if (step.keepsTime && seconds >= 0) fs.lutimesSync(location, seconds, seconds);
   });
   setModeAndOwner(store.root, temp, to);
 }
@@ -184,10 +189,11 @@ function lockedFolders(root: string, steps: Step[]): Step[] {
 function writeJournal(runId: string, kind: Journal['kind'], store: Store, planned: Step[]): Journal {
   try {
     fs.closeSync(openLog(store));
+    const isOutput = ignoreMatcher(whereOf(store.root));
     const steps = planned.map((step) => {
       const from = capture(store, step.path);
       if (!isUnedited(step.from, from)) throw new Error(`${plainLine(step.path)} changed meanwhile`);
-      return { ...step, from };
+      return { ...step, from, keepsTime: step.to.kind === 'file' && isOutput(step.path, false) };
     });
     const journal: Journal = {
       v: 1,

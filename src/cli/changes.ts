@@ -1,3 +1,49 @@
-import type { Command } from 'commander';
+import { type Command, Option } from 'commander';
+import { RUN_OPTION } from './pick-run.ts';
 
-export function addChangesCommands(_program: Command): void {}
+const YES = ['-y, --yes', "don't ask"] as const;
+
+export function addChangesCommands(program: Command): void {
+  program
+    .command('checkpoint')
+    .description('mark the present state of a live run, to rewind to later')
+    .argument('[name]', 'a name to rewind to')
+    .option('--list', "list the run's checkpoints")
+    .option(...RUN_OPTION)
+    .action(async (name, options) => (await import('./rewind.ts')).checkpoint(name, options));
+
+  program
+    .command('rewind')
+    .description("undo the run's changes since a checkpoint")
+    .argument('[checkpoint]', 'its name or number (default: the latest with changes after it)')
+    .option(...YES)
+    .option(...RUN_OPTION)
+    .action(async (wanted, options) => (await import('./rewind.ts')).rewindCommand(wanted, options));
+
+  program
+    .command('diff')
+    .description('show what a run changed or proposes, as a patch')
+    .argument('[checkpoint]', 'its name or number (default: the start)')
+    .option('--stat', 'only the files, and how many lines changed')
+    .addOption(new Option('--color [when]', 'when to use colour').choices(['auto', 'always', 'never']).preset('always'))
+    .option('--no-color', 'no colour')
+    .option('--no-pager', 'print straight to the terminal')
+    .option(...RUN_OPTION)
+    .action(async (wanted, options) => (await import('./diff.ts')).showDiff(wanted, options));
+
+  program
+    .command('apply')
+    .description('bring a proposal into the workspace, all or nothing')
+    .argument('[paths...]', 'only these files or folders')
+    .option(...YES)
+    .option('--no-branch', "don't keep the proposal's commits as a branch")
+    .option(...RUN_OPTION)
+    .action(async (paths, options) => (await import('./apply.ts')).applyCommand(paths, options));
+
+  program
+    .command('discard')
+    .description('drop a proposal and its copy')
+    .option(...YES)
+    .option(...RUN_OPTION)
+    .action(async (options) => (await import('./apply.ts')).discardCommand(options));
+}

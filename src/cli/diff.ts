@@ -1,0 +1,62 @@
+import { spawn } from 'node:child_process';
+import { once } from 'node:events';
+import { isAbsolute } from 'node:path';
+import { Readable } from 'node:stream';
+import { pipeline } from 'node:stream/promises';
+import { patchBytes, patchesOf } from '../checkpoints/patch.ts';
+import { patchText, statText } from '../checkpoints/patch-text.ts';
+import { isWithin } from '../policy/paths.ts';
+import { changesOf } from '../proposals/changes.ts';
+import { codeOf } from '../runtime/failure.ts';
+import { resolveExisting } from '../runtime/places.ts';
+import { say } from '../runtime/say.ts';
+import { pickRun } from './pick-run.ts';
+
+interface DiffOptions {
+  stat?: boolean;
+  color?: string | boolean;
+  pager: boolean;
+  run?: string;
+}
+
+async function write(chunks: Iterable<string | Buffer>, to: NodeJS.WritableStream): Promise<void> {
+  try {
+    await pipeline(Readable.from(chunks), to, { end: to !== process.stdout });
+  } catch (error) {
+    // The reader has seen enough.
+    if (codeOf(error) !== 'EPIPE' && codeOf(error) !== 'ERR_STREAM_PREMATURE_CLOSE') throw error;
+  }
+}
+
+/** The pager runs unguarded, so it is never looked for in the workspace, which the run could write. */
+async function page(chunks: Iterable<string | Buffer>, workspace: string): Promise<void> {
+  const folders = (process.env.PATH ?? '').split(':');
+  const PATH = folders
+    .filter((folder) => isAbsolute(folder) && !isWithin(resolveExisting(folder), workspace))
+    .join(':');
+  const line = process.env.PAGER || 'if command -v less >/dev/null; then exec less; else exec cat; fi';
+  const pager = spawn('/bin/sh', ['-c', line], {
+    cwd: '/',
+    env: { LESS: 'FRX', ...process.env, PATH: PATH || '/usr/bin:/bin' },
+    stdio: ['pipe', 'inherit', 'inherit'],
+  });
+  // Ctrl+C is the pager's to handle.
+  process.on('SIGINT', () => {});
+  await Promise.all([write(chunks, pager.stdin), once(pager, 'close')]);
+}
+
+export async function showDiff(wanted: string | undefined, options: DiffOptions): Promise<void> {
+  const run = await pickRun(options.run);
+  const { files, notes } = await changesOf(run, wanted);
+  const onTerminal = process.stdout.isTTY;
+  const isAuto = options.color === undefined || options.color === 'auto';
+  const colour = isAuto ? onTerminal && process.stdout.hasColors() : options.color === 'always';
+  function* chunks(): Generator<string | Buffer> {
+    if (options.stat) yield statText(patchesOf(files), colour);
+    else
+      for (const patch of patchesOf(files)) yield onTerminal || colour ? patchText(patch, colour) : patchBytes(patch);
+  }
+  if (onTerminal && options.pager && files.length > 0) await page(chunks(), run.workspace);
+  else await write(chunks(), process.stdout);
+  for (const note of notes) say(`planguard: ${note}`);
+}

@@ -1,0 +1,53 @@
+import { appendRecord } from '../audit/writer.ts';
+import { describeCheckpoint, readCheckpoints } from '../checkpoints/history.ts';
+import { listCheckpoint, listRewind, summarizeRewind } from '../checkpoints/listing.ts';
+import type { RewindReport } from '../checkpoints/live.ts';
+import { rewind } from '../checkpoints/rewind.ts';
+import { planRewind } from '../checkpoints/rewind-plan.ts';
+import { settleRun } from '../proposals/changes.ts';
+import { callRun } from '../runtime/channel.ts';
+import { Failure } from '../runtime/failure.ts';
+import { isLive, type RunInfo } from '../runtime/runs.ts';
+import { plainLine } from '../text/plain.ts';
+import { confirm, printLines } from './confirm.ts';
+import { pickLiveRun, pickRun } from './pick-run.ts';
+
+export async function checkpoint(name: string | undefined, options: { list?: boolean; run?: string }): Promise<void> {
+  if (options.list) {
+    if (name !== undefined) throw new Failure('--list takes no name. Leave out one of the two.');
+    return printLines(readCheckpoints(await pickRun(options.run)).map(listCheckpoint));
+  }
+  if (name !== undefined && (/^\s*\d*\s*$|^start$/.test(name) || name.length > 200)) {
+    throw new Failure(
+      'a checkpoint can\'t be named by a number, "start", or over 200 characters. Choose another name.',
+    );
+  }
+  const run = await pickLiveRun(options.run);
+  const number = await callRun<number>(run, 'checkpoints.take', { name, cause: 'by command' });
+  printLines([name === undefined ? `Took checkpoint ${number}.` : `Took checkpoint ${number} (${plainLine(name)}).`]);
+}
+
+async function rewindEnded(run: RunInfo, wanted: string | undefined): Promise<RewindReport> {
+  const plan = await rewind(run, wanted, (entry) => appendRecord(run.id, entry));
+  return { lines: listRewind(plan), summary: summarizeRewind(plan) };
+}
+
+export async function rewindCommand(
+  given: string | undefined,
+  options: { yes?: boolean; run?: string },
+): Promise<void> {
+  const run = await pickRun(options.run);
+  let [wanted, shown] = [given, new Set<string>()];
+  if (!options.yes) {
+    await settleRun(run);
+    const plan = planRewind(run, wanted);
+    [wanted, shown] = [`${plan.checkpoint.number}`, new Set(listRewind(plan))];
+    if (plan.steps.length === 0) return printLines([...shown, summarizeRewind(plan)]);
+    printLines([`A rewind to ${describeCheckpoint(plan.checkpoint)} will:`, ...shown]);
+    await confirm('Rewind?');
+  }
+  const { lines, summary } = isLive(run)
+    ? await callRun<RewindReport>(run, 'checkpoints.rewind', { wanted })
+    : await rewindEnded(run, wanted);
+  printLines([...lines.filter((line) => !shown.has(line)), summary]);
+}

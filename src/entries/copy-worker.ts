@@ -1,0 +1,6 @@
+// A thread that helps to copy a workspace for a proposal. Its first message says that it is ready.
+import { parentPort, workerData } from 'node:worker_threads';
+import { fillFolders } from '../proposals/copier.ts';
+
+parentPort?.on('message', (paths: string[]) => parentPort?.postMessage(fillFolders(workerData, paths)));
+parentPort?.postMessage(undefined);

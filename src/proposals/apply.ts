@@ -1,0 +1,129 @@
+// Brings a proposal into the workspace, all or nothing.
+import { mkdirSync } from 'node:fs';
+import { findRebuiltFolders, gitFolderOf } from '../checkpoints/coverage.ts';
+import { appliedFolder } from '../checkpoints/history.ts';
+import { whereOf } from '../checkpoints/ignore.ts';
+import { line, listSteps } from '../checkpoints/listing.ts';
+import { fitToTree, linkTwins } from '../checkpoints/shape.ts';
+import { inspect, isUnedited } from '../checkpoints/state.ts';
+import { capture, saveContent } from '../checkpoints/store.ts';
+import { type Step, transact } from '../checkpoints/transaction.ts';
+import { readVersion, type Version } from '../checkpoints/versions.ts';
+import { isBelow, isWithin } from '../policy/paths.ts';
+import { gitPartOf } from '../policy/scope.ts';
+import { Failure } from '../runtime/failure.ts';
+import { plainLine } from '../text/plain.ts';
+import { keepsFixedLines, LARGEST_WITH_RANGE } from './only.ts';
+import type { Proposal } from './proposal.ts';
+import { type ProposedChange, scanProposal } from './scan.ts';
+
+const CACHE = /^(?:.*?\/)??(?:__pycache__|\.(?:pytest|mypy|ruff)_cache)(?=\/|$)/s;
+
+export interface ApplyPlan {
+  steps: Step[];
+  versions: Map<string, Version>;
+  /** The steps and what is left out, for people. */
+  lines: string[];
+  /** Changes remain that were not chosen. */
+  isPartial: boolean;
+}
+
+function refuse(problem: string, lines: string[], advice: string): never {
+  throw new Failure(`${problem}:\n${lines.join('\n')}\nNothing was changed. ${advice}`, 1);
+}
+
+/** The changes at or below the chosen paths, and the new folders that those need. */
+function choose(changes: ProposedChange[], chosen: string[]): ProposedChange[] {
+  const isIn = (path: string, one: string) => one === '' || isWithin(path, one);
+  const idle = chosen.find((one) => !changes.some(({ path }) => isIn(path, one)));
+  if (idle !== undefined) {
+    throw new Failure(
+      `the proposal does not change ${plainLine(idle || '.')}. \`planguard diff --stat\` lists what it does.`,
+    );
+  }
+  return changes.filter(({ path, real, now }) =>
+    chosen.some(
+      (one) => isIn(path, one) || (isBelow(one, path) && real.kind !== 'folder' && now.state.kind === 'folder'),
+    ),
+  );
+}
+
+/** Why a change must not cross over, and the path to name. An apply is not guarded, and git runs what its folder says. */
+function barrierTo({ path, now, movedFrom }: ProposedChange, proposal: Proposal): [string, string] | undefined {
+  const reaches = (own: string) => isWithin(path, own) || (isBelow(own, path) && now.state.kind !== 'folder');
+  if (proposal.protectedPaths.some(reaches)) return [path, "planguard's own files are never applied"];
+  const git = gitFolderOf(path);
+  if (git === undefined) return undefined;
+  const [real, proposed] = [proposal.workspace, proposal.copy].map((root) => inspect(root, git).kind);
+  if (proposed === 'none') return undefined;
+  if (real !== 'none' || proposed !== 'folder') return [git, "git's own files are not applied"];
+  const part = path.slice(git.length);
+  const isUsersOwn = movedFrom !== undefined && movedFrom === gitFolderOf(movedFrom) + part;
+  const runsCode = gitPartOf(path, [git]) === 'control' && now.state.kind !== 'folder' && !part.endsWith('.sample');
+  return (runsCode || now.state.kind === 'link') && !isUsersOwn
+    ? [path, "git's hooks and config are not applied"]
+    : undefined;
+}
+
+function checkFixedLines({ fixed }: Proposal, changes: ProposedChange[]): void {
+  const broken = fixed.filter((lines) => {
+    const change = changes.find(({ path }) => path === lines.path);
+    const content = change && readVersion(change.now, 2 * LARGEST_WITH_RANGE);
+    return change && !(content && keepsFixedLines(lines, content));
+  });
+  if (broken.length === 0) return;
+  const lines = broken.map(({ path, label }) => line('refused', path, `only lines ${label} may change`));
+  refuse('the proposal changes lines that --only did not allow', lines, '`planguard diff` shows them.');
+}
+
+export function planApply(runId: string, proposal: Proposal, chosen: string[]): ApplyPlan {
+  const { changes: all, standing } = scanProposal(runId, proposal);
+  const picked = chosen.length > 0 ? choose(all, chosen) : all;
+  // Both sides may have built: then the workspace keeps its own output, whole.
+  const rebuilt = findRebuiltFolders(whereOf(proposal.copy));
+  const outputOf = ({ path }: ProposedChange) => rebuilt.of(path, true) ?? CACHE.exec(path)?.[0];
+  const builtTwice = new Set(picked.filter(({ isConflict }) => isConflict).map(outputOf));
+  const skipped = new Set<string>();
+  const changes = picked.filter((change) => {
+    const output = builtTwice.size > 0 ? outputOf(change) : undefined;
+    const barrier =
+      output && builtTwice.has(output) ? [`${output}/`, 'rebuilt in the workspace too'] : barrierTo(change, proposal);
+    if (barrier) skipped.add(line('left out', barrier[0] as string, barrier[1]));
+    return !barrier;
+  });
+  checkFixedLines(proposal, changes);
+
+  const wanted = changes.map(({ path, real, now }) => ({ path, from: real, to: now.state }));
+  const { steps, blocked, kept } = fitToTree(proposal.workspace, wanted, () => false);
+  const conflicts = new Set([...changes.flatMap(({ path, isConflict }) => (isConflict ? path : [])), ...blocked]);
+  if (conflicts.size > 0) {
+    const lines = [...conflicts].sort().map((path) => line('conflict', path));
+    const advice = `Take the rest with \`planguard apply PATH...\`, or merge by hand from ${plainLine(proposal.copy)}`;
+    refuse('these have changed in the workspace since the proposal began', lines, advice);
+  }
+  linkTwins(steps, standing);
+  return {
+    steps,
+    versions: new Map(changes.map(({ path, now }) => [path, now])),
+    lines: [
+      ...listSteps(steps, ['add', 'change']),
+      ...kept.map((path) => line('keep', `${path}/`, 'it holds files that stay')),
+      ...skipped,
+    ],
+    isPartial: picked.length < all.length,
+  };
+}
+
+/** Call it from `exclusively`. What is applied is what was planned, even if a live run has moved on. */
+export function performApply(runId: string, { workspace, copy }: Proposal, { steps, versions }: ApplyPlan): void {
+  const store = { folder: appliedFolder(runId), root: workspace };
+  mkdirSync(store.folder, { recursive: true, mode: 0o700 });
+  const saved = steps.map((step) => {
+    const { state, content } = versions.get(step.path) as Version;
+    if (state.kind !== 'file') return step;
+    const to = content ? saveContent(store, state, content) : capture(store, step.path, copy);
+    if (content || isUnedited(state, inspect(copy, step.path, { hashed: false }))) return { ...step, to };
+    return refuse('the proposal changed just now', [line('changed', step.path)], 'Apply it again.');
+  });
+  transact(runId, 'apply', store, saved);
+}
