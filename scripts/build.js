@@ -6,13 +6,23 @@ import { build } from 'esbuild';
 process.chdir(fileURLToPath(new URL('..', import.meta.url)));
 
 // Libraries that a start needs are bundled, which loads faster. All others load from node_modules on first use.
-const BUNDLED = new Set(['env-paths', 'jsonc-parser', 'micromatch', 'shell-quote', 'smol-toml', 'zod']);
+const BUNDLED = new Set([
+  '@modelcontextprotocol/server',
+  'env-paths',
+  'jsonc-parser',
+  'micromatch',
+  'shell-quote',
+  'smol-toml',
+  'zod',
+]);
 
 const externalLibraries = {
   name: 'external-libraries',
   setup(bundler) {
     bundler.onResolve({ filter: /^[^./]/ }, ({ path, importer }) =>
-      importer.includes('node_modules') || BUNDLED.has(path.split('/')[0]) ? undefined : { path, external: true },
+      importer.includes('node_modules') || BUNDLED.has(/^(@[^/]+\/)?[^/]+/.exec(path)[0])
+        ? undefined
+        : { path, external: true },
     );
   },
 };

@@ -14,7 +14,7 @@ export function isMoreTrusted(role: Role, than: Role): boolean {
 
 export class Thread implements Caller {
   readonly tid: number;
-  private readonly markBase: number;
+  readonly markBase: number;
   private knownRole?: Role;
   private knownIds?: { pid: number; ppid: number };
   private knownProgram?: string;

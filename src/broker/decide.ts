@@ -71,7 +71,7 @@ export function enforce(call: Call, broker: Broker, request: Request, word: Obje
   if (word.decision === 'deny') refuse(call, broker, request, word, errno);
   const fromPolicy = broker.policy.judge(request).decision !== 'allow';
   const answer = broker.prompts.answerFor(call.caller, request, word, () => broker.input, fromPolicy);
-  if (answer.allow) return { decision: 'allow', rule: 'prompt', reason: 'the user allowed it' };
+  if (answer.allow) return { decision: 'allow', rule: 'prompt', reason: 'the user allowed it', grant: word.grant };
   const reason = `${word.reason.replace(/\.$/, '')}, and ${answer.reason ?? 'the user said no'}`;
   return refuse(call, broker, request, { ...word, decision: 'deny', reason }, errno);
 }

@@ -15,7 +15,7 @@ import {
   typeOf,
 } from '../linux/files.ts';
 import { Block, NR, syscall } from '../linux/system.ts';
-import type { Verdict } from '../policy/types.ts';
+import type { Verdict, WriteOperation } from '../policy/types.ts';
 import type { Caller, Change } from './plugin.ts';
 import type { BrokerConfig } from './protocol.ts';
 
@@ -43,6 +43,15 @@ const TIOCGPTN = 0x80045430;
 
 export const DEVICE_ALLOWED: Verdict = { decision: 'allow', rule: 'device', reason: 'writing to it changes no file' };
 const never = (reason: string): Verdict => ({ decision: 'deny', rule: 'guard', reason, final: true });
+
+/** The verdict that a device gets in every mode, unless it is one of the run's own terminals. */
+export function judgeDevice(status: FileStatus, operation: WriteOperation): Verdict | undefined {
+  if (typeOf(status) === O.S_IFBLK) return never('writing to a disk would pass by every rule');
+  if (typeOf(status) !== O.S_IFCHR) return undefined;
+  if (HARMLESS.has(status.rdev) && (operation === 'open' || operation === 'times')) return DEVICE_ALLOWED;
+  const major = Math.floor(status.rdev / deviceNumber(1, 0));
+  return OUT_OF_REACH_MAJORS.has(major) ? never("this device is not the run's own") : undefined;
+}
 
 export class Devices {
   /** Our descriptor for each stream that the user gave the run to write to, by the file's identity. */
@@ -105,14 +114,10 @@ export class Devices {
   /** Undefined for an ordinary file. */
   judge(caller: Caller, { operation, path, status }: Change): Verdict | undefined {
     if (!status) return undefined;
-    if (typeOf(status) === O.S_IFCHR) {
-      const terminal = this.ownTerminal(status.rdev);
-      if (terminal !== undefined && statusAt(terminal)?.device === status.device) return DEVICE_ALLOWED;
-      if (HARMLESS.has(status.rdev) && (operation === 'open' || operation === 'times')) return DEVICE_ALLOWED;
-      if (OUT_OF_REACH_MAJORS.has(Math.floor(status.rdev / deviceNumber(1, 0))))
-        return never("this device is not the run's own");
-    }
-    if (typeOf(status) === O.S_IFBLK) return never('writing to a disk would pass by every rule');
+    const terminal = typeOf(status) === O.S_IFCHR ? this.ownTerminal(status.rdev) : undefined;
+    if (terminal !== undefined && statusAt(terminal)?.device === status.device) return DEVICE_ALLOWED;
+    const device = judgeDevice(status, operation);
+    if (device) return device;
     if (!this.isKernelFile(path, status)) return undefined;
     const isOwn = operation === 'open' && Number(OWN_SETTING.exec(path)?.[1]) === caller.pid;
     return isOwn ? DEVICE_ALLOWED : never("the kernel's own files reach past the guard");

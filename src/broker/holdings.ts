@@ -54,10 +54,15 @@ export class Inspection {
     return decision === 'allow' || (decision === 'prompt' && this.approved.has(subjectKey(reach)));
   }
 
+  /** A file that lives on under a name that we don't know. Only agent mode may write nearly anywhere. */
+  private unplaced(formerName: string): string | undefined {
+    return this.broker.policy.mode.base === 'agent' ? undefined : plainLine(formerName);
+  }
+
   private file(holder: Caller, link: string, status: FileStatus): string | undefined {
     const path = nameFromLink(link, status);
     if (path === '' || this.broker.devices.streams.has(identityOf(status))) return undefined;
-    if (path === undefined) return plainLine(link);
+    if (path === undefined) return this.unplaced(link);
     if (typeOf(status) !== O.S_IFCHR || !this.broker.devices.judge(holder, { operation: 'open', path, status })) {
       const role = this.openFiles.get(path)?.role === 'command' ? 'command' : holder.role;
       this.openFiles.set(path, { identity: identityOf(status), role });
@@ -116,7 +121,7 @@ export class Inspection {
       const status = statusAt(AT_FDCWD, path);
       if (status?.inode === BigInt(inode)) found ??= this.file(holder, path, status);
       else if (!shown.endsWith(' (deleted)') || this.broker.ledger.mayHaveOtherName(BigInt(inode)))
-        found ??= plainLine(shown);
+        found ??= this.unplaced(shown);
     }
     return found;
   }

@@ -32,10 +32,14 @@ export interface Target {
   file: number;
   status: FileStatus | undefined;
   endsWithSlash: boolean;
+  nameTooLong?: boolean;
 }
 
-/** What to do with a link at the end. `entry` leaves it even when a slash follows, as mkdir and rename do. */
-export type Last = 'follow' | 'no-follow' | 'entry';
+/**
+ * What to do with a link at the end. `entry` leaves it even when a slash follows, as mkdir and rename do.
+ * `create` follows it, but not to a name that ends with a slash.
+ */
+export type Last = 'follow' | 'no-follow' | 'entry' | 'create';
 
 const MAX_LINKS = 40;
 const DELETED = ' (deleted)';
@@ -68,7 +72,10 @@ function itself(file: number, endsWithSlash = false): Target {
 
 function entry(call: Call, folder: number, name: string, endsWithSlash: boolean, path = ''): Target {
   const file = call.asCaller(() => openAt(folder, name, O.O_PATH | O.O_NOFOLLOW));
-  if (file === -ERRNO.ENOENT) return { path, folder, name, file: -1, status: undefined, endsWithSlash };
+  const nameTooLong = file === -ERRNO.ENAMETOOLONG;
+  if (file === -ERRNO.ENOENT || nameTooLong) {
+    return { path, folder, name, file: -1, status: undefined, endsWithSlash, nameTooLong };
+  }
   return { path, folder, name, file: call.keep(file), status: statusOf(file), endsWithSlash };
 }
 
@@ -100,11 +107,12 @@ function resolveDirectly(call: Call, dirfd: number, text: string, last: Last): T
   if (folder < 0) return undefined;
   const path = NEEDS_NORMALIZING.test(spelled) ? posix.normalize(spelled) : spelled;
   const target = entry(call, call.keep(folder), name, false, path);
-  return last === 'follow' && typeOf(target.status) === O.S_IFLNK ? undefined : target;
+  return (last === 'follow' || last === 'create') && typeOf(target.status) === O.S_IFLNK ? undefined : target;
 }
 
 /** The broker could follow any process's links in /proc. The caller gets only what the floor would give it. */
-function followProcLink(call: Call, folder: number, name: string, markBase: number): number {
+function followProcLink(call: Call, folder: number, name: string): number {
+  const { markBase } = call.caller;
   const owner = Number(/^\/proc\/(\d+)(\/|$)/.exec(pathOf(folder, statusOf(folder)))?.[1]);
   if (!owner || !isInRun(owner, markBase)) throw new Stop(ERRNO.EACCES);
   // Else a command could write into the pipes between the agent and its servers.
@@ -121,7 +129,7 @@ function linkText(call: Call, link: Target, inProc: boolean): string {
 }
 
 /** One name at a time, as the kernel would for the caller. */
-function walk(call: Call, dirfd: number, text: string, last: Last, markBase: number): Target {
+function walk(call: Call, dirfd: number, text: string, last: Last): Target {
   const root = (): number => call.keep(openAt(AT_FDCWD, '/', O.O_PATH));
   const namesOf = (path: string): string[] => path.split('/').filter(Boolean).reverse();
   let folder = text[0] === '/' ? root() : openBase(call, dirfd);
@@ -132,12 +140,13 @@ function walk(call: Call, dirfd: number, text: string, last: Last, markBase: num
     if (name === undefined) return itself(folder, endsWithSlash);
     const isLast = names.length === 0;
     const step = entry(call, folder, name, endsWithSlash);
-    const follows = !isLast || last === 'follow' || (last === 'no-follow' && endsWithSlash);
+    if (last === 'create' && isLast && endsWithSlash) throw new Stop(ERRNO.EISDIR);
+    const follows = !isLast || last === 'follow' || last === 'create' || (last === 'no-follow' && endsWithSlash);
     if (typeOf(step.status) === O.S_IFLNK && follows) {
       if (++links > MAX_LINKS) throw new Stop(ERRNO.ELOOP);
       const inProc = filesystemOf(folder) === PROC_FILESYSTEM;
       if (inProc && statusOf(folder).inode !== 1n) {
-        folder = followProcLink(call, folder, name, markBase);
+        folder = followProcLink(call, folder, name);
         continue;
       }
       const link = linkText(call, step, inProc);
@@ -151,15 +160,22 @@ function walk(call: Call, dirfd: number, text: string, last: Last, markBase: num
     } else if (step.status) {
       folder = step.file;
     } else {
-      throw new Stop(ERRNO.ENOENT);
+      throw new Stop(step.nameTooLong ? ERRNO.ENAMETOOLONG : ERRNO.ENOENT);
     }
   }
 }
 
-export function resolvePath(call: Call, dirfd: number, text: string, last: Last, markBase: number): Target {
+/** As `resolvePath`, but leaves a last name that is too long to the caller: rename reports other faults first. */
+export function resolveLeniently(call: Call, dirfd: number, text: string, last: Last): Target {
   if (text === '') throw new Stop(ERRNO.ENOENT);
   call.named ??= { dirfd, text };
-  return resolveDirectly(call, dirfd, text, last) ?? walk(call, dirfd, text, last, markBase);
+  return resolveDirectly(call, dirfd, text, last) ?? walk(call, dirfd, text, last);
+}
+
+export function resolvePath(call: Call, dirfd: number, text: string, last: Last): Target {
+  const target = resolveLeniently(call, dirfd, text, last);
+  if (target.nameTooLong) throw new Stop(ERRNO.ENAMETOOLONG);
+  return target;
 }
 
 /** `.`, `..` and `/` name a folder, but no entry that could be made or removed. */

@@ -64,12 +64,23 @@ async function checkDescriptors(): Promise<Finding> {
   };
 }
 
+async function checkTerminal(): Promise<Finding> {
+  const [{ loadSettings }, { keysTakenByTmux }] = await Promise.all([
+    import('../rules/load.ts'),
+    import('../terminal/tmux.ts'),
+  ]);
+  (await import('../terminal/streams.ts')).openPty();
+  const taken = await keysTakenByTmux((await loadSettings()).keys);
+  return taken.length > 0 ? { note: taken.join(' ') } : 'a pseudo-terminal opens, and no key is known to be taken';
+}
+
 const CHECKS: Record<string, () => Finding | Promise<Finding>> = {
   system: checkSystem,
   Landlock: checkLandlock,
   rules: checkRules,
   guard: checkGuard,
   refusals: checkDescriptors,
+  terminal: checkTerminal,
 };
 
 /** Stops at the first fault, as each check builds on those before it. */

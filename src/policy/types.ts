@@ -121,6 +121,8 @@ export interface Verdict {
   rule: string;
   /** A short clause for people, with no final stop: "plan mode does not change files". */
   reason: string;
+  /** What the model should do, where that is not to ask the user. A whole sentence. */
+  next?: string;
   /** A refusal of a routine probe: logged, but not announced. */
   quiet?: boolean;
   /** Allowed only as the temp file of a write-then-rename. */

@@ -65,5 +65,5 @@ export function refusalLine(subject: string, verdict: Verdict, mode: string): st
   const next = verdict.final
     ? 'ask the user to do it outside planguard'
     : 'ask the user to allow it or to change the mode';
-  return `planguard: refused to ${subject}: ${why}. Do not retry or work around it: ${next}.`;
+  return `planguard: refused to ${subject}: ${why}. ${verdict.next ? plainLine(verdict.next) : `Do not retry or work around it: ${next}.`}`;
 }

@@ -92,7 +92,9 @@ export interface Run extends RunSetup {
   /** Judges a request made outside the broker (an MCP call), prompts if need be, logs it, and reports a refusal. */
   authorize(request: Request, withdrawn?: AbortSignal): Promise<Verdict>;
   /** Replaces the standard prompt for some requests. Returning undefined passes; else it says whether to allow. */
-  interceptPrompt(prompt: (request: Request, verdict: Verdict, pid: number) => Promise<boolean> | undefined): void;
+  interceptPrompt(
+    prompt: (request: Request, verdict: Verdict, pid: number, withdrawn?: AbortSignal) => Promise<boolean> | undefined,
+  ): void;
   /** Serves a request from the user's other terminals (see `callRun`). Nothing inside a run can send one. */
   onControl(name: string, handler: Handler): void;
   /** Serves a request from inside the run (see `callFromInside`). Anything there can send it: it only ever asks. */

@@ -156,7 +156,7 @@ export class LiveRun implements Run {
 
   private async prompt(question: PromptQuestion, withdrawn?: AbortSignal): Promise<PromptAnswer> {
     for (const intercept of this.interceptors) {
-      const answer = intercept(question.request, question.verdict, question.pid);
+      const answer = intercept(question.request, question.verdict, question.pid, withdrawn);
       if (answer)
         return { allow: await answer, reason: this.ui.interactive ? undefined : 'there is no terminal to ask on' };
     }

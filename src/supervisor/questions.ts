@@ -2,6 +2,7 @@
 import type { PromptAnswer, PromptQuestion } from '../broker/protocol.ts';
 import { allowanceFor } from '../policy/allowances.ts';
 import { subjectOf } from '../runtime/describe.ts';
+import { messageOf } from '../runtime/failure.ts';
 import type { Run } from '../runtime/run.ts';
 import type { Choice } from '../runtime/ui.ts';
 import { commandText, shorten } from '../text/plain.ts';
@@ -33,11 +34,13 @@ export async function askUser(run: Run, question: PromptQuestion, withdrawn?: Ab
   const { places } = run.policyInput;
   const allowance = allowanceFor(request, run.policyInput, [run.policy.mode.name]);
   const choices = choicesFor(run, question);
+  const { describeAllowance } = await import('../policy/describe.ts');
   const answer = await run.ui.choose({
     title: `Allow the agent to ${subjectOf(request, places.workspace)}?`,
     body: [
       ...(request.kind === 'command' || argv.length === 0 ? [] : [`By: ${shorten(commandText(argv), 300)}`]),
       `Why ask: ${verdict.reason} (${verdict.rule})`,
+      ...(choices.length > 2 ? [`A yes covers: ${describeAllowance(allowance, places)}`] : []),
     ],
     choices,
     signal: withdrawn,
@@ -46,6 +49,13 @@ export async function askUser(run: Run, question: PromptQuestion, withdrawn?: Ab
   if (answer === undefined) return { allow: false, burst, reason: 'the user did not answer' };
   if (answer === 'run' || answer === 'always') {
     await run.changePolicy(({ allowances }) => ({ allowances: [...allowances, allowance] }));
+  }
+  if (answer === 'always') {
+    const { rememberAllowance } = await import('../rules/remember.ts');
+    await rememberAllowance(allowance, run.workspace, run.policyInput).then(
+      (file) => run.ui.notify(`saved in ${file}`),
+      (error) => run.ui.notify(`allowed for this run, but not saved: ${messageOf(error)}`),
+    );
   }
   return { allow: answer !== 'no', burst };
 }

@@ -50,7 +50,7 @@ export function snapshot(folder, { skip = () => false, times = false } = {}) {
 }
 
 /** Call it inside a test: it is removed, and its processes are ended, when the test finishes. */
-export function createSandbox({ root = false, files = {}, git = false } = {}) {
+export function createSandbox({ root = false, container = false, files = {}, git = false } = {}) {
   const folder = fs.realpathSync(fs.mkdtempSync(join(tmpdir(), 'pg-')));
   const [home, workspace] = [join(folder, 'home'), join(folder, 'work')];
   const identity = isRoot && !root ? { uid: NOBODY, gid: NOBODY } : {};
@@ -86,7 +86,12 @@ export function createSandbox({ root = false, files = {}, git = false } = {}) {
     snapshot: (options) => snapshot(workspace, options),
 
     /** Starts a process. `child.out` and `child.err` grow as it writes; `child.done` gives the result. */
-    start([program, ...args], options = {}) {
+    start(argv, options = {}) {
+      const wrapper =
+        container && argv[0] === planguardBin
+          ? [process.execPath, join(installed, 'test/support/as-container.cjs')]
+          : [];
+      const [program, ...args] = [...wrapper, ...argv];
       const child = spawn(program, args, { cwd: workspace, ...identity, ...options, env: { ...env, ...options.env } });
       Object.assign(child, { out: '', err: '' });
       child.stdin?.on('error', () => {});

@@ -88,7 +88,7 @@ function connectUnix(call: Call, broker: Broker, socket: Socket, length: number)
       permit(call, broker, socket, request, judgeWithGrant(broker, call.caller, request));
     return connectTo(call, broker, socket, length);
   }
-  const { path, file, status } = mustExist(resolvePath(call, AT_FDCWD, text, 'follow', broker.config.markBase));
+  const { path, file, status } = mustExist(resolvePath(call, AT_FDCWD, text, 'follow'));
   if (typeOf(status) !== O.S_IFSOCK) return -ERRNO.ECONNREFUSED;
   const request = { kind: 'socket', role, path } as const;
   if (posix.basename(path) === CONTROL_SOCKET) refuse(call, broker, request, CONTROL_REFUSED, ERRNO.EPERM);

@@ -22,7 +22,7 @@ import { judgeChange } from '../write-verdict.ts';
 
 /** Where a new entry would go. That it exists comes before any refusal, so `mkdir -p` works in every mode. */
 export function newEntry(call: Call, broker: Broker, dirfd: number, text: string, folder = false): Target {
-  const target = resolvePath(call, dirfd, text, 'entry', broker.config.markBase);
+  const target = resolvePath(call, dirfd, text, 'entry');
   if (target.status) throw new Stop(ERRNO.EEXIST);
   if (target.endsWithSlash && !folder) throw new Stop(ERRNO.ENOENT);
   return target;
@@ -61,7 +61,7 @@ function symlink(call: Call, broker: Broker, dirfd: number, at: number): number 
 
 function remove(call: Call, broker: Broker, dirfd: number, at: number, flags: number): number {
   if (flags & ~AT_REMOVEDIR) return -ERRNO.EINVAL;
-  const target = resolvePath(call, dirfd, call.text(at), 'entry', broker.config.markBase);
+  const target = resolvePath(call, dirfd, call.text(at), 'entry');
   if (isDots(target) && flags)
     return target.name === '' ? -ERRNO.EBUSY : target.name === '.' ? -ERRNO.EINVAL : -ERRNO.ENOTEMPTY;
   const { folder, name, path, status } = mustExist(target);
@@ -85,7 +85,7 @@ function link(call: Call, broker: Broker, from: [number, number], to: [number, n
   const source = mustExist(
     text === '' && flags & AT_EMPTY_PATH
       ? resolveDescriptor(call, from[0])
-      : resolvePath(call, from[0], text, flags & AT_SYMLINK_FOLLOW ? 'follow' : 'no-follow', broker.config.markBase),
+      : resolvePath(call, from[0], text, flags & AT_SYMLINK_FOLLOW ? 'follow' : 'no-follow'),
   );
   const { folder, name, path } = newEntry(call, broker, to[0], call.text(to[1]));
   const result = makeChange(

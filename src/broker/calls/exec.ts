@@ -34,7 +34,7 @@ function exec(call: Call, broker: Broker, dirfd: number, at: number, flags: numb
   const last = flags & AT_SYMLINK_NOFOLLOW ? 'no-follow' : 'follow';
   // A miss on PATH is no attempt at anything.
   const { path: realPath, status } = mustExist(
-    byDescriptor ? resolveDescriptor(call, dirfd) : resolvePath(call, dirfd, text, last, broker.config.markBase),
+    byDescriptor ? resolveDescriptor(call, dirfd) : resolvePath(call, dirfd, text, last),
   );
   if (typeOf(status) === O.S_IFLNK) return -ERRNO.ELOOP;
   if (typeOf(status) !== O.S_IFREG || (status.mode & 0o111) === 0) return -ERRNO.EACCES;

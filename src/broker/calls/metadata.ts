@@ -28,9 +28,7 @@ function find(call: Call, broker: Broker, dirfd: number, at: number, flags: numb
   if (flags & ~(AT_SYMLINK_NOFOLLOW | AT_EMPTY_PATH)) throw new Stop(ERRNO.EINVAL);
   const text = call.text(at);
   if (text === '' && flags & AT_EMPTY_PATH) return mustExist(resolveDescriptor(call, dirfd));
-  return mustExist(
-    resolvePath(call, dirfd, text, flags & AT_SYMLINK_NOFOLLOW ? 'no-follow' : 'follow', broker.config.markBase),
-  );
+  return mustExist(resolvePath(call, dirfd, text, flags & AT_SYMLINK_NOFOLLOW ? 'no-follow' : 'follow'));
 }
 
 function descriptor(call: Call): Existing {

@@ -18,7 +18,7 @@ import type { Broker, CallHandler } from '../broker.ts';
 import { type Call, check, Park, Stop } from '../call.ts';
 import { makeChange } from '../change.ts';
 import { CURRENT_TERMINAL, TERMINAL_MAKER } from '../devices.ts';
-import { type Existing, isDots, mustExist, resolvePath, type Target } from '../resolve.ts';
+import { type Existing, isDots, mustExist, resolveLeniently, resolvePath, type Target } from '../resolve.ts';
 
 const closesOnExec = (flags: number): boolean => (flags & O.O_CLOEXEC) !== 0;
 const has = (flags: number, bits: number): boolean => (flags & bits) === bits;
@@ -70,7 +70,7 @@ function openUnnamed(call: Call, target: Target, flags: number, mode: number): n
 
 function observeRead(call: Call, broker: Broker, dirfd: number, argument: number): number {
   try {
-    const { path, status } = resolvePath(call, dirfd, call.text(argument), 'follow', broker.config.markBase);
+    const { path, status } = resolvePath(call, dirfd, call.text(argument), 'follow');
     if (path && typeOf(status) === O.S_IFREG) for (const plugin of broker.plugins) plugin.onRead?.(call.caller, path);
   } catch (error) {
     if (!(error instanceof Stop)) throw error;
@@ -83,16 +83,14 @@ function open(call: Call, broker: Broker, dirfd: number, argument: number, flags
   const creates = has(flags, O.O_CREAT);
   if (creates && has(flags, O.O_DIRECTORY)) return -ERRNO.EINVAL;
   const exclusive = creates && has(flags, O.O_EXCL);
-  const last = exclusive ? 'entry' : has(flags, O.O_NOFOLLOW) ? 'no-follow' : 'follow';
+  const follows = !exclusive && !has(flags, O.O_NOFOLLOW);
   const text = call.text(argument);
-  if (creates && text.endsWith('/') && !exclusive) {
+  if (creates && text.endsWith('/')) {
     // The kernel refuses to create `name/` before it looks at the name.
-    resolvePath(call, dirfd, text, 'entry', broker.config.markBase);
-    return -ERRNO.EISDIR;
+    return isDots(resolveLeniently(call, dirfd, text, 'entry')) && exclusive ? -ERRNO.EEXIST : -ERRNO.EISDIR;
   }
-  const target = resolvePath(call, dirfd, text, last, broker.config.markBase);
+  const target = resolvePath(call, dirfd, text, follows ? (creates ? 'create' : 'follow') : 'no-follow');
   if (has(flags, O.O_TMPFILE_BIT)) return openUnnamed(call, target, flags, mode);
-  if (creates && target.endsWithSlash && !(exclusive && isDots(target))) return -ERRNO.EISDIR;
   if (creates && !target.status) {
     const change = { operation: 'open', path: target.path, status: undefined, flags } as const;
     return makeChange(call, broker, [change], () => create(call, target, flags, mode));

@@ -11,7 +11,7 @@ import { enforce } from '../decide.ts';
 import { judgeWithGrant } from '../grants.ts';
 import { RENAME_EXCHANGE } from '../ledger.ts';
 import type { Change } from '../plugin.ts';
-import { isDots, resolvePath, type Target } from '../resolve.ts';
+import { isDots, resolveLeniently, type Target } from '../resolve.ts';
 import { writeRequest } from '../write-verdict.ts';
 
 const RENAME_NOREPLACE = 1;
@@ -61,11 +61,13 @@ function checkTree(call: Call, broker: Broker, from: Target, to: Target): void {
 
 function rename(call: Call, broker: Broker, source: [number, number], target: [number, number], flags: number): number {
   if (flags !== 0 && flags !== RENAME_NOREPLACE && flags !== RENAME_EXCHANGE) return -ERRNO.EINVAL;
-  const [from, to] = [source, target].map(([dirfd, at]) =>
-    resolvePath(call, dirfd, call.text(at), 'entry', broker.config.markBase),
-  ) as [Target, Target];
+  const [from, to] = [source, target].map(([dirfd, at]) => resolveLeniently(call, dirfd, call.text(at), 'entry')) as [
+    Target,
+    Target,
+  ];
   if (isDots(from)) return -ERRNO.EBUSY;
   if (isDots(to)) return flags === RENAME_NOREPLACE ? -ERRNO.EEXIST : -ERRNO.EBUSY;
+  if (from.nameTooLong || (from.status && to.nameTooLong)) return -ERRNO.ENAMETOOLONG;
   if (!from.status || (flags === RENAME_EXCHANGE && !to.status)) throw new Stop(ERRNO.ENOENT);
   if (flags === RENAME_NOREPLACE && to.status) return -ERRNO.EEXIST;
   const spelled = ({ name, endsWithSlash }: Target): string => (endsWithSlash ? `${name}/` : name);

@@ -101,13 +101,7 @@ const socketpair: CallHandler = (call) => {
 };
 
 function bindToPath(call: Call, broker: Broker, socket: Socket, text: string): number {
-  const { folder, name, path, status, endsWithSlash } = resolvePath(
-    call,
-    AT_FDCWD,
-    text,
-    'entry',
-    broker.config.markBase,
-  );
+  const { folder, name, path, status, endsWithSlash } = resolvePath(call, AT_FDCWD, text, 'entry');
   if (status) return -ERRNO.EADDRINUSE;
   if (endsWithSlash) return -ERRNO.ENOENT;
   return makeChange(call, broker, [{ operation: 'mknod', path, status }], () => {
