@@ -24,5 +24,5 @@ rmSync(compiler);
 const withoutExamples = (key, value) => (key === 'examples' ? [] : value);
 writeFileSync('dist/rules.json', JSON.stringify(compileShipped('.'), withoutExamples));
 
-const schema = { ...toJSONSchema(rulesFileSchema, { target: 'draft-7' }), title: 'planguard rules' };
+const schema = { ...toJSONSchema(rulesFileSchema, { target: 'draft-7', reused: 'ref' }), title: 'planguard rules' };
 writeFileSync('dist/rules.schema.json', `${JSON.stringify(schema, undefined, 2)}\n`);

@@ -57,6 +57,7 @@ function restricts({ rule, words = [], except = [] }: Pattern, { args, options }
   const end = mayLead(operands(words), args, options);
   if (end < 0 || !words.every((word) => !word.isOption || mayContain(word, args))) return false;
   if (rule.maxOperands !== undefined && operandsIn(args.slice(end)) > rule.maxOperands) return false;
+  if (rule.exact && args.slice(end).some((one) => !words.some((word) => word.isOption && word.matches(one)))) return false;
   return !except.some(
     (list) =>
       list.every((word) => !word.isOption || surelyContains(word, args)) &&
@@ -67,9 +68,9 @@ function restricts({ rule, words = [], except = [] }: Pattern, { args, options }
 /** Where more than the start of a read-only command is at stake, no other reading of the options may exist. */
 function permits({ rule, words = [], except = [] }: Pattern, { args, options, indirect }: Invocation): boolean {
   if (indirect && givesGrant(rule)) return false;
-  const exact = rule.effect === 'exception' || (givesGrant(rule) && !rule.grammar);
-  const end = (exact ? surelyLeads : mayLead)(words, args, options);
-  if (end < 0) return false;
+  const mustBeSure = rule.effect === 'exception' || (givesGrant(rule) && !rule.grammar);
+  const end = (mustBeSure ? surelyLeads : mayLead)(words, args, options);
+  if (end < 0 || (rule.exact && args.length !== words.length)) return false;
   if (rule.maxOperands !== undefined && operandsIn(args.slice(end)) > rule.maxOperands) return false;
   return !except.some((list) => list.every((word) => mayContain(word, args)));
 }

@@ -16,6 +16,8 @@ export interface Rule {
   commands?: string[][];
   except?: string[][];
   maxOperands?: number;
+  /** No argument may follow. */
+  exact?: boolean;
   /** Globs, relative to the workspace or starting with `/`, `~` or a variable. */
   writes?: string[];
   operations?: WriteOperation[];
@@ -33,8 +35,8 @@ export interface Rule {
   workspace?: string;
   reason?: string;
   final?: boolean;
-  /** From a workspace file that the user has not trusted: its prompt never stands in for a refusal. */
-  untrusted?: boolean;
+  /** A prompt that never stands in for a refusal. */
+  onlyTightens?: boolean;
 }
 
 /** How to read a program's command line. */

@@ -14,14 +14,14 @@ export function createPolicy(input: PolicyInput): Policy {
   const court: Court = { input, mode, rulebook: openRulebook(input) };
   const writes = lazy(() => createWriteJudge(court));
 
-  const hasUntrusted = input.rules.rules.some((rule) => rule.untrusted);
-  const trustedOnly = lazy(() =>
-    createPolicy({ ...input, rules: { ...input.rules, rules: input.rules.rules.filter((rule) => !rule.untrusted) } }),
+  const someOnlyTighten = input.rules.rules.some((rule) => rule.onlyTightens);
+  const withoutThose = lazy(() =>
+    createPolicy({ ...input, rules: { ...input.rules, rules: input.rules.rules.filter((rule) => !rule.onlyTightens) } }),
   );
 
   function judge(request: Request): Verdict {
     const verdict = judgeByKind(request);
-    const without = hasUntrusted && verdict.decision === 'prompt' ? trustedOnly().judge(request) : undefined;
+    const without = someOnlyTighten && verdict.decision === 'prompt' ? withoutThose().judge(request) : undefined;
     if (without?.decision === 'deny') return without;
     // A helper is the agent's housekeeping, which nobody asked for and nobody should be asked about.
     const isHousekeeping = request.kind !== 'mcp' && request.role === 'helper' && verdict.rule.startsWith('mode:');

@@ -105,6 +105,8 @@ export function openRulebook(input: PolicyInput): Rulebook {
   function applies({ rule, glob }: PathRule, request: WriteRequest): boolean {
     if (rule.roles?.includes(request.role) === false || rule.operations?.includes(request.operation) === false)
       return false;
+    // SQLite's open keeps the content, so one that empties the file is no probe.
+    if (rule.effect === 'quiet' && rule.operations && request.truncates) return false;
     // A link in place of an allowed folder would carry the rule elsewhere at the next start.
     if (
       rule.effect === 'allow' &&

@@ -11,7 +11,7 @@ type Fail = (key: keyof RuleTable | undefined, problem: string) => Failure;
 const MAX_WORDS = 64;
 const MAX_ALTERNATIVES = 1000;
 const SUBJECTS = ['command', 'write', 'socket', 'address', 'mcp'] as const;
-const NEED_COMMAND = ['except', 'max_operands', 'network', 'helpers', 'grammar'] as const;
+const NEED_COMMAND = ['except', 'max_operands', 'exact', 'network', 'helpers', 'grammar'] as const;
 
 export function listOf(value: string | string[] | undefined): string[] | undefined {
   return value === undefined ? undefined : [value].flat().map((text) => text.trim());
@@ -92,6 +92,7 @@ export function compileRule(
     commands: commandsOf(table, 'command', fail),
     except: commandsOf(table, 'except', fail),
     maxOperands: table.max_operands,
+    exact: table.exact,
     writes: globsOf(table, 'write', fail),
     operations: table.operations,
     sockets: globsOf(table, 'socket', fail),
@@ -105,6 +106,7 @@ export function compileRule(
     workspace: table.workspace,
     reason: table.reason?.trim().replace(/\s+/g, ' ').replace(/\.$/, ''),
     final: table.final,
+    onlyTightens: table.only_tightens,
   };
   if (rule.workspace !== undefined && !/^~?\/|^~$/.test(rule.workspace)) {
     throw fail('workspace', '"workspace" must start with / or ~/.');

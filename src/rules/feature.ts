@@ -24,6 +24,7 @@ export const rulesFeature: Feature = {
 
   start(run) {
     if (run.options.side) return;
+    run.onControl('rules.input', () => run.policyInput);
     if (withheld > 0) run.ui.notify(untrustedNotice(withheld));
     const watch = async () => (await import('./reload.ts')).reloadOnChange(run, loadOptionsOf(run), withheld);
     setTimeout(watch, WATCH_AFTER_MS).unref();

@@ -35,6 +35,7 @@ export function ruleEntries(rule: RuleDraft): [key: string, value: string | numb
     command: oneOrList(rule.commands?.map(joinWords)),
     except: oneOrList(rule.except?.map(joinWords)),
     max_operands: rule.maxOperands,
+    exact: rule.exact,
     write: oneOrList(rule.writes),
     operations: rule.operations,
     socket: oneOrList(rule.sockets),
@@ -48,6 +49,7 @@ export function ruleEntries(rule: RuleDraft): [key: string, value: string | numb
     workspace: rule.workspace,
     reason: rule.reason,
     final: rule.final,
+    only_tightens: rule.onlyTightens,
   };
   return Object.entries(table).flatMap(([key, value]) => (value === undefined ? [] : [[key, value]]));
 }

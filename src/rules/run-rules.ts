@@ -13,5 +13,5 @@ export function withRules(
 
 export function untrustedNotice(withheld: number): string {
   const entries = withheld === 1 ? '1 entry that loosens' : `${withheld} entries that loosen`;
-  return `ignoring ${entries} in .planguard/rules.toml. Review the file with \`planguard rules trust\`.`;
+  return `ignoring ${entries} in .planguard/rules.toml. Read it, then run \`planguard rules trust\`.`;
 }

@@ -11,7 +11,7 @@ const texts = () =>
     error: ({ path }) => `"${String(path?.at(-1))}" must be text in quotes, or a list of such texts.`,
   });
 
-const OPERATIONS = [
+export const OPERATIONS = [
   'open',
   'truncate',
   'mkdir',
@@ -32,6 +32,7 @@ const anyRule = {
   command: about(texts(), 'The leading words of a command, or a list of commands. A word may be a glob.'),
   except: about(texts(), 'Arguments with which the command rule does not match, such as "--force".'),
   max_operands: about(z.int().check(z.gte(0)), 'How many words that are not options may follow the command.'),
+  exact: about(z.boolean(), 'No argument may follow the command.'),
   write: about(texts(), 'Path globs: relative to the workspace, or starting with /, ~/ or $VARIABLE.'),
   operations: about(z.array(z.enum(OPERATIONS)), 'The kinds of write that the rule covers. Default: all.'),
   socket: about(texts(), 'Globs of Unix sockets outside the run. An abstract name starts with @.'),
@@ -52,6 +53,9 @@ const allowRule = z.strictObject({
   grammar: about(text(), 'The shipped grammar that tells the reading forms of the command.'),
 });
 const strictRule = z.strictObject({ ...anyRule, final: about(z.boolean(), 'No exception lifts the rule.') });
+const promptRule = z.extend(strictRule, {
+  only_tightens: about(z.boolean(), 'What the mode refuses stays refused, with no question.'),
+});
 const plainRule = z.strictObject(anyRule);
 
 const program = z.strictObject({
@@ -66,7 +70,7 @@ const program = z.strictObject({
 export const rulesFileSchema = z.strictObject({
   version: about(z.literal(1), 'The version of the format.'),
   allow: about(z.array(allowRule), 'Allowed, unless a prompt or deny rule matches too.'),
-  prompt: about(z.array(strictRule), 'Waits for your yes, unless a deny rule matches too.'),
+  prompt: about(z.array(promptRule), 'Waits for your yes, unless a deny rule matches too.'),
   deny: about(z.array(strictRule), 'Refused.'),
   exception: about(z.array(plainRule), 'Allowed although one of your prompt or deny rules matches.'),
   quiet: about(z.array(plainRule), 'What the mode refuses here is logged, but not announced.'),
@@ -88,4 +92,4 @@ export const rulesFileSchema = z.strictObject({
   btw: z.optional(z.strictObject({ model: about(text(), 'The model that answers `planguard btw`.') })),
 });
 
-export type RuleTable = z.output<typeof allowRule> & z.output<typeof strictRule>;
+export type RuleTable = z.output<typeof allowRule> & z.output<typeof promptRule>;

@@ -1,0 +1,25 @@
+import { join } from 'node:path';
+import type { PolicyInput } from '../policy/input.ts';
+import { loadRules } from '../rules/load.ts';
+import { checkMode } from '../rules/modes.ts';
+import { untrustedNotice, withRules } from '../rules/run-rules.ts';
+import { bareInput } from '../rules/sample.ts';
+import { findPlaces, sharedTempFolders } from '../runtime/places.ts';
+import { findWorkspace } from '../runtime/workspace.ts';
+
+export interface SourceOptions {
+  mode?: string;
+  rules?: string[];
+  workspace?: string;
+}
+
+/** What a run with these options would start with. */
+export async function policyInputFor({ mode = 'plan', rules: files = [], ...options }: SourceOptions): Promise<PolicyInput> {
+  const workspace = findWorkspace(options.workspace);
+  const loaded = await loadRules({ workspace, files });
+  checkMode(loaded.rules, mode);
+  if (loaded.withheld > 0) console.error(`planguard: ${untrustedNotice(loaded.withheld)}`);
+  const places = findPlaces(workspace, join(sharedTempFolders()[0] ?? '/tmp', 'planguard-run/tmp'), files);
+  const input = { ...bareInput(mode, {}, places), places };
+  return { ...input, ...withRules(input, loaded) };
+}

@@ -1,0 +1,119 @@
+// From a run's refusals to the narrowest rules that would allow them.
+import { type AuditRecord, isBlocked } from '../audit/record.ts';
+import { allowanceFor } from '../policy/allowances.ts';
+import type { PolicyInput } from '../policy/input.ts';
+import { createPolicy } from '../policy/policy.ts';
+import { openRulebook } from '../policy/rulebook.ts';
+import type { CommandRequest, Policy, Request, Verdict, WriteOperation } from '../policy/types.ts';
+import { subjectOf } from '../runtime/describe.ts';
+import { draftOf, formatRule, type RuleDraft } from './format.ts';
+import { needsException } from './remember.ts';
+import { sampleCommand, sampleWrite } from './sample.ts';
+
+const MAX_REFUSALS = 500;
+const MAKES_ENTRY = ['open', 'mkdir', 'mknod', 'symlink', 'link', 'rename-to'];
+
+export interface Suggestions {
+  rules: { draft: RuleDraft; refused: string[] }[];
+  /** Refusals that no rule of the user's can lift, each with why. */
+  left: string[];
+}
+
+export interface SuggestOptions {
+  /** Whether the refused commands also get the network. */
+  network: boolean;
+  /** The script that an interpreter's command line runs, if it does. */
+  scriptOf(request: CommandRequest): CommandRequest | undefined;
+}
+
+function requestOf({ kind, path = '', argv, operation = 'open' }: AuditRecord, cwd: string): Request | undefined {
+  const role = 'command';
+  switch (kind) {
+    case 'command':
+      return argv && { ...sampleCommand(argv, cwd), ...(path && { path, realPath: path }) };
+    case 'write': {
+      const isFolder = operation === 'mkdir' || operation === 'rmdir';
+      return { ...sampleWrite(path), operation: operation as WriteOperation, exists: !MAKES_ENTRY.includes(operation), isFolder };
+    }
+    case 'network': {
+      const [, address, port] = /^\[?(.*?)\]?:(\d+)$/.exec(path) ?? [];
+      return { kind, role, target: address ? { address, port: Number(port), local: true } : undefined };
+    }
+    case 'socket':
+      return { kind, role, path };
+    case 'mcp': {
+      const [, server = '', tool = ''] = /^(.*)\/(.*)$/s.exec(path) ?? [];
+      return { kind, server, tool, readOnlyHint: false };
+    }
+    default:
+      return undefined;
+  }
+}
+
+function draftFor(request: Request, input: PolicyInput): RuleDraft {
+  const allowance = allowanceFor(request, input, [input.mode]);
+  const draft = draftOf(allowance, input.places) as RuleDraft;
+  return {
+    ...draft,
+    effect: needsException(allowance, input) ? 'exception' : 'allow',
+    // The log masks secrets, and a secret has no place in a rule.
+    commands: draft.commands?.map((words) => words.map((word) => word.replaceAll('\\*\\*\\*', '*'))),
+    workspace: draft.writes?.some((glob) => !/^[/~]/.test(glob)) ? input.places.workspace : undefined,
+  };
+}
+
+/** The command to grant a connection to. A grant to `python3` or `bash` would be one to any code at all. */
+function granteeOf({ argv }: AuditRecord, input: PolicyInput, options: SuggestOptions): CommandRequest | undefined {
+  const caller = argv && sampleCommand(argv, input.places.workspace);
+  const command = caller && (options.scriptOf(caller) ?? caller);
+  const rules = command ? openRulebook(input).matching(command) : [];
+  return rules.some((rule) => rule.origin === 'shipped') ? undefined : command;
+}
+
+export function suggestRules(records: Iterable<AuditRecord>, base: PolicyInput, options: SuggestOptions): Suggestions {
+  const seen = new Set<string>();
+  const policies = new Map<string, Policy>();
+  const rules = new Map<string, Suggestions['rules'][number]>();
+  const left = new Set<string>();
+
+  function add(draft: RuleDraft, subject: string): void {
+    // Rules that differ only in their modes, or in their paths, become one.
+    const key = formatRule({ ...draft, modes: draft.writes ? draft.modes : undefined, writes: undefined });
+    const earlier = rules.get(key);
+    const union = (a?: string[], b?: string[]) => b && [...new Set([...(a ?? []), ...b])];
+    rules.set(key, {
+      draft: { ...draft, modes: union(earlier?.draft.modes, draft.modes), writes: union(earlier?.draft.writes, draft.writes) },
+      refused: union(earlier?.refused, [subject]) ?? [],
+    });
+  }
+
+  function consider(record: AuditRecord, request: Request, input: PolicyInput, verdict: Verdict): void {
+    const subject = subjectOf(request, input.places.workspace);
+    const isGuardsOwn = record.rule === 'guard' || record.rule === 'hard-link' || record.rule === 'read-only';
+    if (verdict.final || isGuardsOwn) return void left.add(`${subject}: ${record.reason}`);
+    if (verdict.decision === 'allow' && !verdict.grant?.grammar) return;
+    const draft = draftFor(request, input);
+    const isConnection = (request.kind === 'network' || request.kind === 'socket') && draft.effect === 'allow';
+    const grantee = isConnection && granteeOf(record, input, options);
+    if (!grantee) return add(options.network && draft.commands && draft.effect === 'allow' ? { ...draft, network: true } : draft, subject);
+    const grant = policies.get(input.mode)?.judge(grantee).grant;
+    if (policies.get(input.mode)?.judge({ ...request, grant }).decision === 'allow') return;
+    add({ ...draftFor(grantee, input), effect: 'allow', sockets: draft.sockets, network: request.kind === 'network' || undefined }, subject);
+  }
+
+  for (const record of records) {
+    const key = JSON.stringify([record.mode, record.kind, record.path, record.kind === 'write' || record.argv]);
+    if (!isBlocked(record) || seen.has(key)) continue;
+    if (seen.add(key).size > MAX_REFUSALS) {
+      left.add(`every refusal after the first ${MAX_REFUSALS}: a writing mode may suit that work better`);
+      break;
+    }
+    const input = { ...base, mode: record.mode };
+    const policy = policies.get(record.mode) ?? createPolicy(input);
+    policies.set(record.mode, policy);
+    const request = base.rules.modes.includes(record.mode) ? requestOf(record, base.places.workspace) : undefined;
+    if (request) consider(record, request, input, policy.judge(request));
+    else left.add(`${record.kind} ${record.path ?? record.operation ?? ''}: ${record.reason}`);
+  }
+  return { rules: [...rules.values()], left: [...left] };
+}
