@@ -30,7 +30,8 @@ function stepsOf(argv: string[], { line, write }: CheckOptions, { places }: Poli
   const shell = newShell(process.cwd(), { HOME: places.home, TMPDIR: places.temp });
   const known = (text: string) => ({ text, known: true });
   if (line !== undefined) return lineSteps(line, shell);
-  if (write !== undefined) return [{ kind: 'write', target: known(write), operation: 'open', cwd: shell.cwd, truncates: true }];
+  if (write !== undefined)
+    return [{ kind: 'write', target: known(write), operation: 'open', cwd: shell.cwd, truncates: true }];
   return commandSteps(argv.map(known), [], shell, false);
 }
 
@@ -45,7 +46,10 @@ function findingText({ decision, subject, reason, rule, grant, quiet, outranked,
     ...(quiet ? ['a routine probe: the refusal is not announced'] : []),
     ...notes,
   ];
-  return [(isColoured ? styleText(COLOURS[decision], label) : label) + subject, ...details.map((text) => `        ${plainLine(text)}`)].join('\n');
+  return [
+    (isColoured ? styleText(COLOURS[decision], label) : label) + subject,
+    ...details.map((text) => `        ${plainLine(text)}`),
+  ].join('\n');
 }
 
 export async function check(argv: string[], options: CheckOptions): Promise<void> {

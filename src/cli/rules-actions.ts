@@ -22,7 +22,8 @@ export const counted = (count: number, noun: string): string => `${count} ${noun
 
 /** The guard would refuse the write. This only says why, sooner and better. */
 export function requireOutside(): void {
-  if (process.env[INSIDE_VARIABLE]) throw new Failure('only the user can change the rules, from outside the run. Ask the user.');
+  if (process.env[INSIDE_VARIABLE])
+    throw new Failure('only the user can change the rules, from outside the run. Ask the user.');
 }
 
 export function init({ project = false }: { project?: boolean }): void {
@@ -36,8 +37,9 @@ export function init({ project = false }: { project?: boolean }): void {
     writeFileSync(file, starterText(project), { flag: 'wx' });
   } catch (error) {
     if (error instanceof Failure) throw error;
-    if (existsSync(file)) return console.log(plainLine(`${file} exists, and is left as it is.`));
-    throw fileFailure(file, `can't write it (${codeOf(error)}). Check its folder.`);
+    if (!existsSync(file)) throw fileFailure(file, `can't write it (${codeOf(error)}). Check its folder.`);
+    console.log(plainLine(`${file} exists, and is left as it is.`));
+    return;
   }
   console.log(plainLine(`Wrote ${file}`));
   console.log(`Uncomment what you need${project ? ', then run `planguard rules trust`' : ''}.`);
@@ -65,7 +67,8 @@ export async function trust(options: { revoke?: boolean; workspace?: string }): 
     revokeTrust(workspace);
     return console.log(plainLine(`${file} is not trusted.`));
   }
-  if (!existsSync(file)) throw fileFailure(file, 'there is no such file to trust. `planguard rules init --project` writes one.');
+  if (!existsSync(file))
+    throw fileFailure(file, 'there is no such file to trust. `planguard rules init --project` writes one.');
   const text = readTextFile(file);
   const { rules, modes } = compileRules(text, file, 'workspace');
   await loadRules({ workspace });

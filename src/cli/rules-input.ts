@@ -14,7 +14,11 @@ export interface SourceOptions {
 }
 
 /** What a run with these options would start with. */
-export async function policyInputFor({ mode = 'plan', rules: files = [], ...options }: SourceOptions): Promise<PolicyInput> {
+export async function policyInputFor({
+  mode = 'plan',
+  rules: files = [],
+  ...options
+}: SourceOptions): Promise<PolicyInput> {
   const workspace = findWorkspace(options.workspace);
   const loaded = await loadRules({ workspace, files });
   checkMode(loaded.rules, mode);

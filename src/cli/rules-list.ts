@@ -19,7 +19,10 @@ function wrap(label: string, items: string[]): string[] {
 
 function ruleLines(rule: Rule): string[] {
   const entries = ruleEntries(rule).filter(([key]) => key !== 'modes');
-  return [`  ${rule.effect}  ${plainLine(rule.id)} (${rule.origin})`, ...entries.flatMap(([key, value]) => wrap(key, [value].flat().map(String)))];
+  return [
+    `  ${rule.effect}  ${plainLine(rule.id)} (${rule.origin})`,
+    ...entries.flatMap(([key, value]) => wrap(key, [value].flat().map(String))),
+  ];
 }
 
 /** Each rule with the modes in which it counts, custom ones included. */
@@ -51,5 +54,7 @@ export async function list(options: SourceOptions & { json?: boolean }): Promise
     if (groups.get(title)?.push(...ruleLines(rule)) === undefined) groups.set(title, [title, ...ruleLines(rule)]);
   }
   const custom = parents.map(([mode, parent]) => `Mode ${mode} extends ${parent}.`);
-  console.log([...groups.values(), ...(custom.length > 0 ? [custom] : [])].map((lines) => lines.join('\n')).join('\n\n'));
+  console.log(
+    [...groups.values(), ...(custom.length > 0 ? [custom] : [])].map((lines) => lines.join('\n')).join('\n\n'),
+  );
 }

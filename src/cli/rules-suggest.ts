@@ -1,4 +1,5 @@
 import { readRecords } from '../audit/reader.ts';
+import type { PolicyInput } from '../policy/input.ts';
 import { scriptRequest } from '../remote/script.ts';
 import { formatRule } from '../rules/format.ts';
 import { appendRules } from '../rules/remember.ts';
@@ -6,7 +7,7 @@ import { userRulesFile } from '../rules/sources.ts';
 import { type Suggestions, suggestRules } from '../rules/suggest.ts';
 import { callRun } from '../runtime/channel.ts';
 import { INSIDE_VARIABLE } from '../runtime/names.ts';
-import { isLive, runFolder } from '../runtime/runs.ts';
+import { isLive, type RunInfo, runFolder } from '../runtime/runs.ts';
 import { plainLine } from '../text/plain.ts';
 import { pickRun } from './pick-run.ts';
 import { counted, requireOutside } from './rules-actions.ts';
@@ -16,22 +17,41 @@ const SHOWN_REFUSALS = 3;
 
 function commented({ draft, refused }: Suggestions['rules'][number]): string {
   const more = refused.length > SHOWN_REFUSALS ? [`and ${refused.length - SHOWN_REFUSALS} more`] : [];
-  return [...refused.slice(0, SHOWN_REFUSALS), ...more].map((text) => `# refused: ${text}\n`).join('') + formatRule(draft);
+  return (
+    [...refused.slice(0, SHOWN_REFUSALS), ...more].map((text) => `# refused: ${text}\n`).join('') + formatRule(draft)
+  );
 }
 
-export async function suggest(words: string[], options: { run?: string; save?: boolean; network?: boolean }): Promise<void> {
+/** A live run also knows its `--rules` files. What the user allowed only for that run is still worth a rule. */
+async function currentInput(run: RunInfo): Promise<PolicyInput> {
+  if (!isLive(run) || process.env[INSIDE_VARIABLE]) return policyInputFor({ workspace: run.workspace });
+  await callRun(run, 'flush');
+  return { ...(await callRun<PolicyInput>(run, 'rules.input')), allowances: [] };
+}
+
+export async function suggest(
+  words: string[],
+  options: { run?: string; save?: boolean; network?: boolean },
+): Promise<void> {
   if (options.save) requireOutside();
   const run = await pickRun(options.run);
-  if (isLive(run) && !process.env[INSIDE_VARIABLE]) await callRun(run, 'flush');
-  const input = await policyInputFor({ workspace: run.workspace });
+  const input = await currentInput(run);
   const records = readRecords(runFolder(run.id), '"decision":"deny"');
-  const { rules, left } = suggestRules(records, input, { network: options.network ?? false, scriptOf: scriptRequest });
-  const chosen = rules.filter(({ draft }) => words.every((word) => formatRule({ ...draft, workspace: undefined }).includes(word)));
+  const { rules, left } = suggestRules(records, input, {
+    workspace: run.workspace,
+    network: options.network ?? false,
+    scriptOf: scriptRequest,
+  });
+  const chosen = rules.filter(({ draft }) =>
+    words.every((word) => formatRule({ ...draft, workspace: undefined }).includes(word)),
+  );
 
   if (chosen.length > 0) process.stdout.write(`${chosen.map(commented).join('\n')}\n`);
   for (const line of left) console.log(`# No rule can allow: ${plainLine(line)}`);
   if (chosen.length === 0) {
-    return console.error(`planguard: run ${run.id} has no ${words.length > 0 ? 'such ' : ''}refusal that a new rule would allow.`);
+    return console.error(
+      `planguard: run ${run.id} has no ${words.length > 0 ? 'such ' : ''}refusal that a new rule would allow.`,
+    );
   }
   if (options.save) appendRules(chosen.map(({ draft }) => formatRule(draft)));
   const isOffline = chosen.some(({ draft }) => draft.commands && !draft.network);

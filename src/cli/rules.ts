@@ -27,7 +27,12 @@ export function addRulesCommands(program: Command): void {
     .option('-c, --line <line>', 'a bash line')
     .option('--write <path>', 'a path to be written')
     .option('--mode <name>', "the mode (default: plan, or the run's)")
-    .addOption(new Option('--run <id>', "judge as this live run does, with its plan and the user's answers").conflicts(['rules', 'workspace']))
+    .addOption(
+      new Option('--run <id>', "judge as this live run does, with its plan and the user's answers").conflicts([
+        'rules',
+        'workspace',
+      ]),
+    )
     .option('--json', 'print JSON')
     .passThroughOptions()
     .addHelpText('after', CHECK_EXAMPLES)
@@ -58,7 +63,13 @@ export function addRulesCommands(program: Command): void {
     .command('import')
     .description("print planguard rules for Claude Code's, Gemini CLI's or Codex's")
     .argument('<file>', 'a settings.json, a policy .toml or a .rules file')
-    .addOption(new Option('--from <tool>', "the format, if the file's name does not tell").choices(['claude', 'gemini', 'codex']))
+    .addOption(
+      new Option('--from <tool>', "the format, if the file's name does not tell").choices([
+        'claude',
+        'gemini',
+        'codex',
+      ]),
+    )
     .action(async (file, options) => (await actions()).importFile(file, options));
   rules
     .command('suggest')

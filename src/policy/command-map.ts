@@ -57,7 +57,8 @@ function restricts({ rule, words = [], except = [] }: Pattern, { args, options }
   const end = mayLead(operands(words), args, options);
   if (end < 0 || !words.every((word) => !word.isOption || mayContain(word, args))) return false;
   if (rule.maxOperands !== undefined && operandsIn(args.slice(end)) > rule.maxOperands) return false;
-  if (rule.exact && args.slice(end).some((one) => !words.some((word) => word.isOption && word.matches(one)))) return false;
+  if (rule.exact && args.slice(end).some((one) => !words.some((word) => word.isOption && word.matches(one))))
+    return false;
   return !except.some(
     (list) =>
       list.every((word) => !word.isOption || surelyContains(word, args)) &&

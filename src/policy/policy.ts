@@ -16,7 +16,10 @@ export function createPolicy(input: PolicyInput): Policy {
 
   const someOnlyTighten = input.rules.rules.some((rule) => rule.onlyTightens);
   const withoutThose = lazy(() =>
-    createPolicy({ ...input, rules: { ...input.rules, rules: input.rules.rules.filter((rule) => !rule.onlyTightens) } }),
+    createPolicy({
+      ...input,
+      rules: { ...input.rules, rules: input.rules.rules.filter((rule) => !rule.onlyTightens) },
+    }),
   );
 
   function judge(request: Request): Verdict {

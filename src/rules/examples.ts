@@ -21,7 +21,9 @@ function requestsOf(example: string, rule: Rule, { workspace, home }: PathContex
   const atHome = (text: string) => text.replace(/^~(?=\/|$)/, () => home);
   if (rule.commands) {
     const words = splitWords(example);
-    return typeof words === 'string' ? words : [sampleCommand(words.with(0, atHome(words[0] as string)), workspace, role)];
+    return typeof words === 'string'
+      ? words
+      : [sampleCommand(words.with(0, atHome(words[0] as string)), workspace, role)];
   }
   const path = example.startsWith('@') ? example : resolve(workspace, atHome(example));
   const [, address = '', port] = /^(.*):(\d+)$/.exec(example) ?? [];

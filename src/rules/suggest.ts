@@ -4,13 +4,14 @@ import { allowanceFor } from '../policy/allowances.ts';
 import type { PolicyInput } from '../policy/input.ts';
 import { createPolicy } from '../policy/policy.ts';
 import { openRulebook } from '../policy/rulebook.ts';
-import type { CommandRequest, Policy, Request, Verdict, WriteOperation } from '../policy/types.ts';
+import type { CommandRequest, Policy, Request, WriteOperation } from '../policy/types.ts';
 import { subjectOf } from '../runtime/describe.ts';
 import { draftOf, formatRule, type RuleDraft } from './format.ts';
 import { needsException } from './remember.ts';
 import { sampleCommand, sampleWrite } from './sample.ts';
 
 const MAX_REFUSALS = 500;
+const GUARDS_OWN = ['guard', 'hard-link', 'read-only', 'protected'];
 const MAKES_ENTRY = ['open', 'mkdir', 'mknod', 'symlink', 'link', 'rename-to'];
 
 export interface Suggestions {
@@ -20,6 +21,8 @@ export interface Suggestions {
 }
 
 export interface SuggestOptions {
+  /** The workspace as the user knows it, which a proposal's copy is not. */
+  workspace: string;
   /** Whether the refused commands also get the network. */
   network: boolean;
   /** The script that an interpreter's command line runs, if it does. */
@@ -33,7 +36,12 @@ function requestOf({ kind, path = '', argv, operation = 'open' }: AuditRecord, c
       return argv && { ...sampleCommand(argv, cwd), ...(path && { path, realPath: path }) };
     case 'write': {
       const isFolder = operation === 'mkdir' || operation === 'rmdir';
-      return { ...sampleWrite(path), operation: operation as WriteOperation, exists: !MAKES_ENTRY.includes(operation), isFolder };
+      return {
+        ...sampleWrite(path),
+        operation: operation as WriteOperation,
+        exists: !MAKES_ENTRY.includes(operation),
+        isFolder,
+      };
     }
     case 'network': {
       const [, address, port] = /^\[?(.*?)\]?:(\d+)$/.exec(path) ?? [];
@@ -50,7 +58,7 @@ function requestOf({ kind, path = '', argv, operation = 'open' }: AuditRecord, c
   }
 }
 
-function draftFor(request: Request, input: PolicyInput): RuleDraft {
+function draftFor(request: Request, input: PolicyInput, { workspace }: SuggestOptions): RuleDraft {
   const allowance = allowanceFor(request, input, [input.mode]);
   const draft = draftOf(allowance, input.places) as RuleDraft;
   return {
@@ -58,7 +66,7 @@ function draftFor(request: Request, input: PolicyInput): RuleDraft {
     effect: needsException(allowance, input) ? 'exception' : 'allow',
     // The log masks secrets, and a secret has no place in a rule.
     commands: draft.commands?.map((words) => words.map((word) => word.replaceAll('\\*\\*\\*', '*'))),
-    workspace: draft.writes?.some((glob) => !/^[/~]/.test(glob)) ? input.places.workspace : undefined,
+    workspace: draft.writes?.some((glob) => !/^[/~]/.test(glob)) ? workspace : undefined,
   };
 }
 
@@ -82,23 +90,31 @@ export function suggestRules(records: Iterable<AuditRecord>, base: PolicyInput, 
     const earlier = rules.get(key);
     const union = (a?: string[], b?: string[]) => b && [...new Set([...(a ?? []), ...b])];
     rules.set(key, {
-      draft: { ...draft, modes: union(earlier?.draft.modes, draft.modes), writes: union(earlier?.draft.writes, draft.writes) },
+      draft: {
+        ...draft,
+        modes: union(earlier?.draft.modes, draft.modes),
+        writes: union(earlier?.draft.writes, draft.writes),
+      },
       refused: union(earlier?.refused, [subject]) ?? [],
     });
   }
 
-  function consider(record: AuditRecord, request: Request, input: PolicyInput, verdict: Verdict): void {
-    const subject = subjectOf(request, input.places.workspace);
-    const isGuardsOwn = record.rule === 'guard' || record.rule === 'hard-link' || record.rule === 'read-only';
-    if (verdict.final || isGuardsOwn) return void left.add(`${subject}: ${record.reason}`);
-    if (verdict.decision === 'allow' && !verdict.grant?.grammar) return;
-    const draft = draftFor(request, input);
-    const isConnection = (request.kind === 'network' || request.kind === 'socket') && draft.effect === 'allow';
-    const grantee = isConnection && granteeOf(record, input, options);
-    if (!grantee) return add(options.network && draft.commands && draft.effect === 'allow' ? { ...draft, network: true } : draft, subject);
-    const grant = policies.get(input.mode)?.judge(grantee).grant;
-    if (policies.get(input.mode)?.judge({ ...request, grant }).decision === 'allow') return;
-    add({ ...draftFor(grantee, input), effect: 'allow', sockets: draft.sockets, network: request.kind === 'network' || undefined }, subject);
+  function draftOfRefusal(
+    record: AuditRecord,
+    request: Request,
+    input: PolicyInput,
+    policy: Policy,
+  ): RuleDraft | undefined {
+    const verdict = policy.judge(request);
+    if (verdict.decision === 'allow' && !verdict.grant?.grammar) return undefined;
+    const draft = draftFor(request, input, options);
+    if (draft.effect !== 'allow') return draft;
+    if (draft.commands) return { ...draft, network: options.network || undefined };
+    const grantee = (request.kind === 'network' || request.kind === 'socket') && granteeOf(record, input, options);
+    if (!grantee) return draft;
+    if (policy.judge({ ...request, grant: policy.judge(grantee).grant }).decision === 'allow') return undefined;
+    const grant = request.kind === 'network' ? { network: true } : { sockets: draft.sockets };
+    return { ...draftFor(grantee, input, options), effect: 'allow', ...grant };
   }
 
   for (const record of records) {
@@ -112,8 +128,15 @@ export function suggestRules(records: Iterable<AuditRecord>, base: PolicyInput, 
     const policy = policies.get(record.mode) ?? createPolicy(input);
     policies.set(record.mode, policy);
     const request = base.rules.modes.includes(record.mode) ? requestOf(record, base.places.workspace) : undefined;
-    if (request) consider(record, request, input, policy.judge(request));
-    else left.add(`${record.kind} ${record.path ?? record.operation ?? ''}: ${record.reason}`);
+    const subject = request
+      ? subjectOf(request, base.places.workspace)
+      : `${record.kind} ${record.path ?? record.operation ?? ''}`;
+    if (!request || GUARDS_OWN.includes(record.rule ?? '') || policy.judge(request).final) {
+      left.add(`${subject}: ${record.reason}`);
+      continue;
+    }
+    const draft = draftOfRefusal(record, request, input, policy);
+    if (draft) add(draft, subject);
   }
   return { rules: [...rules.values()], left: [...left] };
 }

@@ -36,7 +36,9 @@ export function revokeTrust(workspace: string): void {
 export function tighteningPart(file: RuleFile, { parents }: Pick<RuleSet, 'parents'>): RuleFile {
   return {
     ...file,
-    rules: file.rules.filter(isStrict).map((rule) => (rule.effect === 'prompt' ? { ...rule, onlyTightens: true } : rule)),
+    rules: file.rules
+      .filter(isStrict)
+      .map((rule) => (rule.effect === 'prompt' ? { ...rule, onlyTightens: true } : rule)),
     modes: file.modes.filter(({ name }) => {
       const lineage = lineageOf({ parents }, name);
       const isOwn = lineage.slice(0, -1).every((one) => file.modes.some((mode) => mode.name === one));

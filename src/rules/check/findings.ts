@@ -26,7 +26,12 @@ export interface Finding {
 }
 
 /** The broker's last word on a command, and why a rule's grant was kept from it. */
-export type Reviewer = (policy: Policy, input: PolicyInput, request: CommandRequest, env: string[]) => Promise<{ verdict: Verdict; withheld?: string }>;
+export type Reviewer = (
+  policy: Policy,
+  input: PolicyInput,
+  request: CommandRequest,
+  env: string[],
+) => Promise<{ verdict: Verdict; withheld?: string }>;
 
 const HARMLESS_DEVICE = /^\/dev\/(null|zero|full|u?random|tty|std(in|out|err)|fd\/\d+)$/;
 const ORDER = ['allow', 'unknown', 'prompt', 'deny'];
@@ -41,11 +46,18 @@ export function createChecker(input: PolicyInput, review: Reviewer): (step: Step
   const [policy, rulebook] = [createPolicy(input), openRulebook(input)];
   const { places } = input;
   const plain = (kind: Step['kind'], decision: Finding['decision'], subject: string, reason: string): Finding => ({
-    kind, decision, subject: plainLine(subject), reason, outranked: [], notes: [],
+    kind,
+    decision,
+    subject: plainLine(subject),
+    reason,
+    outranked: [],
+    notes: [],
   });
 
   function findingOf(request: CommandRequest | Extract<Request, { kind: 'write' }>, verdict: Verdict): Finding {
-    const others = new Set(rulebook.matching(request).filter(({ id, effect }) => id !== verdict.rule && effect !== 'quiet'));
+    const others = new Set(
+      rulebook.matching(request).filter(({ id, effect }) => id !== verdict.rule && effect !== 'quiet'),
+    );
     const outranked = [...others].filter((rule) => isStrict(rule) || verdict.decision !== 'allow');
     return {
       kind: request.kind,
@@ -68,7 +80,8 @@ export function createChecker(input: PolicyInput, review: Reviewer): (step: Step
     }
     const holdsForAny = (rule: Rule) => !(rule.except || rule.exact || rule.grammar) && rule.maxOperands === undefined;
     const known = { ...request, argv: request.argv.slice(0, firstUnknown) };
-    const couldMatch = (words: string[]) => words.slice(1).some((word) => word.startsWith('-')) || words.length > firstUnknown;
+    const couldMatch = (words: string[]) =>
+      words.slice(1).some((word) => word.startsWith('-')) || words.length > firstUnknown;
     return (
       rules.some((rule) => isStrict(rule) && rule.commands?.some((words) => words[0] === name && couldMatch(words))) ||
       (policy.mode.restricted && !rulebook.matching(known).some((rule) => rule.effect !== 'quiet' && holdsForAny(rule)))
@@ -78,11 +91,17 @@ export function createChecker(input: PolicyInput, review: Reviewer): (step: Step
   async function checkCommand({ argv, assignments, cwd }: Extract<Step, { kind: 'command' }>): Promise<Finding> {
     const texts = argv.map(({ text }) => text);
     const firstUnknown = argv.findIndex(({ known }) => !known);
-    if (firstUnknown === 0) return plain('command', 'unknown', `run ${texts.join(' ')}`, 'the program is known only when the line runs');
+    if (firstUnknown === 0)
+      return plain('command', 'unknown', `run ${texts.join(' ')}`, 'the program is known only when the line runs');
     const assigned = assignments.map(({ text }) => /^([^=]*)=?(.*)$/s.exec(text)?.slice(1, 3) ?? []);
     const env: Record<string, string> = { ...places.variables, TMPDIR: places.temp, ...Object.fromEntries(assigned) };
     const { request, found } = commandRequest(texts, cwd ?? places.workspace, env.PATH ?? '');
-    const { verdict, withheld } = await review(policy, input, request, Object.entries(env).map((pair) => pair.join('=')));
+    const { verdict, withheld } = await review(
+      policy,
+      input,
+      request,
+      Object.entries(env).map((pair) => pair.join('=')),
+    );
     const finding = findingOf(request, verdict);
     if (!found) finding.notes.push('no such program was found, so it is judged by its name');
     else if (withheld) finding.notes.push(`it gets no grant from its rule: ${withheld}`);
@@ -100,16 +119,18 @@ export function createChecker(input: PolicyInput, review: Reviewer): (step: Step
     }
     const intoFolder = sources && isFolder(path);
     if (intoFolder && sources.some(({ known }) => !known)) return unknown;
-    return (intoFolder ? sources.map(({ text }) => `${path}/${basename(text)}`) : [path])
-      .map((one) => ({ ...writeRequest(one, operation, places), truncates }))
-      // The kernel's own answer comes before any refusal.
-      .filter(({ exists }) => (exists ? operation !== 'mkdir' : !NEEDS_ENTRY.includes(operation)))
-      .map((request) => {
-        const verdict = policy.judge(request);
-        const finding = findingOf(request, verdict);
-        if (verdict.provisional) finding.notes.push('it is deleted unless it is renamed onto an allowed name');
-        return finding;
-      });
+    return (
+      (intoFolder ? sources.map(({ text }) => `${path}/${basename(text)}`) : [path])
+        .map((one) => ({ ...writeRequest(one, operation, places), truncates }))
+        // The kernel's own answer comes before any refusal.
+        .filter(({ exists }) => (exists ? operation !== 'mkdir' : !NEEDS_ENTRY.includes(operation)))
+        .map((request) => {
+          const verdict = policy.judge(request);
+          const finding = findingOf(request, verdict);
+          if (verdict.provisional) finding.notes.push('it is deleted unless it is renamed onto an allowed name');
+          return finding;
+        })
+    );
   }
 
   return async (step) => {
@@ -119,7 +140,14 @@ export function createChecker(input: PolicyInput, review: Reviewer): (step: Step
       case 'write':
         return checkWrite(step);
       case 'builtin':
-        return [plain('builtin', 'allow', `run ${commandText(step.argv.map(({ text }) => text))}`, 'the shell does it itself')];
+        return [
+          plain(
+            'builtin',
+            'allow',
+            `run ${commandText(step.argv.map(({ text }) => text))}`,
+            'the shell does it itself',
+          ),
+        ];
       case 'unknown':
         return [plain('unknown', 'unknown', step.text, step.why)];
     }

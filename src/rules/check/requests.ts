@@ -26,12 +26,19 @@ function isProgram(path: string): boolean {
 }
 
 /** A program that is not installed is judged by its name alone. */
-export function commandRequest(argv: string[], cwd: string, searchPath: string): { request: CommandRequest; found: boolean } {
+export function commandRequest(
+  argv: string[],
+  cwd: string,
+  searchPath: string,
+): { request: CommandRequest; found: boolean } {
   const [name = ''] = argv;
   const folders = name.includes('/') ? [''] : searchPath.split(':');
   const path = folders.map((folder) => resolve(cwd, folder, name)).find(isProgram);
   if (!path) return { request: sampleCommand(argv, cwd), found: false };
-  return { request: { kind: 'command', role: 'command', argv, path, realPath: resolveExisting(path), cwd }, found: true };
+  return {
+    request: { kind: 'command', role: 'command', argv, path, realPath: resolveExisting(path), cwd },
+    found: true,
+  };
 }
 
 /** Part by part, as the kernel goes: `..` after a link leaves the link's target, and a dangling link still leads on. */

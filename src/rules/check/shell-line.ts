@@ -3,7 +3,14 @@ import { resolve } from 'node:path';
 import { type Command, forEachChild, parse, type Redirect, type SyntaxNode, type Word, type WordPart } from 'unbash';
 import { Failure } from '../../runtime/failure.ts';
 import { plainLine } from '../../text/plain.ts';
-import { type Argument, commandsStartedBy, type ForeseenWrite, isBuiltin, scriptOf, writesMadeBy } from './foresight.ts';
+import {
+  type Argument,
+  commandsStartedBy,
+  type ForeseenWrite,
+  isBuiltin,
+  scriptOf,
+  writesMadeBy,
+} from './foresight.ts';
 
 export type Step =
   | { kind: 'command'; argv: Argument[]; assignments: Argument[]; cwd: string | undefined }
@@ -50,7 +57,8 @@ function partsValue(parts: readonly WordPart[], shell: Shell): string | undefine
 
 function argumentOf(word: Word, shell: Shell): Argument {
   const value = word.parts ? partsValue(word.parts, shell) : word.value;
-  if (value === undefined || !word.text.startsWith('~')) return { text: value ?? word.value, known: value !== undefined };
+  if (value === undefined || !word.text.startsWith('~'))
+    return { text: value ?? word.value, known: value !== undefined };
   const home = /^~(\/|$)/.test(word.text) ? shell.variables.get('HOME') : undefined;
   return home ? { text: home + value.slice(1), known: true } : { text: value, known: false };
 }
@@ -73,7 +81,12 @@ function* builtinSteps(argv: Argument[], shell: Shell): Iterable<Step> {
 }
 
 /** A command, and what it is known to start or write. Only a shell has builtins. */
-export function* commandSteps(argv: Argument[], assignments: Argument[], shell: Shell, byShell: boolean): Iterable<Step> {
+export function* commandSteps(
+  argv: Argument[],
+  assignments: Argument[],
+  shell: Shell,
+  byShell: boolean,
+): Iterable<Step> {
   const [program] = argv;
   if (!program) return;
   if (shell.depth > MAX_DEPTH) throw new Failure(`the line nests more than ${MAX_DEPTH} deep. Check a part of it.`);
@@ -127,7 +140,8 @@ function* nodeSteps(node: SyntaxNode, shell: Shell): Iterable<Step> {
   }
   if (node.type === 'Function') shell.functions.add(node.name.value);
   if (node.type === 'Assignment') shell.variables.delete(node.name);
-  const isSubshell = node.type === 'Subshell' || node.type === 'CommandExpansion' || node.type === 'ProcessSubstitution';
+  const isSubshell =
+    node.type === 'Subshell' || node.type === 'CommandExpansion' || node.type === 'ProcessSubstitution';
   yield* childSteps(node, isSubshell ? subshellOf(shell) : shell);
   if (node.type === 'Redirect') yield* redirectSteps(node, shell);
 }

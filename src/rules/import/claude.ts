@@ -20,7 +20,8 @@ const keepStars = (text: string): string => text.split('*').map(escapeGlob).join
 function commandRule(pattern: string, decision: Decision): Carried {
   const prefix = pattern.replace(/(:|\s+)\*$/, '');
   const words = splitWords(prefix);
-  if (typeof words === 'string' || /[$`\\]/.test(prefix)) return 'it has shell syntax, and a rule sees one real command';
+  if (typeof words === 'string' || /[$`\\]/.test(prefix))
+    return 'it has shell syntax, and a rule sees one real command';
   if (/^(-|\w+=)/.test(words[0] as string)) return 'it does not start with a program';
   const globs = words.map(keepStars);
   const firstStar = words.findIndex((word) => word.includes('*'));
@@ -29,14 +30,17 @@ function commandRule(pattern: string, decision: Decision): Carried {
   // There a star spans words. Here only the options of a deny or prompt rule match at any place.
   const [lead, rest] = [globs.slice(0, firstStar), globs.slice(firstStar).filter((word) => word !== '*')];
   const options = rest.map((word) => word.replace(/^\*(?=-)/, ''));
-  return lead.length > 0 && options.every(isOption) ? { commands: [[...lead, ...options]] } : 'a * in it spans several words';
+  return lead.length > 0 && options.every(isOption)
+    ? { commands: [[...lead, ...options]] }
+    : 'a * in it spans several words';
 }
 
 function writeRule(pattern: string, decision: Decision, isUserWide: boolean): Carried {
   if (pattern.startsWith('!')) return 'it is a negation';
   const glob = quoteVariables(pattern.replace(/[{}]/g, '\\$&'));
   if (glob.startsWith('//')) return { writes: [glob.slice(1)] };
-  if (glob.startsWith('/') && isUserWide && decision === 'allow') return 'its path starts at a project, and this file has none';
+  if (glob.startsWith('/') && isUserWide && decision === 'allow')
+    return 'its path starts at a project, and this file has none';
   if (glob.startsWith('/')) return { writes: [`.${glob}`] };
   return { writes: [glob.replace(/\/$/, '').includes('/') || glob.startsWith('**') ? glob : `**/${glob}`] };
 }
@@ -58,7 +62,9 @@ export function importClaude(text: string, file: string, home: string): Imported
   const permissions = parse(text, errors, { allowTrailingComma: true })?.permissions;
   if (errors[0]) {
     const line = text.slice(0, errors[0].offset).split('\n').length;
-    const cause = printParseErrorCode(errors[0].error).replace(/\B[A-Z]/g, ' $&').toLowerCase();
+    const cause = printParseErrorCode(errors[0].error)
+      .replace(/\B[A-Z]/g, ' $&')
+      .toLowerCase();
     throw fileFailure(`${file}:${line}`, `not valid JSON: ${cause}. Check its quotes, commas and spaces.`);
   }
   if (typeof permissions !== 'object' || !permissions) throw fileFailure(file, 'it has no "permissions" to import.');
@@ -73,7 +79,9 @@ export function importClaude(text: string, file: string, home: string): Imported
     }
     return entries.map((entry: string) => {
       const [source, rule] = [`${key}: ${entry.trim()}`, ruleOf(entry.trim(), decision, owner === home)];
-      return typeof rule === 'string' ? { source, decision, left: rule } : carry(source, decision, { ...rule, workspace });
+      return typeof rule === 'string'
+        ? { source, decision, left: rule }
+        : carry(source, decision, { ...rule, workspace });
     });
   });
 }

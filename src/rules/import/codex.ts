@@ -7,7 +7,11 @@ import { fileFailure } from '../text-file.ts';
 import { carry, type Imported } from './imported.ts';
 import { readStatements, type Statement, type Value } from './starlark.ts';
 
-const DECISIONS = new Map<string, Decision>([['allow', 'allow'], ['prompt', 'prompt'], ['forbidden', 'deny']]);
+const DECISIONS = new Map<string, Decision>([
+  ['allow', 'allow'],
+  ['prompt', 'prompt'],
+  ['forbidden', 'deny'],
+]);
 const ARGUMENTS = ['0', '1', 'pattern', 'decision', 'justification', 'match', 'not_match'];
 const MAX_COMMANDS = 1000;
 
@@ -31,9 +35,11 @@ function importStatement({ line, text, call }: Statement, file: string): Importe
   if (stray) return { source, left: `planguard has nothing like ${stray}` };
   const word = String(args.get('decision') ?? args.get('1') ?? 'allow').trim();
   const decision = DECISIONS.get(word);
-  if (!decision) throw fileFailure(`${file}:${line}`, `"${word}" is no decision. ${suggestion(word, [...DECISIONS.keys()])}`);
+  if (!decision)
+    throw fileFailure(`${file}:${line}`, `"${word}" is no decision. ${suggestion(word, [...DECISIONS.keys()])}`);
   const commands = commandsOf(args.get('pattern') ?? args.get('0'));
-  if (!commands) return { source, decision, left: `its pattern is not a list of words with up to ${MAX_COMMANDS} forms` };
+  if (!commands)
+    return { source, decision, left: `its pattern is not a list of words with up to ${MAX_COMMANDS} forms` };
   return carry(source, decision, { commands, reason: String(args.get('justification') ?? '').trim() || undefined });
 }
 

@@ -24,7 +24,10 @@ const SHELL_TOOL = 'run_shell_command';
 /** Gemini's plan mode stands for the read-only modes, and its others for the writing ones. */
 function modesOf(modes: string[] | undefined): string[] | undefined {
   if (!modes?.length) return undefined;
-  return [...(modes.includes('plan') ? ['ask', 'plan'] : []), ...(modes.some((mode) => mode !== 'plan') ? ['edit', 'build', 'agent'] : [])];
+  return [
+    ...(modes.includes('plan') ? ['ask', 'plan'] : []),
+    ...(modes.some((mode) => mode !== 'plan') ? ['edit', 'build', 'agent'] : []),
+  ];
 }
 
 function importRule(rule: z.output<typeof ruleSchema>, place: string): Imported[] {
@@ -44,7 +47,8 @@ function importRule(rule: z.output<typeof ruleSchema>, place: string): Imported[
       return [carry(`${rule.decision}: ${name}`, decision, { ...shared, tools: [name] })];
     }
     if (tool !== SHELL_TOOL) return [leave(`planguard has no rules for the tool "${tool}"`)];
-    if (rule.commandPrefix === undefined) return [carry(`${rule.decision}: ${tool}`, decision, { ...shared, commands: [['*']] })];
+    if (rule.commandPrefix === undefined)
+      return [carry(`${rule.decision}: ${tool}`, decision, { ...shared, commands: [['*']] })];
     return [rule.commandPrefix].flat().map((given) => {
       const [prefix, words] = [given.trim(), splitWords(given)];
       if (typeof words === 'string' || /[$`\\]/.test(prefix)) return leave('it is not a plain command', prefix);
@@ -55,11 +59,14 @@ function importRule(rule: z.output<typeof ruleSchema>, place: string): Imported[
 
 export function importGemini(text: string, file: string): Imported[] {
   const { data, placeOf } = parseToml(text, file, fileSchema);
-  const priorities = (allows: boolean) => data.rule.filter((rule) => (rule.decision === 'allow') === allows).map((rule) => rule.priority ?? 0);
+  const priorities = (allows: boolean) =>
+    data.rule.filter((rule) => (rule.decision === 'allow') === allows).map((rule) => rule.priority ?? 0);
   const allowOutranks = Math.max(...priorities(true)) > Math.min(...priorities(false));
   return [
     ...data.rule.flatMap((rule, index) => importRule(rule, placeOf(['rule', index]))),
-    ...(allowOutranks ? [{ source: 'priority', left: 'here a deny or prompt rule beats every allow. Use `except` to narrow one' }] : []),
+    ...(allowOutranks
+      ? [{ source: 'priority', left: 'here a deny or prompt rule beats every allow. Use `except` to narrow one' }]
+      : []),
     ...Object.keys(data).flatMap((key) => (key === 'rule' ? [] : [{ source: key, left: 'only [[rule]] is read' }])),
   ];
 }

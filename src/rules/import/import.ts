@@ -1,6 +1,6 @@
 // Another tool's rules as planguard's.
 import { homedir } from 'node:os';
-import { dirname, extname, basename, join, resolve } from 'node:path';
+import { basename, dirname, extname, join, resolve } from 'node:path';
 import { Failure } from '../../runtime/failure.ts';
 import { resolveExisting } from '../../runtime/places.ts';
 import { plainLine } from '../../text/plain.ts';
@@ -15,7 +15,12 @@ import type { Imported } from './imported.ts';
 const IMPORTERS = { claude: importClaude, gemini: importGemini, codex: importCodex };
 export type ImportFormat = keyof typeof IMPORTERS;
 
-const BY_EXTENSION: Record<string, ImportFormat> = { '.json': 'claude', '.jsonc': 'claude', '.toml': 'gemini', '.rules': 'codex' };
+const BY_EXTENSION: Record<string, ImportFormat> = {
+  '.json': 'claude',
+  '.jsonc': 'claude',
+  '.toml': 'gemini',
+  '.rules': 'codex',
+};
 
 /** What is printed must load. */
 function checked(entry: Imported): Imported {
@@ -34,7 +39,9 @@ export function importRules(given: string, format?: ImportFormat): { toml: strin
   const chosen = format ?? BY_EXTENSION[extname(file).toLowerCase()];
   if (!chosen) throw fileFailure(file, 'its name does not tell the format. Add --from claude, gemini or codex.');
   const entries = IMPORTERS[chosen](text, file, resolveExisting(homedir())).map(checked);
-  const tables = entries.flatMap((entry) => ('draft' in entry ? [`# ${plainLine(entry.source)}\n${formatRule(entry.draft)}`] : []));
+  const tables = entries.flatMap((entry) =>
+    'draft' in entry ? [`# ${plainLine(entry.source)}\n${formatRule(entry.draft)}`] : [],
+  );
   const left = entries.flatMap((entry) => ('left' in entry ? [plainLine(`${entry.source}: ${entry.left}`)] : []));
   const footer = left.length > 0 ? [`# Not carried over:\n${left.map((line) => `#   ${line}\n`).join('')}`] : [];
   return { toml: ['version = 1\n', ...tables, ...footer].join('\n'), carried: tables.length, left };

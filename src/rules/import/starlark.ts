@@ -10,7 +10,8 @@ export interface Statement {
   call?: { name: string; args: Map<string, Value> };
 }
 
-const TOKEN = /#[^\n]*|r?(?:"""(?:\\.|[^\\])*?"""|'''(?:\\.|[^\\])*?'''|"(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*')|\w+|\n|\S/gsu;
+const TOKEN =
+  /#[^\n]*|r?(?:"""(?:\\.|[^\\])*?"""|'''(?:\\.|[^\\])*?'''|"(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*')|\w+|\n|\S/gsu;
 const ESCAPES: Record<string, string> = { n: '\n', t: '\t', '\\': '\\', '"': '"', "'": "'", '\n': '' };
 const MAX_DEPTH = 32;
 
@@ -56,7 +57,11 @@ export function readStatements(given: string, file: string): Statement[] {
     if (/^["'“”‘’]$/.test(token)) throw fileFailure(`${file}:${line}`, 'a quote is not closed, or is a curly one.');
     if (token === '\n' && depth === 0 && tokens.length > 0) {
       inBlock &&= start > 0 && text[start - 1] !== '\n';
-      statements.push({ line: firstLine, text: text.slice(start, index).trim(), call: inBlock ? undefined : readCall(tokens) });
+      statements.push({
+        line: firstLine,
+        text: text.slice(start, index).trim(),
+        call: inBlock ? undefined : readCall(tokens),
+      });
       inBlock ||= tokens.at(-1) === ':';
       tokens = [];
     } else if (token !== '\n' && token[0] !== '#') {
