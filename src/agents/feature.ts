@@ -1,3 +1,100 @@
-import type { Feature } from '../runtime/run.ts';
+import { join } from 'node:path';
+import type { AgentAccess } from '../policy/types.ts';
+import type { Feature, RunSetup } from '../runtime/run.ts';
+import { accessOf, codeOf, expandAll, readSettings, stateOf } from './access.ts';
+import { agentOf, createAgent } from './agent.ts';
+import { installOpener, pageOpener } from './browser.ts';
+import type { AgentsConfig, Identity } from './config.ts';
+import { serveConsent } from './consent.ts';
+import { GUARD_CONTEXT } from './context.ts';
+import type { Document } from './documents.ts';
+import { hookLine } from './hook-settings.ts';
+import { serveHooks } from './hooks.ts';
+import { findLocalPorts } from './ports.ts';
+import { guessedProfile, loadCatalog, pickProfile, profileFor } from './profiles.ts';
+import type { Catalog, Profile } from './schema.ts';
+import { confirmGuesses, type Guesses, watchNeeds } from './unknown-agent.ts';
 
-export const agentsFeature: Feature = {};
+interface Session {
+  catalog: Catalog;
+  identity: Identity;
+  guesses: Guesses;
+  needs?: () => Promise<string[]>;
+}
+
+const sessions = new Map<string, Session>();
+
+/** Takes a program for the agent, and gives what the agent may then reach. */
+function adopt(
+  setup: RunSetup,
+  session: Session,
+  names: string[],
+  known?: Profile,
+  settings?: Document[],
+): AgentAccess {
+  const { catalog, identity, guesses } = session;
+  const { places, agent: before } = setup.policyInput;
+  const profile = known ?? guessedProfile(catalog, names[0] ?? '');
+  const state = stateOf(profile, places);
+  if (known) guesses.clear();
+  else guesses.set(profile.name, state);
+  session.identity = {
+    names: [...new Set([...identity.names, ...names, ...profile.commands])],
+    profile: known,
+    code: [...identity.code, codeOf(profile, places)],
+  };
+  const sources = {
+    env: setup.launch.env,
+    argv: setup.options.command,
+    settings: settings ?? readSettings(profile, places),
+  };
+  return {
+    ...before,
+    ...accessOf(profile, places),
+    state: known ? [...before.state, ...state] : before.state,
+    likelyState: [...guesses.values()].flat(),
+    localPorts: [...before.localPorts, ...findLocalPorts(profile, catalog.common, sources)],
+  };
+}
+
+export const agentsFeature: Feature = {
+  async prepare(setup) {
+    const catalog = await loadCatalog();
+    const picked = pickProfile(catalog, setup.launch.argv, setup.options.profile);
+    const agent = createAgent(setup, picked);
+    if (agent.isShell) return;
+    const session: Session = { catalog, identity: { names: [], profile: undefined, code: [] }, guesses: new Map() };
+    sessions.set(setup.id, session);
+    Object.assign(setup.policyInput.agent, adopt(setup, session, picked.names, picked.profile, agent.userSettings));
+    const { common } = catalog;
+    setup.pluginConfig.agents = {
+      identity: session.identity,
+      common,
+      knownAgents: [...common.launchers.agents, ...catalog.profiles.flatMap(({ commands }) => commands)],
+      hookLines: [hookLine('turn'), hookLine('tool')],
+      desktopSockets: expandAll(common.desktop.sockets, setup.policyInput.places),
+      opener: setup.options.side ? undefined : installOpener(setup, common.desktop.openers),
+      keptFolder: join(setup.folder, 'not-accepted'),
+    } satisfies AgentsConfig;
+    agent.addContext(GUARD_CONTEXT);
+  },
+
+  start(run) {
+    const [session, agent] = [sessions.get(run.id), agentOf(run)];
+    if (!session) return;
+    serveHooks(run, agent);
+    serveConsent(run, agent);
+    confirmGuesses(run, session.guesses);
+    session.needs = watchNeeds(run, session.guesses);
+    const openPage = pageOpener(run, session.catalog.common.desktop.openers);
+    run.onBroker('agents.open', ({ page }: { page: string }) => openPage(page));
+    // Behind a wrapper or a package runner, the agent's name shows only when it starts.
+    run.onBroker('agents.identified', async ({ names }: { names: string[] }) => {
+      await run.changePolicy(() => ({ agent: adopt(run, session, names, profileFor(session.catalog, names)) }));
+      return session.identity;
+    });
+    for (const event of ['mode', 'policy', 'userPrompt'] as const) run.events.on(event, () => agent.refreshContext());
+  },
+
+  finish: (run) => sessions.get(run.id)?.needs?.(),
+};

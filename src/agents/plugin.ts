@@ -1,3 +1,39 @@
 import type { PluginFactory } from '../broker/plugin.ts';
+import { CodeGuard } from './code-guard.ts';
+import type { AgentsConfig, Identity } from './config.ts';
+import { desktopHooks } from './desktop.ts';
+import { createRoles } from './roles.ts';
 
-export const agentsPlugin: PluginFactory = () => undefined;
+/** A wrapped shell has no config: it has no agent, and all of it is commands. */
+export const agentsPlugin: PluginFactory = (host, config: AgentsConfig | undefined) => {
+  if (!config) return undefined;
+  const roles = createRoles(host, config);
+  const guard = new CodeGuard(host, config);
+  const desktop = desktopHooks(host, config);
+  const adopt = (identity: Identity | undefined, names: string[]) => {
+    config.identity = identity ?? { ...config.identity, names: [...config.identity.names, ...names] };
+    guard.remap();
+  };
+
+  return {
+    ...desktop,
+    roleAfterExec: roles.after,
+    reviewExec(caller, exec, verdict) {
+      guard.held.settle();
+      const names = roles.takeNewNames();
+      if (names) return host.ask<Identity>('agents.identified', { names }, (identity) => adopt(identity, names));
+      const isOffList = verdict.decision === 'deny' && verdict.rule.startsWith('mode:');
+      if (isOffList && guard.code.scripts.has(exec.request.realPath)) {
+        return { decision: 'allow', rule: 'profile', reason: 'the agent’s settings name it' };
+      }
+      return desktop.reviewExec(caller, exec, verdict);
+    },
+    beforeChange: (_caller, changes) => guard.beforeChange(changes),
+    takeOver: (caller, changes) => guard.takeOver(caller, changes),
+    finish: () => guard.held.finish(),
+    services: {
+      'agents.settle': () => guard.held.settle(),
+      'agents.decide': ({ id, isAllowed }: { id: number; isAllowed: boolean }) => guard.held.decide(id, isAllowed),
+    },
+  };
+};

@@ -1,0 +1,236 @@
+// The run's agent, as other features see it.
+import { mkdirSync, writeFileSync } from 'node:fs';
+import { dirname, join } from 'node:path';
+import { lineageOf } from '../policy/modes.ts';
+import type { Launch, RunSetup } from '../runtime/run.ts';
+import { saveFile } from '../runtime/runs.ts';
+import { expandAll, readSettings, withRealPlaces } from './access.ts';
+import { hasFlag, parseArguments } from './arguments.ts';
+import { givenThrough } from './carriers.ts';
+import { modeNote } from './context.ts';
+import { type Document, documentWith, fill, mergeDocuments, valueAt } from './documents.ts';
+import type { HookEvent } from './hook-settings.ts';
+import { composeLaunch, modeArguments, type Recipe, saveContext, startsConversation } from './launch.ts';
+import { localPortOf } from './ports.ts';
+import type { Picked } from './profiles.ts';
+import { sandboxInUse } from './sandbox.ts';
+import type { Profile } from './schema.ts';
+
+/** What a hook reports. It comes from inside the run, so anything there can send it. */
+export interface HookCall {
+  tool?: string;
+  input?: unknown;
+  /** The MCP server that the tool belongs to, where the agent says so. */
+  server?: string;
+  /** The agent's own permission mode. */
+  sessionMode?: string;
+}
+
+export interface HookAnswer {
+  context?: string;
+  /** Stops the tool, and tells the model why. */
+  deny?: string;
+  /** Lets the tool run without the agent's own question. */
+  allow?: boolean;
+}
+
+export type HookHandler = (
+  call: HookCall,
+  closed: AbortSignal,
+) => HookAnswer | undefined | Promise<HookAnswer | undefined>;
+
+export type Server =
+  | { command: string; args?: string[]; env?: Record<string, string> }
+  | { url: string; headers?: Record<string, string> };
+
+/** The methods that add to the launch are for `prepare`. */
+export class Agent {
+  readonly name: string;
+  readonly profile: Profile | undefined;
+  readonly isShell: boolean;
+  /** What the user typed after the agent's name. */
+  readonly userArguments: string[];
+  /** The user's settings files and launch settings, the weakest first. */
+  readonly userSettings: Document[] = [];
+  /** False for a subcommand such as `claude mcp list`, whose launch takes no additions. */
+  readonly converses: boolean = false;
+  readonly hookHandlers: Record<HookEvent, HookHandler[]> = { turn: [], tool: [] };
+
+  private readonly setup: RunSetup;
+  private readonly recipe: Recipe | undefined;
+  private readonly turnContext: (() => string | undefined)[] = [];
+  private readonly saved = new Map<string, string>();
+  private opening: { prompt?: string; resume?: boolean } = {};
+
+  constructor(setup: RunSetup, { names, start, isShell, profile }: Picked) {
+    const { argv, cwd } = setup.launch;
+    this.setup = setup;
+    this.name = profile?.name ?? names[0] ?? '';
+    this.profile = profile;
+    this.isShell = isShell;
+    this.userArguments = argv.slice(start);
+    if (!profile) return;
+
+    const parsed = parseArguments(this.userArguments, profile);
+    this.converses = startsConversation(profile, parsed);
+    const carriers = this.converses ? Object.entries(profile.carriers ?? {}) : [];
+    const given = Object.fromEntries(carriers.map(([name, carrier]) => [name, givenThrough(carrier, parsed, cwd)]));
+    this.userSettings = [...readSettings(profile, setup.policyInput.places), given.settings ?? {}];
+    const effective = mergeDocuments(...this.userSettings);
+    const { hooks, sandbox } = profile;
+    const hooksAreOff =
+      hasFlag(parsed, hooks?.off_flags) ||
+      Object.entries(hooks?.off_settings ?? {}).some(([key, value]) => valueAt(effective, key) === value);
+    const replaced = sandboxInUse(profile, parsed, effective);
+    if (replaced) setup.policyInput.agent.replacedSandbox = replaced;
+    this.recipe = {
+      profile,
+      head: argv.slice(0, start),
+      words: this.userArguments,
+      cwd,
+      given,
+      effective,
+      replacedFlags: replaced && sandbox?.flag ? [sandbox.flag] : [],
+      context: [],
+      settings: replaced && sandbox ? { settings: documentWith(sandbox.setting, sandbox.off) } : {},
+      arguments: [],
+      hookedTools:
+        hooks && this.converses && !hooksAreOff && !setup.options.side
+          ? [hooks.enter_plan, hooks.exit_plan].filter((tool) => tool !== undefined)
+          : undefined,
+      save: (name, content) => this.save(name, content),
+      fileText: (context) => `${context}\n\n${profile.context?.live ? this.turnText() : ''}\n`,
+    };
+  }
+
+  /** Whether the agent calls the hooks in this run. */
+  get hasHooks(): boolean {
+    return this.recipe?.hookedTools !== undefined;
+  }
+
+  /** Absolute globs of the plan files that the agent keeps among its state. */
+  get planFolders(): string[] {
+    const { places } = this.setup.policyInput;
+    return withRealPlaces(expandAll(this.profile?.plans, places), places);
+  }
+
+  get ownReads(): 'count' | 'never' | 'settled' {
+    return this.profile?.own_reads ?? 'settled';
+  }
+
+  /** Whether a message may be typed to it. */
+  get takesMessages(): boolean {
+    return this.profile?.takes_messages ?? false;
+  }
+
+  addContext(text: string): void {
+    this.recipe?.context.push(text);
+    this.apply();
+  }
+
+  addSettings(document: Document, carrier = 'settings'): void {
+    if (this.recipe) this.recipe.settings[carrier] = mergeDocuments(this.recipe.settings[carrier] ?? {}, document);
+    this.apply();
+  }
+
+  addArguments(...words: string[]): void {
+    this.recipe?.arguments.push(...words);
+    this.apply();
+  }
+
+  /** False when the profile has no way to add one. */
+  addServer(name: string, server: Server): boolean {
+    const servers = this.profile?.servers;
+    const template = 'url' in server ? servers?.url : servers?.command;
+    if (!servers || !template || !this.converses) return false;
+    const entry = fill(template, { args: [], env: undefined, headers: undefined, ...server });
+    if ('url' in server) this.allowLocalUrl(server.url);
+    this.addSettings(documentWith(servers.key, { [name]: entry }), servers.carrier);
+    return true;
+  }
+
+  allowLocalUrl(url: string): void {
+    const port = localPortOf(url);
+    if (port !== undefined) this.setup.policyInput.agent.localPorts.push(port);
+  }
+
+  /** Has the `tool` hook see the tools whose whole name matches. */
+  watchTools(pattern: string): void {
+    this.recipe?.hookedTools?.push(pattern);
+    this.apply();
+  }
+
+  onHook(event: HookEvent, handler: HookHandler): void {
+    this.hookHandlers[event].push(handler);
+  }
+
+  /** The model is told what this returns at each turn, where the agent allows it. */
+  addTurnContext(source: () => string | undefined): void {
+    this.turnContext.push(source);
+  }
+
+  turnText(): string {
+    return [modeNote(this.setup.policyInput), ...this.turnContext.map((source) => source())].filter(Boolean).join('\n');
+  }
+
+  /** Brings the context file up to date, for an agent that reads it at each request. */
+  refreshContext(): void {
+    if (this.recipe?.profile.context?.live && this.converses) saveContext(this.recipe);
+  }
+
+  argumentsDiffer(mode: string, other: string): boolean {
+    const [first, second] = [mode, other].map((name) => modeArguments(this.profile, this.lineage(name)).join('\0'));
+    return first !== second;
+  }
+
+  /** For `run.restart`. Undefined when the profile does not say how to give a prompt or to resume. */
+  launchFor({ mode, ...opening }: { mode: string; prompt?: string; resume?: boolean }): Launch | undefined {
+    const composed = this.recipe && composeLaunch(this.recipe, { modes: this.lineage(mode), ...opening });
+    const { launch } = this.setup;
+    return composed && { argv: composed.argv, env: { ...launch.env, ...composed.env }, cwd: launch.cwd };
+  }
+
+  /** The same for the first launch, in the mode that the run has by then. */
+  startWith(opening: { prompt?: string; resume?: boolean }): boolean {
+    if (!this.launchFor({ mode: this.setup.policyInput.mode, ...opening })) return false;
+    this.opening = opening;
+    this.apply();
+    return true;
+  }
+
+  private lineage(mode: string): string[] {
+    return lineageOf(this.setup.policyInput.rules, mode);
+  }
+
+  private apply(): void {
+    const next = this.launchFor({ mode: this.setup.policyInput.mode, ...this.opening });
+    if (!next) return;
+    this.setup.launch.argv = next.argv;
+    Object.assign(this.setup.launch.env, next.env);
+  }
+
+  private save(name: string, content: string): string {
+    const path = join(this.setup.folder, 'agent', name);
+    if (!this.saved.has(name)) {
+      mkdirSync(dirname(path), { recursive: true });
+      writeFileSync(path, content, { mode: 0o600 });
+    } else if (this.saved.get(name) !== content) saveFile(path, content);
+    this.saved.set(name, content);
+    return path;
+  }
+}
+
+const agents = new Map<string, Agent>();
+
+export function createAgent(setup: RunSetup, picked: Picked): Agent {
+  const agent = new Agent(setup, picked);
+  agents.set(setup.id, agent);
+  return agent;
+}
+
+/** From the agents feature's `prepare` on. */
+export function agentOf(run: RunSetup): Agent {
+  const agent = agents.get(run.id);
+  if (!agent) throw new Error('the agent is not known before its feature is prepared');
+  return agent;
+}

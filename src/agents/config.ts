@@ -1,0 +1,46 @@
+// What the feature and its broker plugin tell each other.
+import type { Common, Profile } from './schema.ts';
+
+/** Where the agent keeps what runs code. All are absolute globs, but the settings files, which are paths. */
+export interface CodeConfig {
+  state: string[];
+  paths: string[];
+  /** Markers and locks that lie among those paths. */
+  bookkeeping: string[];
+  /** Each session writes its own scripts here, and may not change another's. */
+  perSession: string[];
+  /** Refused without a question. */
+  frozen: string[];
+  settings: { file: string; keys: string[] }[];
+}
+
+export interface Identity {
+  names: string[];
+  profile: Pick<Profile, 'helpers' | 'helper_scripts' | 'command_marker' | 'other_program'> | undefined;
+  code: CodeConfig[];
+}
+
+export interface AgentsConfig {
+  identity: Identity;
+  common: Common;
+  /** The commands of every profile. */
+  knownAgents: string[];
+  /** Shell lines that planguard gave the agent to run. */
+  hookLines: string[];
+  desktopSockets: string[];
+  /** The stand-in for `xdg-open`. */
+  opener: string | undefined;
+  /** Where content that was not accepted is kept. */
+  keptFolder: string;
+}
+
+/** A change to what runs code, which needs the user's yes. */
+export interface CodeQuestion {
+  path: string;
+  /** What would change, for people. */
+  lines: string[];
+  /** The glob that the user may allow for the whole run. */
+  folder?: string;
+}
+
+export type CodeAnswer = 'yes' | 'folder' | undefined;

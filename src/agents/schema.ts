@@ -1,0 +1,128 @@
+// The format of a profile. Only a user's profiles are checked at a start: the shipped ones are at build time.
+import * as z from 'zod/mini';
+
+const text = z.optional(z.string());
+const flag = z.optional(z.boolean());
+const words = z.optional(z.array(z.string().check(z.minLength(1))));
+const table = z.optional(z.record(z.string(), z.unknown()));
+const texts = z.optional(z.record(z.string(), z.string()));
+const section = <Shape extends z.core.$ZodLooseShape>(shape: Shape) => z.optional(z.strictObject(shape));
+
+function isPattern(source: string): boolean {
+  try {
+    return Boolean(new RegExp(source));
+  } catch {
+    return false;
+  }
+}
+
+export const profileSchema = z.strictObject({
+  version: z.literal(1),
+  extends: text,
+  commands: words,
+
+  state: words,
+  scratch: words,
+  quiet: words,
+  sockets: words,
+  ports: z.optional(z.array(z.int().check(z.gte(1), z.lte(65535)))),
+
+  helpers: words,
+  helper_scripts: z.optional(z.array(z.string().check(z.refine(isPattern, 'this is not a regular expression.')))),
+  /** With this as its first argument, the agent's binary is on its way to a command of the model's. */
+  command_marker: text,
+  other_program: section({ variable: z.string(), name: z.string() }),
+
+  plans: words,
+  own_reads: z.optional(z.enum(['count', 'never', 'settled'])),
+  takes_messages: flag,
+
+  env: texts,
+  modes: z.optional(z.record(z.string(), z.array(z.string()))),
+  arguments: section({
+    always: words,
+    position: z.optional(z.enum(['first', 'last'])),
+    /** These start no conversation, and get no arguments added. */
+    subcommands: words,
+    /** Options that take no value, and options that take many. Any other takes one. */
+    switches: words,
+    lists: words,
+    aliases: texts,
+    /** Options that choose or start a conversation, and are dropped at a restart. */
+    conversation: words,
+    keeps_operands: flag,
+    prompt: words,
+    resume: words,
+  }),
+  headless: section({ marks: words, start: words, prompt: words, question: words }),
+
+  /** The ways in which settings reach the agent for one launch. */
+  carriers: z.optional(
+    z.record(
+      z.string(),
+      z.union([
+        z.strictObject({ form: z.enum(['file', 'extra-file', 'pairs']), flag: z.string() }),
+        z.strictObject({ form: z.literal('variable'), variable: z.string() }),
+      ]),
+    ),
+  ),
+  context: section({
+    arguments: words,
+    settings: table,
+    file: z.optional(z.string().check(z.regex(/^\w[\w.-]*$/))),
+    live: flag,
+    user_flag: text,
+    user_file_flag: text,
+    user_setting: text,
+  }),
+  servers: section({ carrier: text, key: z.string(), command: table, url: table }),
+  hooks: section({
+    turn: z.string(),
+    tool: z.string(),
+    enter_plan: text,
+    exit_plan: text,
+    trust_source: text,
+    off_flags: words,
+    off_settings: table,
+  }),
+  sandbox: section({
+    setting: z.string(),
+    off: z.union([z.string(), z.boolean()]),
+    default: text,
+    flag: text,
+    off_flags: words,
+    read_only: text,
+    network_setting: text,
+  }),
+
+  code: section({ paths: words, bookkeeping: words, per_session: words, frozen: words }),
+  settings: z.optional(z.array(z.strictObject({ files: z.array(z.string()), code: z.array(z.string()), urls: words }))),
+});
+
+const names = z.array(z.string());
+
+export const commonSchema = z.strictObject({
+  version: z.literal(1),
+  launchers: z.strictObject({
+    packages: names,
+    commands: names,
+    options: names,
+    shells: names,
+    interpreters: names,
+    agents: names,
+  }),
+  helpers: z.strictObject({ configurable: names }),
+  models: z.strictObject({ variables: names, not_variables: names }),
+  desktop: z.strictObject({ openers: names, programs: names, sockets: names }),
+});
+
+export type Profile = z.infer<typeof profileSchema> & { name: string; commands: string[] };
+export type Common = z.infer<typeof commonSchema>;
+export type Launchers = Common['launchers'];
+
+export interface Catalog {
+  common: Common;
+  /** What an agent gets that has no profile. */
+  fallback: Profile;
+  profiles: Profile[];
+}
