@@ -2,11 +2,12 @@
 import { Failure } from '../runtime/failure.ts';
 import { shorten } from '../text/plain.ts';
 import { findBuildOutput } from './build-output.ts';
-import { type Desk, type Message, nameOf, record, tellAgent } from './desk.ts';
+import { type Desk, nameOf, record, tellAgent } from './desk.ts';
 import { refresh, takeText } from './drafts.ts';
+import { adopted, approvalMessage, recordResumed } from './handover.ts';
 import { checkPlanSize, writePlanFile } from './plan-file.ts';
 import { beyond, globText } from './scope.ts';
-import { type ApprovedPlan, allFiles, type Draft, keepCopy, type PlanState, planInForce } from './store.ts';
+import { type ApprovedPlan, allFiles, type Draft, keepCopy, loadState, type PlanState, planInForce } from './store.ts';
 
 export interface Approval {
   /** Of the plan that the user saw. Without it, that is the one that `plan show` printed last, if any. */
@@ -37,17 +38,6 @@ export function latestPlan(id: string, state: PlanState): Draft | ApprovedPlan {
 /** What a plan would add to the scope whose verification failed. */
 export function widening(state: PlanState, plan: Draft | ApprovedPlan): string[] {
   return state.ceiling && 'status' in plan ? beyond(plan.files, state.ceiling) : [];
-}
-
-export function approvalMessage(plan: ApprovedPlan): Message {
-  const next = plan.steps.findIndex((step) => !step.done);
-  const text = [
-    'The user approved the plan, and planguard is in build mode.',
-    next > 0 ? `The steps before step ${next + 1} are done. Carry on from there.` : 'Carry it out now.',
-    `You may change only: ${shorten(allFiles(plan).map(globText).join(', '), 4000)}.`,
-    'Report each finished step with the complete_step tool, or by ticking it ([x]) in the plan file.',
-  ].join(' ');
-  return { event: 'approved', text, plan };
 }
 
 /** Puts a plan in force, or none. If the run refuses the change, everything stays as it was. */
@@ -157,22 +147,14 @@ async function verified(desk: Desk, { digest, commands, output }: Verification):
   await tellAgent(desk, { event: 'verification-failed', text });
 }
 
-/** Carries another run's approved plan into this live one. */
-async function resume(desk: Desk, { from, plan }: { from: string; plan: ApprovedPlan }): Promise<void> {
-  const adopted = adoptApproved(desk, plan);
-  await putInForce(desk, adopted, 'build', 'plan resume');
-  recordResumed(desk, adopted, from);
-  await tellAgent(desk, approvalMessage(adopted));
-}
-
-export function adoptApproved(desk: Desk, plan: ApprovedPlan): ApprovedPlan {
-  return { ...plan, version: ++desk.state.versions, copy: keepCopy(desk.id, desk.state, 'plan.md', plan.text) };
-}
-
-export function recordResumed(desk: Desk, plan: ApprovedPlan, from: string): void {
-  desk.state.draft = undefined;
-  const files = allFiles(plan).map(globText);
-  record(desk, plan, 'resumed', `The user resumed ${nameOf(plan)} from run ${from}`, { from, files });
+/** Carries on with an approved plan in this live run: its own, or that of the run `from`. */
+async function resume(desk: Desk, { from }: { from: string }): Promise<void> {
+  const source = from === desk.id ? desk.state.approved : planInForce(loadState(from));
+  if (!source || source.suspended) throw new Failure(`run ${from} has no approved plan. Approve one first.`);
+  const plan = from === desk.id ? source : adopted(desk, source);
+  await putInForce(desk, plan, 'build', 'plan resume');
+  recordResumed(desk, plan, from);
+  await tellAgent(desk, approvalMessage(plan));
 }
 
 const DECISIONS = { look: async (_desk: Desk) => {}, show, approve, revise, reject, edit, verified, resume };

@@ -1,3 +1,127 @@
-import type { Feature } from '../runtime/run.ts';
+// Wires plans into a run. All but this file loads when the run first has to do with a plan.
+import { join } from 'node:path';
+import { agentOf } from '../agents/agent.ts';
+import { describeMode } from '../policy/modes.ts';
+import { isBelow } from '../policy/paths.ts';
+import { gitPartOf } from '../policy/scope.ts';
+import type { Request, Verdict, WriteRequest } from '../policy/types.ts';
+import { Failure, messageOf } from '../runtime/failure.ts';
+import type { Feature, Run, RunSetup } from '../runtime/run.ts';
+import type { DecisionName } from './decisions.ts';
+import type { PlansConfig } from './plugin.ts';
+import type { Session } from './session.ts';
+import { loadState, planInForce, policyScope, SCOPE_VARIABLE } from './store.ts';
+import type { ToolName } from './tools.ts';
 
-export const plansFeature: Feature = {};
+const TOOL_NAMES: ToolName[] = ['enter', 'ownEnter', 'submit', 'ownExit', 'ask', 'step', 'scope', 'status'];
+
+let opening: Promise<Session> | undefined;
+let session: Session | undefined;
+
+/** A verification's side run builds within the scope of the run that it verifies. */
+function lendScope({ policyInput, launch }: RunSetup): void {
+  const state = process.env[SCOPE_VARIABLE] ? loadState(process.env[SCOPE_VARIABLE]) : undefined;
+  if (!state?.approved) return;
+  const { places } = policyInput;
+  policyInput.scope.plan = policyScope(state.approved, places.workspace);
+  policyInput.mode = 'build';
+  if (state.options.worktree === undefined && places.workspace !== state.workspace) {
+    places.readOnlyTrees.push(state.workspace);
+  }
+  delete launch.env[SCOPE_VARIABLE];
+}
+
+function isOutsidePlan(run: Run, request: Request, verdict: Verdict): request is WriteRequest {
+  const { places, scope } = run.policyInput;
+  return (
+    request.kind === 'write' &&
+    run.policy.mode.base === 'build' &&
+    scope.plan !== undefined &&
+    verdict.rule.startsWith('mode:') &&
+    isBelow(request.path, places.workspace) &&
+    gitPartOf(request.path, places.gitFolders) === undefined
+  );
+}
+
+/** Why the user can't enter a mode. In a gated run, the only way to write is to build an approved plan. */
+function modeObstacle({ policyInput, options }: Run, mode: string): string | undefined {
+  const { base } = describeMode(policyInput.rules, mode);
+  if (base === 'ask' || base === 'plan' || (base !== 'build' && !options.gated)) return undefined;
+  if (policyInput.scope.plan) return base === 'build' ? undefined : 'a gated run writes only in build mode.';
+  const what = options.gated ? 'a gated run changes nothing' : 'build mode allows nothing';
+  const next = session?.desk.state.draft ? 'Review it: `planguard plan approve`.' : 'Ask the agent for one.';
+  return `${what} without an approved plan. ${next}`;
+}
+
+function start(run: Run): void {
+  if (run.options.side) return;
+  const launchMode = run.policyInput.mode;
+  const open = (): Promise<Session> => {
+    opening ??= import('./session.ts').then(({ Session }) => {
+      session = new Session(run, launchMode);
+      return session;
+    });
+    return opening;
+  };
+  const hasPlan = (): boolean => (session?.desk.state.draft ?? session?.desk.state.approved) !== undefined;
+  const review = async (): Promise<void> => (await import('./panel.ts')).review(await open());
+
+  run.onBroker('plans.written', async ({ path, pid }: { path: string; pid: number }) => (await open()).written(path, pid));
+  run.onControl('plan.decide', async ({ name, payload }: { name: DecisionName; payload: never }) =>
+    (await open()).decide(name, payload),
+  );
+  for (const name of TOOL_NAMES) {
+    run.onInside(`plan.${name}`, async (input, closed) => (await import('./tools.ts')).callTool(await open(), name, input, closed));
+  }
+  run.guardModeChange(async (mode, by) => {
+    const obstacle = modeObstacle(run, mode);
+    if (!obstacle || !opening || by === 'command' || run.policyInput.scope.plan) return obstacle;
+    await (await opening).decide('look');
+    if (!hasPlan()) return obstacle;
+    void review();
+    return 'review the plan first.';
+  });
+  let widener: Promise<(request: WriteRequest, pid: number) => Promise<boolean>> | undefined;
+  run.interceptPrompt((request, verdict, pid) => {
+    if (!run.ui.interactive || !isOutsidePlan(run, request, verdict)) return undefined;
+    widener ??= import('./widening.ts').then(async ({ createWidener }) => createWidener(await open()));
+    return widener.then((ask) => ask(request, pid));
+  });
+  agentOf(run).addTurnContext(() => session?.takeUndelivered());
+  run.ui.addPanelAction({ key: 'p', label: 'Review the plan', available: hasPlan, run: review });
+  run.ui.addPanelAction({
+    key: 'v',
+    label: 'Verify the plan',
+    available: () => Boolean(session?.desk.state.approved?.commands.length),
+    run: async () => (await import('./panel.ts')).verifyInPanel(await open()),
+  });
+  if (run.options.gated) void import('./gates.ts').then(({ watchOwnWrites }) => watchOwnWrites(run));
+  if (run.options.resume) open().catch((error) => run.ui.notify(messageOf(error)));
+}
+
+export const plansFeature: Feature = {
+  async prepare(setup) {
+    const { options, policyInput } = setup;
+    if (options.side) return lendScope(setup);
+    const gates = options.gated ? await (await import('./gates.ts')).prepareGates(setup) : undefined;
+    setup.pluginConfig.plans = { planFolders: agentOf(setup).planFolders, gates } satisfies PlansConfig;
+    setup.launch.env.PLANGUARD_REVIEW = join(setup.folder, 'plans/review.txt');
+    if (options.resume) (await import('./handover.ts')).carryOver(setup, options.resume);
+    else if (options.mode && describeMode(policyInput.rules, options.mode).base === 'build') {
+      throw new Failure('build mode needs an approved plan. Start in plan mode, or use `planguard plan resume`.');
+    }
+  },
+  start,
+  async finish(run) {
+    const ending = await opening;
+    await ending?.close();
+    const state = ending?.desk.state;
+    const approved = planInForce(state);
+    if (state?.draft?.status === 'waiting for review') {
+      return [`A plan waits for review: planguard plan show --run ${run.id}`];
+    }
+    const done = approved?.steps.filter((step) => step.done).length ?? 0;
+    if (!approved || done === approved.steps.length || approved.verification === 'passed') return undefined;
+    return [`${done} of the plan's ${approved.steps.length} steps are done. To carry on: planguard plan resume`];
+  },
+};

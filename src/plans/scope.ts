@@ -1,7 +1,7 @@
 // From the paths that a plan names to the globs that build mode allows. All globs here are relative to the workspace.
 import { statSync } from 'node:fs';
 import { join, normalize } from 'node:path';
-import { escapeGlob, expandBraces } from '../policy/globs.ts';
+import { expandBraces } from '../policy/globs.ts';
 import { pathMatcher } from '../policy/path-map.ts';
 import { isWithin } from '../policy/paths.ts';
 import { Failure } from '../runtime/failure.ts';
@@ -63,10 +63,6 @@ export function resolvePaths(paths: string[], { root, workspace }: Roots): Resol
     globs.add(globOf(relative.replace(/\/$/, '')) + (isFolder ? '/**' : ''));
   }
   return { globs: [...globs], leftOut: [...leftOut] };
-}
-
-export function absoluteGlobs(root: string, globs: string[]): string[] {
-  return globs.map((glob) => `${escapeGlob(root)}/${glob}`);
 }
 
 /** A glob as the plan wrote it. */

@@ -1,12 +1,13 @@
 // What a run knows of its plan. It lies in the run's folder, where nothing in the run can write.
 import { mkdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { escapeGlob } from '../policy/globs.ts';
 import type { Scope } from '../policy/types.ts';
 import { codeOf, Failure } from '../runtime/failure.ts';
 import type { RunOptions } from '../runtime/run.ts';
 import { runFolder, saveFile } from '../runtime/runs.ts';
 import type { Step } from './reader/steps.ts';
-import { absoluteGlobs, globText, type Roots } from './scope.ts';
+import { globText, type Roots } from './scope.ts';
 
 /** One version of a plan, with all that the user is shown of it. */
 export interface Plan {
@@ -34,7 +35,7 @@ export interface Draft extends Plan {
 }
 
 export interface ApprovedPlan extends Plan {
-  /** What git ignored at approval. */
+  /** What git ignored at approval, relative to the workspace. */
   output: NonNullable<Scope['plan']>['output'];
   /** What the user added to `files` since. */
   widened: string[];
@@ -63,6 +64,9 @@ export interface PlanState extends Roots {
   news?: string;
   undelivered?: string;
 }
+
+/** Tells a side run whose approved scope it works in. */
+export const SCOPE_VARIABLE = 'PLANGUARD_SCOPE_OF';
 
 function storeFolder(runId: string): string {
   const folder = join(runFolder(runId), 'plans');
@@ -105,7 +109,9 @@ export function allFiles(plan: ApprovedPlan): string[] {
 }
 
 export function policyScope(plan: ApprovedPlan, root: string): NonNullable<Scope['plan']> {
-  return { files: absoluteGlobs(root, allFiles(plan)), except: absoluteGlobs(root, plan.except), output: plan.output };
+  const absolute = (glob: string): string => `${escapeGlob(root)}/${glob}`;
+  const output = plan.output.map(({ glob, ignored }) => ({ glob: absolute(glob), ignored }));
+  return { files: allFiles(plan).map(absolute), except: plan.except.map(absolute), output };
 }
 
 export function statusOf(plan: Draft | ApprovedPlan): string {

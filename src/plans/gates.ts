@@ -1,0 +1,46 @@
+// The supervisor's side of a gated run.
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { parse } from 'smol-toml';
+import { agentOf } from '../agents/agent.ts';
+import { describeMode } from '../policy/modes.ts';
+import { Failure } from '../runtime/failure.ts';
+import { shippedRulesFolder } from '../runtime/folders.ts';
+import type { Run, RunSetup } from '../runtime/run.ts';
+import { runDesk } from './handover.ts';
+import type { ReadGateConfig } from './read-gate.ts';
+
+const CONTEXT =
+  'This run is gated. Nothing may be changed, and no test run, until the user approves a plan. Read each file ' +
+  'before you change it, in an earlier step: a search does not count. Give the plan verification commands.';
+
+export function prepareGates(setup: RunSetup): ReadGateConfig {
+  const { options, policyInput } = setup;
+  const { base } = describeMode(policyInput.rules, options.mode ?? 'plan');
+  if ((base !== 'plan' && base !== 'ask') || options.only.length > 0) {
+    throw new Failure('a gated run starts with a plan, which sets its scope. Leave out --mode and --only.');
+  }
+  policyInput.mode = options.mode ?? 'plan';
+  setup.interceptReads = true;
+  // `apply` must know that the run was gated, even if it never had a plan.
+  runDesk(setup).save();
+  const agent = agentOf(setup);
+  agent.addContext(CONTEXT);
+  const { viewers, editing } = parse(readFileSync(join(shippedRulesFolder, 'gates/viewers.toml'), 'utf8'));
+  return { viewers, editing, ownReads: agent.ownReads } as ReadGateConfig;
+}
+
+const [FIRST_LOOK_MS, LATEST_LOOK_MS] = [5, 500];
+
+/** The broker sees a file opened but not closed, and has no timers. This has it look until each writer is done. */
+export function watchOwnWrites(run: Run): void {
+  let timer: NodeJS.Timeout | undefined;
+  const lookAfter = (delay: number): void => {
+    clearTimeout(timer);
+    timer = setTimeout(async () => {
+      const stillOpen = await run.callBroker<number>('plans.settle').catch(() => 0);
+      if (stillOpen > 0) lookAfter(Math.min(2 * delay, LATEST_LOOK_MS));
+    }, delay).unref();
+  };
+  run.onBroker('plans.writing', () => lookAfter(FIRST_LOOK_MS));
+}

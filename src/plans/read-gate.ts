@@ -1,0 +1,154 @@
+// In a gated run, an existing file changes only if the agent has read it as it is now. Runs in the broker's thread.
+import { lstatSync, readdirSync } from 'node:fs';
+import { basename, join } from 'node:path';
+import type { Caller, Change, Plugin, PluginHost } from '../broker/plugin.ts';
+import { identityOf, isFolder, O, procFolder, statusAt, typeOf } from '../linux/files.ts';
+import { fsPath } from '../linux/names.ts';
+import { statOf } from '../linux/processes.ts';
+import { lazy } from '../policy/lazy.ts';
+import { isBelow, isWithin } from '../policy/paths.ts';
+import { buildOutputMatcher, gitPartOf } from '../policy/scope.ts';
+import type { Verdict } from '../policy/types.ts';
+import { processBirth } from '../runtime/runs.ts';
+import { isCommandLine, openPaths } from './processes.ts';
+
+export interface ReadGateConfig {
+  /** Programs that show a file, and for some the pattern of an argument that makes them edit it instead. */
+  viewers: string[];
+  editing: Record<string, string>;
+  /** Whether what the agent's own process opens counts as read: at once, never, or after a pause. */
+  ownReads: 'count' | 'never' | 'settled';
+}
+
+/** What the agent knows of a file. */
+interface Knowledge {
+  fingerprint: string | undefined;
+  /** The command line that read it. Its own edits were written before the model saw the file. */
+  line?: string;
+  /** When a read by the agent's own process starts to count. */
+  from?: number;
+}
+
+/** An edit tool reads and writes within this time. A model takes longer to answer. */
+const EDIT_TOOL_MS = 300;
+
+function fingerprintOf(path: string): string | undefined {
+  const status = lstatSync(fsPath(path), { bigint: true, throwIfNoEntry: false });
+  return status?.isFile() ? `${status.ino} ${status.size} ${status.mtimeNs}` : undefined;
+}
+
+function filesBelow(folder: string): string[] {
+  return readdirSync(fsPath(folder), { withFileTypes: true }).flatMap((entry) => {
+    const path = join(folder, entry.name);
+    return entry.isDirectory() ? filesBelow(path) : entry.isFile() ? [path] : [];
+  });
+}
+
+/** Whether a viewer's output was redirected into a file, where the model does not see it. */
+function printsToFile({ pid, ppid }: Caller): boolean {
+  const stream = (owner: number, fd: number) => statusAt(procFolder, `${owner}/fd/${fd}`, 0);
+  const output = stream(pid, 1);
+  if (!output || typeOf(output) !== O.S_IFREG) return false;
+  return ![stream(pid, 2), stream(ppid, 1)].some((usual) => usual && identityOf(usual) === identityOf(output));
+}
+
+export function createReadGate(host: PluginHost, config: ReadGateConfig): Plugin {
+  const known = new Map<string, Knowledge>();
+  /** Files that the run has opened for writing, with the process that did. */
+  const writing = new Map<string, number>();
+  const lines = new Map<number, string>();
+  const { workspace, gitFolders } = host.policyInput.places;
+  const lockfiles = new Set(host.policyInput.rules.lockfiles.flatMap(([, names]) => names));
+  const outputMatcher = () => lazy(() => buildOutputMatcher(host.policyInput.scope.plan));
+  let isOutput = outputMatcher();
+
+  const isGated = (path: string): boolean =>
+    isBelow(path, workspace) &&
+    !isWithin(path, `${workspace}/.planguard`) &&
+    !gitPartOf(path, gitFolders) &&
+    !lockfiles.has(basename(path)) &&
+    !isOutput()(path);
+
+  const lineKey = (pid: number): string => `${pid} ${processBirth(pid)}`;
+
+  function lineOf(pid: number): string | undefined {
+    for (let one = pid; one > 1 && one !== process.pid; one = statOf(one)?.parent ?? 1) {
+      if (lines.has(one) && lines.get(one) === lineKey(one)) return lines.get(one);
+    }
+    return undefined;
+  }
+
+  function isViewer({ argv: [program = '', ...words] }: Caller): boolean {
+    const name = basename(program);
+    const editing = config.editing[name];
+    return config.viewers.includes(name) && !(editing && words.some((word) => new RegExp(editing).test(word)));
+  }
+
+  function settle(): number {
+    const open = new Map([...new Set(writing.values())].map((pid) => [pid, openPaths(pid)]));
+    for (const [path, pid] of writing) {
+      if (open.get(pid)?.has(path)) continue;
+      writing.delete(path);
+      known.set(path, { fingerprint: fingerprintOf(path) });
+    }
+    return writing.size;
+  }
+
+  function obstacle(caller: Caller, path: string): string | undefined {
+    if (writing.has(path) || !isGated(path)) return undefined;
+    const knowledge = known.get(path);
+    const isToolsOwn = knowledge?.from !== undefined && performance.now() < knowledge.from;
+    if (isToolsOwn) known.delete(path);
+    if (!knowledge || isToolsOwn) return 'has not read it';
+    if (knowledge.fingerprint !== fingerprintOf(path)) return 'read it before its last change';
+    return knowledge.line && knowledge.line === lineOf(caller.pid) ? 'reads it only in this same command' : undefined;
+  }
+
+  function filesOf({ path, status, operation }: Change): string[] {
+    if (isFolder(status)) return operation === 'rename-from' && isGated(path) ? filesBelow(path) : [];
+    return typeOf(status) === O.S_IFREG ? [path] : [];
+  }
+
+  return {
+    execAllowed({ pid, ppid, role }, { request }) {
+      // The wrapped shell and the agent's launch chain hold the whole run, not one command.
+      if (isCommandLine(request.argv) && role !== 'launcher' && ppid !== process.pid) lines.set(pid, lineKey(pid));
+      return undefined;
+    },
+    onRead(caller, path) {
+      if (writing.has(path) || !isGated(path)) return;
+      const isOwn = caller.role === 'agent' && config.ownReads !== 'never';
+      if (!isOwn && (!isViewer(caller) || printsToFile(caller))) return;
+      const fingerprint = fingerprintOf(path);
+      if (known.get(path)?.fingerprint === fingerprint) return;
+      const from = config.ownReads === 'settled' ? performance.now() + EDIT_TOOL_MS : undefined;
+      known.set(path, isOwn ? { fingerprint, from } : { fingerprint, line: lineOf(caller.pid) });
+    },
+    beforeChange(caller, changes): Verdict | undefined {
+      for (const path of changes.flatMap(filesOf)) {
+        const why = obstacle(caller, path);
+        if (!why) continue;
+        const file = path.slice(workspace.length + 1);
+        const reason = `a gated run changes only what the agent has read, and it ${why}: read ${file} first`;
+        return { decision: 'deny', rule: 'gate:read-first', reason, final: true };
+      }
+      return undefined;
+    },
+    afterChange({ pid }, changes) {
+      for (const { path, operation, other = '' } of changes.filter((change) => isGated(change.path))) {
+        if (operation === 'open' || operation === 'truncate' || (operation === 'rename-to' && writing.has(other))) {
+          writing.set(path, pid);
+          host.tell('plans.writing', undefined);
+        } else if (operation === 'unlink') known.delete(path);
+        else if (operation !== 'link') {
+          const isTree = operation === 'rename-to' && lstatSync(fsPath(path), { throwIfNoEntry: false })?.isDirectory();
+          for (const file of isTree ? filesBelow(path) : [path]) known.set(file, { fingerprint: fingerprintOf(file) });
+        }
+      }
+    },
+    policyChanged() {
+      isOutput = outputMatcher();
+    },
+    services: { 'plans.settle': settle },
+  };
+}

@@ -1,0 +1,187 @@
+// The plan of a live run. It loads when a run first has to do with a plan.
+import { watch } from 'chokidar';
+import { agentOf } from '../agents/agent.ts';
+import { Failure, messageOf } from '../runtime/failure.ts';
+import type { PolicyChange, Run } from '../runtime/run.ts';
+import { plainText } from '../text/plain.ts';
+import { type DecisionName, decide, type PayloadOf } from './decisions.ts';
+import { type Desk, fullText, type LiveRun, type Message } from './desk.ts';
+import { refresh } from './drafts.ts';
+import { briefText, promptOf, runDesk, writeReviewFile } from './handover.ts';
+import { holdsOpen } from './processes.ts';
+import { progressOf } from './render.ts';
+import { type PlanState, planInForce, policyScope } from './store.ts';
+
+/** How long a plan file must rest before it is read. */
+const REST_MS = 150;
+const MOST_PLAN_FILES = 1000;
+const MOST_UNDELIVERED = 300_000;
+
+export class Session {
+  readonly run: Run;
+  readonly desk: Desk;
+  /** Called after each piece of work on the plan. */
+  readonly observers: Set<() => void> = new Set();
+  /** Tool calls that wait for the user's decision. */
+  readonly waiters: Set<(message: Message) => void> = new Set();
+  /** The plan files that the run wrote. */
+  readonly files: Set<string> = new Set();
+  readonly ended: AbortController = new AbortController();
+  #queue: Promise<unknown> = Promise.resolve();
+  #watcher: ReturnType<typeof watch> | undefined;
+  #timer: NodeJS.Timeout | undefined;
+  #writer = 0;
+  #announced = 0;
+  /** The mode whose arguments the agent was started with. */
+  #launchMode: string;
+
+  constructor(run: Run, launchMode: string) {
+    this.run = run;
+    this.#launchMode = launchMode;
+    const live: LiveRun = {
+      get mode() {
+        return run.policy.mode.base;
+      },
+      enforce: (mode, by) => this.#enforce(mode, by),
+      checkFresh: () => this.#checkFresh(),
+      deliver: (message, fresh) => this.#deliver(message, fresh),
+    };
+    this.desk = { ...runDesk(run), live };
+    run.events.on('mode', (mode) => this.#modeChanged(mode));
+    this.#showStatus();
+  }
+
+  /** Work on the plan takes turns. Nothing in a turn may wait for the user's answer on the plan. */
+  inTurn<Result>(work: (desk: Desk) => Result | Promise<Result>): Promise<Result> {
+    const result = this.#queue.then(() => work(this.desk));
+    this.#queue = result
+      .catch(() => {})
+      .then(() => {
+        this.#showStatus();
+        for (const observer of this.observers) observer();
+      });
+    return result;
+  }
+
+  decide<Name extends DecisionName>(name: Name, payload?: PayloadOf<Name>): Promise<PlanState> {
+    return this.inTurn((desk) => decide(desk, name, payload));
+  }
+
+  /** The run wrote a plan file, which is now its plan. */
+  written(path: string, pid: number): Promise<void> {
+    if (this.files.size < MOST_PLAN_FILES) this.files.add(path);
+    return this.inTurn(({ state, save }) => {
+      const textDigest = state.file?.path === path ? state.file.textDigest : undefined;
+      if (state.file?.path !== path) this.#follow(path);
+      state.file = { path, at: Date.now(), unread: true, textDigest };
+      this.#writer = pid;
+      save();
+      this.#readSoon();
+    });
+  }
+
+  /** What the agent has yet to hear, once. */
+  takeUndelivered(): string | undefined {
+    const { state } = this.desk;
+    const text = state.undelivered;
+    state.undelivered = undefined;
+    return text;
+  }
+
+  async close(): Promise<void> {
+    this.ended.abort();
+    await this.#read();
+    clearTimeout(this.#timer);
+    await this.#watcher?.close();
+  }
+
+  #follow(path: string): void {
+    void this.#watcher?.close();
+    this.#watcher = watch(path, { ignoreInitial: true, followSymlinks: false, depth: 0 })
+      .on('all', () => this.#readSoon())
+      // Every decision reads the file anew, so a watch that fails costs only the early notice.
+      .on('error', () => {});
+  }
+
+  #readSoon(): void {
+    clearTimeout(this.#timer);
+    this.#timer = setTimeout(() => this.#read(), REST_MS).unref();
+  }
+
+  #read(): Promise<void> {
+    return this.inTurn(async (desk) => {
+      const { file } = desk.state;
+      if (!file) return;
+      const isOpen = holdsOpen(this.#writer, file.path);
+      await refresh(desk);
+      if (isOpen) this.#readSoon();
+      else file.unread = false;
+      desk.save();
+    }).catch((error) => this.run.ui.notify(messageOf(error)));
+  }
+
+  #showStatus(): void {
+    const { state } = this.desk;
+    const approved = planInForce(state);
+    const draft = state.draft?.status === 'waiting for review' ? state.draft : undefined;
+    const progress = approved?.steps.length ? `steps ${progressOf(approved)}` : undefined;
+    const waiting = draft && (draft.problem ? 'plan incomplete' : 'plan to review');
+    this.run.ui.setStatus('plan', [progress, waiting].filter(Boolean).join(', ') || undefined);
+    if (!draft || draft.version === this.#announced || this.ended.signal.aborted) return;
+    this.#announced = draft.version;
+    if (!draft.problem) return;
+    state.undelivered ??= `planguard can't use the plan: ${draft.problem}`;
+    writeReviewFile(this.run.folder, { event: 'incomplete', text: draft.problem });
+  }
+
+  async #enforce(mode: string | undefined, by: string): Promise<void> {
+    const { run } = this;
+    const must = (change: PolicyChange): void => {
+      if (!change.applied) throw new Failure(change.reason);
+    };
+    const approved = planInForce(this.desk.state);
+    const plan = approved && policyScope(approved, this.desk.state.root);
+    const setScope = async () => must(await run.changePolicy(({ scope }) => ({ scope: { ...scope, plan } })));
+    if (plan) await setScope();
+    if (mode && mode !== run.policy.mode.name) must(await run.setMode(mode, by));
+    if (!plan) await setScope();
+  }
+
+  #checkFresh(): void {
+    const agent = agentOf(this.run);
+    if (agent.launchFor({ mode: 'build', prompt: 'plan' })) return;
+    throw new Failure(`no profile says how to give ${agent.name} a first prompt. Approve without --fresh.`);
+  }
+
+  /** A user who flips to agent mode has answered a waiting review in another way. */
+  #modeChanged(mode: string): void {
+    if (this.run.policy.mode.base !== 'agent') return;
+    const text = `The user switched planguard to ${mode} mode without approving a scope. Go ahead with the plan.`;
+    for (const waiter of this.waiters) waiter({ event: 'mode-changed', text });
+  }
+
+  async #deliver(news: Message, fresh: boolean): Promise<void> {
+    const { run } = this;
+    const agent = agentOf(run);
+    const earlier = this.takeUndelivered();
+    const message = earlier && !fresh ? { ...news, text: `${earlier}\n${news.text}` } : news;
+    writeReviewFile(run.folder, message);
+    // Edits go along with the decision that follows them.
+    if (news.event !== 'edited') {
+      const mode = run.policy.mode.name;
+      const restarts = fresh || (news.event !== 'rejected' && agent.argumentsDiffer(this.#launchMode, mode));
+      const launch = restarts && agent.launchFor({ mode, prompt: promptOf(message, run.folder), resume: !fresh });
+      if (launch) {
+        this.#launchMode = mode;
+        return run.restart(launch);
+      }
+      if (this.waiters.size > 0) return this.waiters.forEach((waiter) => void waiter(message));
+      if (run.ui.interactive && agent.takesMessages) {
+        // An unknown agent may take each line as a message of its own.
+        const text = agent.profile ? fullText(message) : briefText(message, run.folder).replace(/\s*\n\s*/g, ' ');
+        return run.ui.sendToAgent(plainText(text));
+      }
+    }
+    this.desk.state.undelivered = fullText(message).slice(-MOST_UNDELIVERED);
+  }
+}

@@ -1,0 +1,228 @@
+// What the agent's tools and hooks do. Anything in the run can call these, so they check their input and only ask.
+import { resolve } from 'node:path';
+import { Failure } from '../runtime/failure.ts';
+import { plainLine, shorten } from '../text/plain.ts';
+import { latestPlan } from './decisions.ts';
+import { type Desk, fullText, type Message, nameOf, record } from './desk.ts';
+import { finishStep, refresh, takeText } from './drafts.ts';
+import { approvalMessage } from './handover.ts';
+import { review } from './panel.ts';
+import { checkPlanSize, ignorePlansFolder, LARGEST_PLAN, plansFolder, writePlanFile } from './plan-file.ts';
+import { tidyText } from './reader/plan.ts';
+import { contractLines, headline, printable, progressOf } from './render.ts';
+import { beyond, globText, MOST_FILES, resolvePaths } from './scope.ts';
+import type { Session } from './session.ts';
+import { type ApprovedPlan, allFiles, planInForce } from './store.ts';
+import { widen } from './widening.ts';
+
+export type Input = Record<string, unknown>;
+type Tool = (session: Session, input: Input, closed: AbortSignal) => Promise<unknown>;
+
+const LONGEST_TEXT = 4000;
+const MOST_OPTIONS = 9;
+const NO_TERMINAL = 'No one is at a terminal to answer.';
+const PLANNING =
+  'Explore without changing anything, then submit a plan in Markdown with context, ordered steps, a "Files" section ' +
+  '(each path or glob that you will change) and a "Verification" section (commands).';
+
+function textOf(value: unknown, name: string, longest = LONGEST_TEXT): string {
+  if (value === undefined || value === null) return '';
+  if (typeof value === 'string' && value.length <= longest) return value;
+  throw new Failure(`${name} must be text of at most ${longest} characters.`);
+}
+
+function approvedPlan({ desk }: Session): ApprovedPlan {
+  const plan = planInForce(desk.state);
+  if (!plan) throw new Failure('no plan is approved. Submit one with exit_plan_mode.');
+  return plan;
+}
+
+async function confirm({ run }: Session, title: string, body: string[], signal: AbortSignal): Promise<boolean> {
+  const choices = [
+    { id: 'no', key: 'n', label: 'No' },
+    { id: 'yes', key: 'y', label: 'Yes' },
+  ];
+  return (await run.ui.choose({ title, body, choices, signal })) === 'yes';
+}
+
+async function tighten({ run }: Session, by: string): Promise<string> {
+  const change = await run.setMode('plan', by);
+  return change.applied ? `planguard is in plan mode. ${PLANNING}` : `The mode did not change: ${change.reason}`;
+}
+
+const enter: Tool = async (session, input, closed) => {
+  const { mode } = session.run.policy;
+  const reason = textOf(input.reason, 'reason');
+  if (mode.base === 'plan') return `planguard is in plan mode already. ${PLANNING}`;
+  if (await confirm(session, 'The agent asks to plan first. Switch to plan mode?', reason.split('\n'), closed)) {
+    return tighten(session, 'enter_plan_mode');
+  }
+  return `${session.run.ui.interactive ? 'The user did not agree.' : NO_TERMINAL} The mode is still ${mode.name}.`;
+};
+
+const ownEnter: Tool = async (session) => {
+  const { mode } = session.run.policy;
+  const isTight = mode.base === 'plan' || mode.base === 'ask';
+  return isTight ? `planguard is in ${mode.name} mode. ${PLANNING}` : tighten(session, 'the agent’s plan mode');
+};
+
+/** Gives a plan that came as text a file that the user can edit, if the mode lets the agent write one. */
+function fileFor({ run }: Session, text: string): string | undefined {
+  const root = run.policyInput.places.workspace;
+  const path = `${plansFolder(root)}/plan-${run.id}.md`;
+  const request = { kind: 'write', role: 'agent', path, operation: 'open', exists: true, isFolder: false } as const;
+  if (run.policy.judge(request).decision !== 'allow') return undefined;
+  try {
+    writePlanFile(path, text, root);
+  } catch {
+    return undefined;
+  }
+  ignorePlansFolder(root);
+  return path;
+}
+
+async function takeSubmission(session: Session, input: Input): Promise<void> {
+  const text = textOf(input.plan, 'plan', LARGEST_PLAN);
+  checkPlanSize(Buffer.byteLength(text));
+  const named = textOf(input.path, 'path');
+  const path = named && resolve(session.desk.state.root, named);
+  const isWritten = session.files.has(path);
+  if (path && !isWritten && !text) {
+    throw new Failure(`this run did not write ${named} as a plan. Write it in .planguard/plans/, or pass its text.`);
+  }
+  if (isWritten && path !== session.desk.state.file?.path) await session.written(path, 0);
+  const state = await session.decide('look');
+  const isKnown = isWritten || tidyText(text) === (state.draft ?? state.approved)?.text;
+  if (text.trim() && !isKnown) {
+    const file = fileFor(session, text);
+    if (file) await session.written(file, 0);
+    await session.inTurn((desk: Desk) => takeText(desk, text, 'agent', file).then(() => refresh(desk)));
+  }
+  await session.inTurn((desk) => {
+    const { draft } = desk.state;
+    if (!draft || draft.status === 'waiting for review') return;
+    draft.status = 'waiting for review';
+    record(desk, draft, 'submitted', `The agent submitted ${nameOf(draft)} again`);
+  });
+}
+
+async function submitForReview(session: Session, input: Input, closed: AbortSignal): Promise<{ approved: boolean; text: string }> {
+  const { run, desk } = session;
+  await takeSubmission(session, input);
+  if (!desk.state.draft && !desk.state.approved) throw new Failure(`there is no plan yet. ${PLANNING}`);
+  const plan = latestPlan(run.id, desk.state);
+  if (plan.problem) {
+    session.takeUndelivered();
+    throw new Failure(`${plan.problem} Then submit it again.`);
+  }
+  if (plan === planInForce(desk.state) && run.policy.mode.base === 'build') {
+    return { approved: true, text: session.takeUndelivered() ?? approvalMessage(approvedPlan(session)).text };
+  }
+  const waits = `The plan is submitted, and the mode is still ${run.policy.mode.name}. Stop here, and wait for the user's decision.`;
+  if (!run.ui.interactive) return { approved: false, text: `${waits} They review it with \`planguard plan show\`.` };
+  let waiter = (_message?: Message): void => {};
+  const decision = new Promise<Message | undefined>((resolve) => {
+    waiter = resolve;
+  });
+  session.waiters.add(waiter);
+  closed.addEventListener('abort', () => waiter());
+  // A decision from another terminal closes the review before it has been delivered.
+  void review(session).then(() => session.inTurn(() => waiter()));
+  const message = await decision;
+  session.waiters.delete(waiter);
+  const approved = message?.event === 'approved' || message?.event === 'mode-changed';
+  return { approved, text: message ? fullText(message) : waits };
+}
+
+const submit: Tool = async (session, input, closed) => (await submitForReview(session, input, closed)).text;
+
+const ownExit: Tool = async (session, input, closed) => {
+  const { mode } = session.run.policy;
+  // The user has let planguard go on already, so the agent's own mode follows.
+  if (mode.base === 'agent' || mode.base === 'edit') return { approved: true, text: `planguard is in ${mode.name} mode.` };
+  return submitForReview(session, input, closed).catch((error) => {
+    if (error instanceof Failure) return { approved: false, text: `planguard: ${error.message}` };
+    throw error;
+  });
+};
+
+const ask: Tool = async ({ run }, input, signal) => {
+  const question = textOf(input.question, 'question');
+  const given = input.options ?? [];
+  if (!question.trim() || !Array.isArray(given) || given.length > MOST_OPTIONS) {
+    throw new Failure(`give a question, and at most ${MOST_OPTIONS} options.`);
+  }
+  const options = given.map((option) => ({
+    label: textOf(option?.label ?? option, 'an option', 500),
+    description: textOf(option?.description, 'a description', 1000),
+  }));
+  if (!run.ui.interactive) return `${NO_TERMINAL} Choose for yourself, and state the assumption in your plan.`;
+  const body = question.split('\n');
+  const described = options.flatMap(({ description }, index) => (description ? `${index + 1}: ${description}` : []));
+  const choices = options.map(({ label }, index) => ({ id: `${index}`, key: `${index + 1}`, label }));
+  const other = { id: 'other', key: 'o', label: 'Another answer' };
+  const title = 'The agent asks';
+  const picked =
+    choices.length === 0
+      ? other.id
+      : await run.ui.choose({ title, body: [...body, ...described], choices: [...choices, other], signal, expires: false });
+  const answer = picked === other.id ? await run.ui.input(title, { body, signal }) : options[Number(picked)]?.label;
+  const reason = `The agent asked "${shorten(question, 120)}": ${answer ? shorten(answer, 120) : 'no answer'}`;
+  run.log({ kind: 'plan', reason, detail: { event: 'asked', question, answer } });
+  return answer ? `The user answered: ${answer}` : 'The user did not answer.';
+};
+
+const step: Tool = async (session, input) => {
+  const plan = approvedPlan(session);
+  const number = Number(input.step);
+  if (!plan.steps[number - 1]) throw new Failure(`the plan has ${plan.steps.length} steps, numbered from 1.`);
+  const note = textOf(input.note, 'note');
+  await session.inTurn((desk) => finishStep(desk, number, note));
+  const next = plan.steps.findIndex(({ done }) => !done);
+  const then = next < 0 ? 'Tell the user, who runs `planguard plan verify`.' : `Next is step ${next + 1}: ${plan.steps[next]?.text}`;
+  return `${progressOf(plan)} steps are done. ${then}`;
+};
+
+const scope: Tool = async (session, { files, reason }, closed) => {
+  const plan = approvedPlan(session);
+  if (!Array.isArray(files) || files.length === 0 || files.length + plan.widened.length > MOST_FILES) {
+    throw new Failure(`files must list from 1 to ${MOST_FILES} paths or globs.`);
+  }
+  const why = textOf(reason, 'reason');
+  const { globs, leftOut } = resolvePaths(files.map((file) => textOf(file, 'a path')), session.desk.state);
+  if (leftOut.length > 0) throw new Failure(`a plan can't take in ${leftOut.join(', ')}. Ask the user.`);
+  const [outside, unexcepted] = [beyond(globs, allFiles(plan)), beyond(globs, plan.except)];
+  const added = globs.filter((glob) => outside.includes(glob) || !unexcepted.includes(glob));
+  if (added.length === 0) return 'The plan covers those files already.';
+  const body = [...added.map((glob) => `  ${plainLine(globText(glob))}`), '', ...why.split('\n')];
+  if (!(await confirm(session, 'The agent asks to widen the plan. Add these?', body, closed))) {
+    return `${session.run.ui.interactive ? 'The user did not agree.' : NO_TERMINAL} Stay within the plan.`;
+  }
+  await widen(session, added, why);
+  return `The user added ${added.map(globText).join(', ')} to the plan.`;
+};
+
+const status: Tool = async (session) => {
+  const state = await session.decide('look');
+  const plans = [state.approved, state.draft].filter((plan) => plan !== undefined);
+  const described = plans.map((plan) => `${headline(plan)}\n${printable(contractLines(state, plan), false)}`);
+  const news = session.takeUndelivered() ?? state.news;
+  const mode = `planguard is in ${session.run.policy.mode.name} mode${state.options.gated ? ', gated' : ''}.`;
+  return [mode, ...(plans.length > 0 ? described : ['There is no plan.']), ...(news ? [`Latest: ${news}`] : [])].join('\n');
+};
+
+const TOOLS = { enter, ownEnter, submit, ownExit, ask, step, scope, status };
+export type ToolName = keyof typeof TOOLS;
+
+const MOST_WAITING = 16;
+let waiting = 0;
+
+export async function callTool(session: Session, name: ToolName, input: unknown, closed: AbortSignal): Promise<unknown> {
+  if (waiting >= MOST_WAITING) throw new Failure(`${MOST_WAITING} requests wait for the user already. Wait for those.`);
+  waiting++;
+  try {
+    return await TOOLS[name](session, Object(input), closed);
+  } finally {
+    waiting--;
+  }
+}

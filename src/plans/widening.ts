@@ -1,0 +1,90 @@
+// A write outside the approved plan asks the user whether to widen it, once for each command.
+import { argvOf, statOf } from '../linux/processes.ts';
+import { escapeGlob } from '../policy/globs.ts';
+import { isWithin } from '../policy/paths.ts';
+import type { WriteRequest } from '../policy/types.ts';
+import { processBirth } from '../runtime/runs.ts';
+import { commandText, plainLine, shorten } from '../text/plain.ts';
+import { record } from './desk.ts';
+import { isCommandLine, isShell } from './processes.ts';
+import { globText } from './scope.ts';
+import type { Session } from './session.ts';
+import { planInForce } from './store.ts';
+
+/** How long an answer covers the retries of an agent or a shell, which outlive any one command. */
+const RETRY_MS = 3000;
+const MOST_REMEMBERED = 1000;
+
+interface Answer {
+  yes: Promise<boolean>;
+  /** For a process that is not one command: the path that was asked about, and until when the answer holds. */
+  path?: string;
+  until: number;
+}
+
+export function widen(session: Session, globs: string[], why: string): Promise<void> {
+  return session.inTurn(async (desk) => {
+    const plan = planInForce(desk.state);
+    const added = globs.filter((glob) => !plan?.widened.includes(glob));
+    if (!plan || added.length === 0) return;
+    plan.widened.push(...added);
+    plan.except = plan.except.filter((glob) => !added.includes(glob));
+    await desk.live?.enforce(undefined, 'widened plan');
+    const files = added.map(globText);
+    record(desk, plan, 'widened', `The user added ${shorten(files.join(', '), 200)} to the plan`, { files, why });
+  });
+}
+
+/** The process that stands for the command: the shell line that the writer is part of, else the writer itself. */
+function commandOf(pid: number, { role }: WriteRequest): number | undefined {
+  if (role !== 'command') return undefined;
+  const isRoot = (one: number): boolean => statOf(one)?.parent === process.pid;
+  const rootOf = (one: number): number => (isRoot(one) || one <= 1 ? one : rootOf(statOf(one)?.parent ?? 1));
+  // A subshell has its parent's argv, so those of the wrapped shell are no lines of their own.
+  const wrapped = argvOf(rootOf(pid)).join('\0');
+  for (let one = pid; one > 1 && !isRoot(one); one = statOf(one)?.parent ?? 1) {
+    const argv = argvOf(one);
+    const isSubshell = argv.join('\0') === argvOf(statOf(one)?.parent ?? 1).join('\0');
+    if (isCommandLine(argv) && !isSubshell && argv.join('\0') !== wrapped) return one;
+  }
+  return isShell(argvOf(pid)) ? undefined : pid;
+}
+
+export function createWidener(session: Session): (request: WriteRequest, pid: number) => Promise<boolean> {
+  const answers = new Map<string, Answer>();
+  const { ui } = session.run;
+
+  async function ask(relative: string, operation: string, pid: number, isCommand: boolean): Promise<boolean> {
+    const verb = { unlink: 'remove', rmdir: 'remove', 'rename-from': 'move', mkdir: 'create' }[operation] ?? 'write';
+    const answer = await ui.choose({
+      title: 'Widen the plan?',
+      body: [
+        [{ text: shorten(commandText(argvOf(pid)), 200), style: 'cyan' }],
+        [{ text: `wants to ${verb} ` }, { text: plainLine(relative), style: 'bold' }, { text: ', which the plan does not list.' }],
+      ],
+      choices: [
+        { id: 'no', key: 'n', label: 'No' },
+        { id: 'yes', key: 'y', label: isCommand ? 'Add it, and the rest that this command writes' : 'Add it to the plan' },
+      ],
+    });
+    return answer === 'yes';
+  }
+
+  return async (request, pid) => {
+    const { path, operation, isFolder } = request;
+    const relative = path.slice(session.desk.state.root.length + 1);
+    const command = commandOf(pid, request);
+    const key = `${command ?? pid} ${processBirth(command ?? pid)}`;
+    let answer = answers.get(key);
+    if (!answer || Date.now() > answer.until || !isWithin(path, answer.path ?? '/')) {
+      if (answers.size >= MOST_REMEMBERED) answers.clear();
+      const yes = ask(relative, operation, pid, command !== undefined);
+      answer = { yes, path: command === undefined ? path : undefined, until: Number.POSITIVE_INFINITY };
+      answers.set(key, answer);
+    }
+    const yes = await answer.yes;
+    if (command === undefined) answer.until = Date.now() + RETRY_MS;
+    if (yes && !isFolder) await widen(session, [escapeGlob(relative)], 'a write asked for it');
+    return yes;
+  };
+}
