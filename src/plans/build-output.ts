@@ -16,7 +16,11 @@ export async function findBuildOutput(root: string): Promise<ApprovedPlan['outpu
   const patterns = ignoreGlobs(places).map(({ glob, ignored }) => ({ glob: glob.slice(top.length), ignored }));
   if (patterns.length === 0 || places.gitFolders.length === 0) return patterns;
   const signal = AbortSignal.timeout(60_000);
-  const { status, stdout, stderr } = await runGuarded(['/bin/sh', '-c', LIST_TRACKED], { workspace: root, mode: 'ask', signal });
+  const { status, stdout, stderr } = await runGuarded(['/bin/sh', '-c', LIST_TRACKED], {
+    workspace: root,
+    mode: 'ask',
+    signal,
+  });
   if (status !== 0 && status !== NOT_FOUND) {
     throw new Failure(`git could not tell tracked files from build output. Mend this and try again:\n${stderr}`);
   }

@@ -132,7 +132,9 @@ async function verified(desk: Desk, { digest, commands, output }: Verification):
   const failed = commands.find(({ status }) => status !== 0);
   plan.verification = failed ? 'failed' : 'passed';
   const file = keepCopy(desk.id, state, 'verification.txt', output);
-  const outcome = failed ? `Verification failed: \`${failed.command}\` exited with ${failed.status}` : 'Verification passed';
+  const outcome = failed
+    ? `Verification failed: \`${failed.command}\` exited with ${failed.status}`
+    : 'Verification passed';
   record(desk, plan, 'verified', outcome, { passed: !failed, commands, file });
   if (!failed) return;
   let next = 'Find the cause.';
@@ -163,7 +165,11 @@ export type DecisionName = keyof typeof DECISIONS;
 export type PayloadOf<Name extends DecisionName> = Parameters<(typeof DECISIONS)[Name]>[1];
 
 /** Every decision starts from the plan file as it is now, and returns the state that it left. */
-export async function decide<Name extends DecisionName>(desk: Desk, name: Name, payload: PayloadOf<Name>): Promise<PlanState> {
+export async function decide<Name extends DecisionName>(
+  desk: Desk,
+  name: Name,
+  payload: PayloadOf<Name>,
+): Promise<PlanState> {
   await refresh(desk);
   await DECISIONS[name](desk, payload as never);
   return desk.state;

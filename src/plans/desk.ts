@@ -5,7 +5,14 @@ import { type Plan, type PlanState, saveState } from './store.ts';
 
 /** The user's word to the agent. */
 export interface Message {
-  event: 'approved' | 'changes-requested' | 'rejected' | 'edited' | 'incomplete' | 'verification-failed' | 'mode-changed';
+  event:
+    | 'approved'
+    | 'changes-requested'
+    | 'rejected'
+    | 'edited'
+    | 'incomplete'
+    | 'verification-failed'
+    | 'mode-changed';
   text: string;
   /** The plan to hand over with it. */
   plan?: Plan;

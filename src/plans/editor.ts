@@ -17,12 +17,21 @@ function editorPath({ root, workspace }: Roots): string {
 }
 
 /** Opens the text in the user's editor, and has `take` accept the result. If that fails, the edits are kept. */
-export async function editInEditor(runId: string, roots: Roots, text: string, take: (edited: string) => Promise<unknown>): Promise<boolean> {
+export async function editInEditor(
+  runId: string,
+  roots: Roots,
+  text: string,
+  take: (edited: string) => Promise<unknown>,
+): Promise<boolean> {
   const editor = process.env.VISUAL || process.env.EDITOR || 'vi';
   const file = join(runFolder(runId), `plan-edit-${Date.now()}.md`);
   saveFile(file, text);
   const env = { ...process.env, PATH: editorPath(roots) };
-  const child = spawn('/bin/sh', ['-c', `${editor} "$1"`, 'editor', file], { cwd: runFolder(runId), env, stdio: 'inherit' });
+  const child = spawn('/bin/sh', ['-c', `${editor} "$1"`, 'editor', file], {
+    cwd: runFolder(runId),
+    env,
+    stdio: 'inherit',
+  });
   const [status] = await once(child, 'exit');
   const bytes = readFileSync(file);
   const isChanged = !bytes.equals(Buffer.from(text));

@@ -5,31 +5,18 @@ import { describeMode } from '../policy/modes.ts';
 import { isBelow } from '../policy/paths.ts';
 import { gitPartOf } from '../policy/scope.ts';
 import type { Request, Verdict, WriteRequest } from '../policy/types.ts';
-import { Failure, messageOf } from '../runtime/failure.ts';
-import type { Feature, Run, RunSetup } from '../runtime/run.ts';
+import { messageOf } from '../runtime/failure.ts';
+import type { Feature, Run } from '../runtime/run.ts';
 import type { DecisionName } from './decisions.ts';
 import type { PlansConfig } from './plugin.ts';
 import type { Session } from './session.ts';
-import { loadState, planInForce, policyScope, SCOPE_VARIABLE } from './store.ts';
+import { planInForce } from './store.ts';
 import type { ToolName } from './tools.ts';
 
 const TOOL_NAMES: ToolName[] = ['enter', 'ownEnter', 'submit', 'ownExit', 'ask', 'step', 'scope', 'status'];
 
 let opening: Promise<Session> | undefined;
 let session: Session | undefined;
-
-/** A verification's side run builds within the scope of the run that it verifies. */
-function lendScope({ policyInput, launch }: RunSetup): void {
-  const state = process.env[SCOPE_VARIABLE] ? loadState(process.env[SCOPE_VARIABLE]) : undefined;
-  if (!state?.approved) return;
-  const { places } = policyInput;
-  policyInput.scope.plan = policyScope(state.approved, places.workspace);
-  policyInput.mode = 'build';
-  if (state.options.worktree === undefined && places.workspace !== state.workspace) {
-    places.readOnlyTrees.push(state.workspace);
-  }
-  delete launch.env[SCOPE_VARIABLE];
-}
 
 function isOutsidePlan(run: Run, request: Request, verdict: Verdict): request is WriteRequest {
   const { places, scope } = run.policyInput;
@@ -66,12 +53,16 @@ function start(run: Run): void {
   const hasPlan = (): boolean => (session?.desk.state.draft ?? session?.desk.state.approved) !== undefined;
   const review = async (): Promise<void> => (await import('./panel.ts')).review(await open());
 
-  run.onBroker('plans.written', async ({ path, pid }: { path: string; pid: number }) => (await open()).written(path, pid));
+  run.onBroker('plans.written', async ({ path, pid }: { path: string; pid: number }) =>
+    (await open()).written(path, pid),
+  );
   run.onControl('plan.decide', async ({ name, payload }: { name: DecisionName; payload: never }) =>
     (await open()).decide(name, payload),
   );
   for (const name of TOOL_NAMES) {
-    run.onInside(`plan.${name}`, async (input, closed) => (await import('./tools.ts')).callTool(await open(), name, input, closed));
+    run.onInside(`plan.${name}`, async (input, closed) =>
+      (await import('./tools.ts')).callTool(await open(), name, input, closed),
+    );
   }
   run.guardModeChange(async (mode, by) => {
     const obstacle = modeObstacle(run, mode);
@@ -101,15 +92,12 @@ function start(run: Run): void {
 
 export const plansFeature: Feature = {
   async prepare(setup) {
-    const { options, policyInput } = setup;
-    if (options.side) return lendScope(setup);
+    const { options } = setup;
+    if (options.side) return;
     const gates = options.gated ? await (await import('./gates.ts')).prepareGates(setup) : undefined;
     setup.pluginConfig.plans = { planFolders: agentOf(setup).planFolders, gates } satisfies PlansConfig;
     setup.launch.env.PLANGUARD_REVIEW = join(setup.folder, 'plans/review.txt');
     if (options.resume) (await import('./handover.ts')).carryOver(setup, options.resume);
-    else if (options.mode && describeMode(policyInput.rules, options.mode).base === 'build') {
-      throw new Failure('build mode needs an approved plan. Start in plan mode, or use `planguard plan resume`.');
-    }
   },
   start,
   async finish(run) {

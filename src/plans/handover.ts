@@ -8,7 +8,17 @@ import { saveFile } from '../runtime/runs.ts';
 import { shorten } from '../text/plain.ts';
 import { type Desk, fullText, type Message, nameOf, record } from './desk.ts';
 import { globText } from './scope.ts';
-import { type ApprovedPlan, allFiles, keepCopy, loadState, type Plan, type PlanState, planInForce, policyScope, saveState } from './store.ts';
+import {
+  type ApprovedPlan,
+  allFiles,
+  keepCopy,
+  loadState,
+  type Plan,
+  type PlanState,
+  planInForce,
+  policyScope,
+  saveState,
+} from './store.ts';
 
 /** One argument may have 128 KB. */
 const LONGEST_PROMPT = 100_000;

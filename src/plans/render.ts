@@ -13,7 +13,9 @@ function line(text: string, style?: Style): StyledLine {
 function inline(text: string, style?: Style): StyledLine {
   return text.split(/(`[^`]+`|(?<![/*])\*\*[^*/`]+\*\*(?![/*]))/).map((piece, index) => {
     if (index % 2 === 0) return { text: piece, style };
-    return piece.startsWith('`') ? { text: piece.slice(1, -1), style: 'cyan' } : { text: piece.slice(2, -2), style: 'bold' };
+    return piece.startsWith('`')
+      ? { text: piece.slice(1, -1), style: 'cyan' }
+      : { text: piece.slice(2, -2), style: 'bold' };
   });
 }
 

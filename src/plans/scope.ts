@@ -33,7 +33,9 @@ export function existsIn(root: string, path: string): boolean {
 
 /** Stars, question marks and `{a,b}` are wildcards. Brackets are not: web frameworks name their routes with them. */
 function globOf(path: string): string {
-  return path.replace(new RegExp(`${ALTERNATIVES.source}|[{}]`, 'g'), (found) => (found.length > 1 ? found : `\\${found}`)).replace(/[[\]]/g, '\\$&');
+  return path
+    .replace(new RegExp(`${ALTERNATIVES.source}|[{}]`, 'g'), (found) => (found.length > 1 ? found : `\\${found}`))
+    .replace(/[[\]]/g, '\\$&');
 }
 
 function faultOf(relative: string): string | undefined {

@@ -65,9 +65,6 @@ export interface PlanState extends Roots {
   undelivered?: string;
 }
 
-/** Tells a side run whose approved scope it works in. */
-export const SCOPE_VARIABLE = 'PLANGUARD_SCOPE_OF';
-
 function storeFolder(runId: string): string {
   const folder = join(runFolder(runId), 'plans');
   mkdirSync(folder, { recursive: true, mode: 0o700 });

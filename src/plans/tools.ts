@@ -106,7 +106,11 @@ async function takeSubmission(session: Session, input: Input): Promise<void> {
   });
 }
 
-async function submitForReview(session: Session, input: Input, closed: AbortSignal): Promise<{ approved: boolean; text: string }> {
+async function submitForReview(
+  session: Session,
+  input: Input,
+  closed: AbortSignal,
+): Promise<{ approved: boolean; text: string }> {
   const { run, desk } = session;
   await takeSubmission(session, input);
   if (!desk.state.draft && !desk.state.approved) throw new Failure(`there is no plan yet. ${PLANNING}`);
@@ -139,7 +143,8 @@ const submit: Tool = async (session, input, closed) => (await submitForReview(se
 const ownExit: Tool = async (session, input, closed) => {
   const { mode } = session.run.policy;
   // The user has let planguard go on already, so the agent's own mode follows.
-  if (mode.base === 'agent' || mode.base === 'edit') return { approved: true, text: `planguard is in ${mode.name} mode.` };
+  if (mode.base === 'agent' || mode.base === 'edit')
+    return { approved: true, text: `planguard is in ${mode.name} mode.` };
   return submitForReview(session, input, closed).catch((error) => {
     if (error instanceof Failure) return { approved: false, text: `planguard: ${error.message}` };
     throw error;
@@ -165,7 +170,13 @@ const ask: Tool = async ({ run }, input, signal) => {
   const picked =
     choices.length === 0
       ? other.id
-      : await run.ui.choose({ title, body: [...body, ...described], choices: [...choices, other], signal, expires: false });
+      : await run.ui.choose({
+          title,
+          body: [...body, ...described],
+          choices: [...choices, other],
+          signal,
+          expires: false,
+        });
   const answer = picked === other.id ? await run.ui.input(title, { body, signal }) : options[Number(picked)]?.label;
   const reason = `The agent asked "${shorten(question, 120)}": ${answer ? shorten(answer, 120) : 'no answer'}`;
   run.log({ kind: 'plan', reason, detail: { event: 'asked', question, answer } });
@@ -179,7 +190,10 @@ const step: Tool = async (session, input) => {
   const note = textOf(input.note, 'note');
   await session.inTurn((desk) => finishStep(desk, number, note));
   const next = plan.steps.findIndex(({ done }) => !done);
-  const then = next < 0 ? 'Tell the user, who runs `planguard plan verify`.' : `Next is step ${next + 1}: ${plan.steps[next]?.text}`;
+  const then =
+    next < 0
+      ? 'Tell the user, who runs `planguard plan verify`.'
+      : `Next is step ${next + 1}: ${plan.steps[next]?.text}`;
   return `${progressOf(plan)} steps are done. ${then}`;
 };
 
@@ -189,7 +203,10 @@ const scope: Tool = async (session, { files, reason }, closed) => {
     throw new Failure(`files must list from 1 to ${MOST_FILES} paths or globs.`);
   }
   const why = textOf(reason, 'reason');
-  const { globs, leftOut } = resolvePaths(files.map((file) => textOf(file, 'a path')), session.desk.state);
+  const { globs, leftOut } = resolvePaths(
+    files.map((file) => textOf(file, 'a path')),
+    session.desk.state,
+  );
   if (leftOut.length > 0) throw new Failure(`a plan can't take in ${leftOut.join(', ')}. Ask the user.`);
   const [outside, unexcepted] = [beyond(globs, allFiles(plan)), beyond(globs, plan.except)];
   const added = globs.filter((glob) => outside.includes(glob) || !unexcepted.includes(glob));
@@ -208,7 +225,9 @@ const status: Tool = async (session) => {
   const described = plans.map((plan) => `${headline(plan)}\n${printable(contractLines(state, plan), false)}`);
   const news = session.takeUndelivered() ?? state.news;
   const mode = `planguard is in ${session.run.policy.mode.name} mode${state.options.gated ? ', gated' : ''}.`;
-  return [mode, ...(plans.length > 0 ? described : ['There is no plan.']), ...(news ? [`Latest: ${news}`] : [])].join('\n');
+  return [mode, ...(plans.length > 0 ? described : ['There is no plan.']), ...(news ? [`Latest: ${news}`] : [])].join(
+    '\n',
+  );
 };
 
 const TOOLS = { enter, ownEnter, submit, ownExit, ask, step, scope, status };
@@ -217,7 +236,12 @@ export type ToolName = keyof typeof TOOLS;
 const MOST_WAITING = 16;
 let waiting = 0;
 
-export async function callTool(session: Session, name: ToolName, input: unknown, closed: AbortSignal): Promise<unknown> {
+export async function callTool(
+  session: Session,
+  name: ToolName,
+  input: unknown,
+  closed: AbortSignal,
+): Promise<unknown> {
   if (waiting >= MOST_WAITING) throw new Failure(`${MOST_WAITING} requests wait for the user already. Wait for those.`);
   waiting++;
   try {

@@ -11,7 +11,7 @@ import type { RunInfo } from '../runtime/runs.ts';
 import { plainText } from '../text/plain.ts';
 import type { Verification } from './decisions.ts';
 import { decideOn } from './reach.ts';
-import { loadState, type PlanState, SCOPE_VARIABLE } from './store.ts';
+import { loadState, type PlanState, policyScope } from './store.ts';
 
 const LONGEST_MINUTES = 60;
 const KEPT_OUTPUT = 1024 * 1024;
@@ -20,7 +20,12 @@ const TIMED_OUT = 124;
 type Print = (text: string) => void;
 
 /** Stops at the first command that fails. */
-export async function runVerification(id: string, state: PlanState, print: Print, stop?: AbortSignal): Promise<Verification> {
+export async function runVerification(
+  id: string,
+  state: PlanState,
+  print: Print,
+  stop?: AbortSignal,
+): Promise<Verification> {
   const plan = state.approved;
   if (!plan) throw new Failure(`run ${id} has no approved plan. Approve one with \`planguard plan approve\`.`);
   if (plan.commands.length === 0) {
@@ -30,7 +35,11 @@ export async function runVerification(id: string, state: PlanState, print: Print
   const isWorktree = state.options.worktree !== undefined && existsSync(state.root);
   const workspace = proposal?.copy ?? (isWorktree ? state.root : state.workspace);
   const inherited = process.env as Record<string, string>;
-  const env = { ...(proposal && environmentFor(proposal, inherited)), [SCOPE_VARIABLE]: id };
+  const env = proposal && environmentFor(proposal, inherited);
+  const limits = {
+    scope: { only: [], plan: policyScope(plan, workspace) },
+    readOnlyTrees: proposal && [state.workspace],
+  };
   const flags = state.options.rules.flatMap((file) => ['--rules', resolve(state.cwd, file)]);
   const result: Verification = { digest: plan.digest, commands: [], output: '' };
   const add = (raw: string): void => {
@@ -45,7 +54,7 @@ export async function runVerification(id: string, state: PlanState, print: Print
     const onOutput = (chunk: Buffer, stream: 'stdout' | 'stderr') => add(decoders[stream].write(chunk));
     const timeout = AbortSignal.timeout(LONGEST_MINUTES * 60_000);
     const signal = stop ? AbortSignal.any([stop, timeout]) : timeout;
-    const options = { workspace, mode: 'plan', flags, env, signal, onOutput };
+    const options = { workspace, mode: 'build', limits, flags, env, signal, onOutput };
     const { status } = await runGuarded(['bash', '-ec', command], options).catch((error) => {
       if (!timeout.aborted) throw error;
       add(`planguard: stopped after ${LONGEST_MINUTES} minutes\n`);

@@ -3,8 +3,9 @@ import { argvOf, statOf } from '../linux/processes.ts';
 import { escapeGlob } from '../policy/globs.ts';
 import { isWithin } from '../policy/paths.ts';
 import type { WriteRequest } from '../policy/types.ts';
+import { subjectOf } from '../runtime/describe.ts';
 import { processBirth } from '../runtime/runs.ts';
-import { commandText, plainLine, shorten } from '../text/plain.ts';
+import { commandText, shorten } from '../text/plain.ts';
 import { record } from './desk.ts';
 import { isCommandLine, isShell } from './processes.ts';
 import { globText } from './scope.ts';
@@ -54,31 +55,34 @@ export function createWidener(session: Session): (request: WriteRequest, pid: nu
   const answers = new Map<string, Answer>();
   const { ui } = session.run;
 
-  async function ask(relative: string, operation: string, pid: number, isCommand: boolean): Promise<boolean> {
-    const verb = { unlink: 'remove', rmdir: 'remove', 'rename-from': 'move', mkdir: 'create' }[operation] ?? 'write';
+  async function ask(request: WriteRequest, pid: number, isCommand: boolean): Promise<boolean> {
     const answer = await ui.choose({
       title: 'Widen the plan?',
       body: [
         [{ text: shorten(commandText(argvOf(pid)), 200), style: 'cyan' }],
-        [{ text: `wants to ${verb} ` }, { text: plainLine(relative), style: 'bold' }, { text: ', which the plan does not list.' }],
+        `wants to ${subjectOf(request, session.desk.state.root)}, which the plan does not list.`,
       ],
       choices: [
         { id: 'no', key: 'n', label: 'No' },
-        { id: 'yes', key: 'y', label: isCommand ? 'Add it, and the rest that this command writes' : 'Add it to the plan' },
+        {
+          id: 'yes',
+          key: 'y',
+          label: isCommand ? 'Add it, and the rest that this command writes' : 'Add it to the plan',
+        },
       ],
     });
     return answer === 'yes';
   }
 
   return async (request, pid) => {
-    const { path, operation, isFolder } = request;
+    const { path, isFolder } = request;
     const relative = path.slice(session.desk.state.root.length + 1);
     const command = commandOf(pid, request);
     const key = `${command ?? pid} ${processBirth(command ?? pid)}`;
     let answer = answers.get(key);
     if (!answer || Date.now() > answer.until || !isWithin(path, answer.path ?? '/')) {
       if (answers.size >= MOST_REMEMBERED) answers.clear();
-      const yes = ask(relative, operation, pid, command !== undefined);
+      const yes = ask(request, pid, command !== undefined);
       answer = { yes, path: command === undefined ? path : undefined, until: Number.POSITIVE_INFINITY };
       answers.set(key, answer);
     }

@@ -7,11 +7,14 @@ import { MANUAL, mentions } from './vocabulary.ts';
 const PROGRAMS = new Set(
   `npm npx pnpm yarn bun deno node tsc vitest jest eslint biome python python3 pytest uv uvx poetry tox nox ruff mypy
   cargo go make just cmake ctest mvn gradle dotnet bundle rake rspec ruby php composer phpunit mix swift zig flutter dart
-  bazel bash sh cd git grep rg test diff cmp curl docker terraform shellcheck sqlite3 psql cat ls true false exit`.split(/\s+/),
+  bazel bash sh cd git grep rg test diff cmp curl docker terraform shellcheck sqlite3 psql cat ls true false exit`.split(
+    /\s+/,
+  ),
 );
 const SHELLS = /^(?:|sh|bash|zsh|shell|console|shell-session|terminal)$/;
 /** Lines that depend on one another must run in one shell. */
-const ONE_SCRIPT = /^\s*(?:cd|export|source|\.|set|pushd|for|while|if|case|function|trap)\s|^\s*\w+=(?:\S*|["'$].*)$|<<|[{(|&]\s*$/m;
+const ONE_SCRIPT =
+  /^\s*(?:cd|export|source|\.|set|pushd|for|while|if|case|function|trap)\s|^\s*\w+=(?:\S*|["'$].*)$|<<|[{(|&]\s*$/m;
 const RUN_VERB = /(?:\b(?:run|execute|ejecut\w+|lancer|exécuter)|запустить|^)[\s:]*$/i;
 
 export function startsWithProgram(text: string): boolean {
@@ -23,7 +26,9 @@ function blockCommands(text: string): string[] {
   const lines = text.replace(/[ \t]*\\\n\s*/g, ' ').split('\n');
   const prompted = lines.filter((line) => /^\s*\$ /.test(line)).map((line) => line.replace(/^\s*\$ /, ''));
   const script = prompted.length > 0 ? prompted.join('\n') : text.trim();
-  const commands = (prompted.length > 0 ? prompted : lines).map((line) => line.trim()).filter((line) => /^[^#]/.test(line));
+  const commands = (prompted.length > 0 ? prompted : lines)
+    .map((line) => line.trim())
+    .filter((line) => /^[^#]/.test(line));
   const hasOpenQuote = commands.some((line) => /["']/.test(line.replace(/\\.|"(?:\\.|[^"\\])*"|'[^']*'|\s#.*/g, '')));
   return hasOpenQuote || (commands.length > 1 && ONE_SCRIPT.test(commands.join('\n'))) ? [script] : commands;
 }
@@ -56,12 +61,16 @@ function lineCommands(line: string, isListed: boolean): string[] {
 function commandsOf(parts: Section[], within?: Section): string[] {
   return parts.flatMap((part, index) => {
     if (part.kind === 'table') {
-      const cellCommands = (row: string[]): string[][] => row.map((cell) => lineCommands(cell.replaceAll('\\|', '|'), false));
+      const cellCommands = (row: string[]): string[][] =>
+        row.map((cell) => lineCommands(cell.replaceAll('\\|', '|'), false));
       return (part.rows ?? []).slice(1).flatMap((row) => cellCommands(row).find((found) => found.length > 0) ?? []);
     }
     if (part.kind === 'code') {
       const leadIn = (parts[index - 1] ?? within)?.text ?? '';
-      const isOutput = part.language === '' && /expect|output|prints|결과|출력|結果|出力/i.test(leadIn) && !startsWithProgram(part.text);
+      const isOutput =
+        part.language === '' &&
+        /expect|output|prints|결과|출력|結果|出力/i.test(leadIn) &&
+        !startsWithProgram(part.text);
       return SHELLS.test(part.language ?? '') && !isOutput ? blockCommands(part.text) : [];
     }
     if (mentions(undecorated(part.text).split(/[`:]/)[0] ?? '', MANUAL)) return [];

@@ -17,7 +17,10 @@ interface Entry extends Subject {
 const LISTINGS = /^(?:|text|txt|plain|plaintext|tree|files|diff|yaml|sh|bash|shell|markdown|md)$/;
 
 function tableEntries([header = [], ...rows]: string[][], exists: Exists): Entry[] {
-  const hasPaths = (index: number): boolean => rows.some((row) => subjectOf(row[index] ?? '', exists).leads && subjectOf(row[index] ?? '', exists).paths.length > 0);
+  const hasPaths = (index: number): boolean =>
+    rows.some(
+      (row) => subjectOf(row[index] ?? '', exists).leads && subjectOf(row[index] ?? '', exists).paths.length > 0,
+    );
   const columns = [...header.keys()].filter(hasPaths);
   const column = columns.find((index) => mentions(header[index] ?? '', FILES)) ?? columns[0];
   if (column === undefined) return [];
@@ -73,7 +76,10 @@ function entriesOf(parts: Section[], exists: Exists): Entry[] {
     return mentions(part.text, UNTOUCHED) && part.kind !== 'line' ? [] : below;
   });
   if (entries.some(namesPaths)) return entries;
-  return proseEntries(parts.filter((part) => part.kind === 'line'), exists);
+  return proseEntries(
+    parts.filter((part) => part.kind === 'line'),
+    exists,
+  );
 }
 
 function isFolder({ paths }: Subject, exists: Exists): boolean {
@@ -102,7 +108,9 @@ export function findFiles(sections: Section[], exists: Exists): NamedFiles {
   let named = flatten(entries(sectionsOn('files', sections)), exists);
   if (named.files.length === 0) {
     // With no list of files, a section of changes that goes file by file is one.
-    const headings = sectionsOn('steps', sections).flatMap(contentOf).filter((part) => part.kind === 'heading');
+    const headings = sectionsOn('steps', sections)
+      .flatMap(contentOf)
+      .filter((part) => part.kind === 'heading');
     const byHeading = headings.map((part) => ({ ...subjectOf(part.text, exists), below: [] }));
     const byFile = [...entries(sectionsOn('changes', sections)), ...byHeading].filter((entry) => entry.leads);
     named = flatten(byFile, exists);

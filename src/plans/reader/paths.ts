@@ -20,7 +20,8 @@ interface Mention {
   end: number;
 }
 
-const WORD = /`+([^`]+)`+|"([^"]+)"|\b[a-z]{3,8}:\/\/\S+|(?:\{[^\s{}]*\}|\([^\s()]*\)(?=\/)|[^\s`",;:()<>|=→—、，。：；（）「」])+(?::\d[\d:-]*)?/g;
+const WORD =
+  /`+([^`]+)`+|"([^"]+)"|\b[a-z]{3,8}:\/\/\S+|(?:\{[^\s{}]*\}|\([^\s()]*\)(?=\/)|[^\s`",;:()<>|=→—、，。：；（）「」])+(?::\d[\d:-]*)?/g;
 const LINK = /(?<![\w/\]])\[([^[\]]+)\]\(((?:[^()\s]|\([^()\s]*\))+)\)/g;
 const BARE_NAMES = /^(?:[A-Z][a-z]+file|LICEN[CS]E|README|CHANGELOG|NOTICE|CODEOWNERS|BUILD|justfile)$/;
 const EXTENSION = /(?:^|[^.])\.(?:[a-z][a-z\d_-]{0,13}|[A-Z]{1,4}|\{[\w,.]+\})$/;
@@ -57,7 +58,9 @@ function mentionsIn(text: string, exists: Exists): Mention[] {
     const span = match[1] ?? match[2];
     const [start, end] = [match.index, match.index + match[0].length];
     const path = cleanPath(span ?? match[0], span !== undefined);
-    const alone = /(?:^|[,:：]\s*)$/.test(text.slice(Math.max(0, start - 4), start)) && /^\s*(?:$|[-–—:：(（,#])/.test(text.slice(end, end + 4));
+    const alone =
+      /(?:^|[,:：]\s*)$/.test(text.slice(Math.max(0, start - 4), start)) &&
+      /^\s*(?:$|[-–—:：(（,#])/.test(text.slice(end, end + 4));
     return isPath(path, span !== undefined, alone, exists) ? [{ path, start, end }] : [];
   });
 }
@@ -68,7 +71,8 @@ export function leavesAlone(remark: string): boolean {
   const [first = ''] = clauses;
   if (amountsTo(first, UNTOUCHED, REFERENCE, FILES) || amountsTo(first, REFERENCE, FILES)) return true;
   // "has the helper (read only)", but not "add a flag, no changes to the API".
-  const saysSo = (clause: string): boolean => amountsTo(clause, UNTOUCHED) || /^\s*(?:read[ -]only|(?:for )?reference(?: only)?)\s*$/i.test(clause);
+  const saysSo = (clause: string): boolean =>
+    amountsTo(clause, UNTOUCHED) || /^\s*(?:read[ -]only|(?:for )?reference(?: only)?)\s*$/i.test(clause);
   return !mentions(first, ACTIONS) && clauses.some(saysSo);
 }
 
@@ -76,7 +80,9 @@ function withoutLinks(text: string, exists: Exists): string {
   return text.replace(LINK, (_link, label: string, target: string) => {
     const [named] = mentionsIn(label, exists);
     const path = target.replace(/^file:\/\//, '').replace(/#.*/, '');
-    return named && (path.includes('://') || !path.endsWith(`/${named.path}`) || path.startsWith('..')) ? label : `\`${path}\``;
+    return named && (path.includes('://') || !path.endsWith(`/${named.path}`) || path.startsWith('..'))
+      ? label
+      : `\`${path}\``;
   });
 }
 
@@ -95,7 +101,9 @@ export function subjectOf(line: string, exists: Exists): Subject {
     if (last && mention.start < last.end) continue;
     const gap = text.slice(last?.end, mention.start);
     const inRemark = /[(（][^)）]*$/.test(gap);
-    const isTarget = /^\s*(?:to|into|as)\s*$/.test(gap) ? RENAMES.test(before) : /^\W*(?:renamed?|moved?) (?:to|from)\s*$/i.test(gap);
+    const isTarget = /^\s*(?:to|into|as)\s*$/.test(gap)
+      ? RENAMES.test(before)
+      : /^\W*(?:renamed?|moved?) (?:to|from)\s*$/i.test(gap);
     if (!last || isTarget || (!inRemark && JOINS.test(gap.replace(REMARK, '')))) joined.push(mention);
     else if (!inRemark) break;
   }

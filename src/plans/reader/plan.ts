@@ -38,7 +38,11 @@ export function tidyText(text: string): string {
     .replace(/\r\n?/g, '\n')
     .replace(/[\u00a0\u3000]/g, ' ')
     .normalize('NFC');
-  return `${tidy.split('\n').map((line) => line.trimEnd()).join('\n').trimEnd()}\n`;
+  return `${tidy
+    .split('\n')
+    .map((line) => line.trimEnd())
+    .join('\n')
+    .trimEnd()}\n`;
 }
 
 /** A model sometimes hands over its whole plan inside a code fence. */

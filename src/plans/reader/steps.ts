@@ -35,7 +35,11 @@ function stepsIn(section: Section): Step[] {
 
 function numberedParts(parts: Section[]): Section[] {
   return parts.flatMap((part) =>
-    part.kind !== 'code' && STEP_NUMBER.test(undecorated(part.text)) ? [part] : numberedParts(part.children.filter((child) => !child.topic || child.topic === 'steps' || child.topic === 'changes')),
+    part.kind !== 'code' && STEP_NUMBER.test(undecorated(part.text))
+      ? [part]
+      : numberedParts(
+          part.children.filter((child) => !child.topic || child.topic === 'steps' || child.topic === 'changes'),
+        ),
   );
 }
 
