@@ -111,6 +111,7 @@ export function createReadGate(host: PluginHost, config: ReadGateConfig): Plugin
 
   return {
     execAllowed({ pid, ppid, role }, { request }) {
+      if (writing.size > 0) settle();
       // The wrapped shell and the agent's launch chain hold the whole run, not one command.
       if (isCommandLine(request.argv) && role !== 'launcher' && ppid !== process.pid) lines.set(pid, lineKey(pid));
       return undefined;

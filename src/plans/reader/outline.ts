@@ -101,6 +101,6 @@ export function undecorated(text: string): string {
     .replace(/^\[[ xX]\]\s*/, '')
     .replace(/(`[^`]*`)|(?<![/*\w])\*\*(?![/*\s])((?:[^*`]|`[^`]*`)+)\*\*(?![/*])/g, '$1$2')
     .replace(/^__([^_]+)__(?=$|[\s:])/, '$1')
-    .replace(/^(?:[\p{Extended_Pictographic}\ufe0f■◆●]\s*)+/u, '')
+    .replace(/^(?:[\p{Extended_Pictographic}■◆●]\ufe0f?\s*)+/u, '')
     .trim();
 }
