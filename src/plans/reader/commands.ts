@@ -35,7 +35,7 @@ function blockCommands(text: string): string[] {
 
 function lineCommands(line: string, isListed: boolean): string[] {
   const text = undecorated(line);
-  const spans = [...text.matchAll(/(`+)(.+?)\1(?!`)/g)];
+  const spans = [...text.matchAll(/(`{1,3})(.+?)\1(?!`)/g)];
   if (spans.length === 0) {
     const command = text.replace(/^(?:\$|run:?)\s+/i, '');
     const isSentence = /\w[.。]$|\b(?:should|must|sure|passes|that|the)\b/.test(command) && !/["']|\s-/.test(command);

@@ -21,7 +21,7 @@ interface Mention {
 }
 
 const WORD =
-  /`+([^`]+)`+|"([^"]+)"|\b[a-z]{3,8}:\/\/\S+|(?:\{[^\s{}]*\}|\([^\s()]*\)(?=\/)|[^\s`",;:()<>|=→—、，。：；（）「」])+(?::\d[\d:-]*)?/g;
+  /`{1,3}([^`]+)`{1,3}|"([^"]+)"|\b[a-z]{3,8}:\/\/\S+|(?:\{[^\s{}]*\}|\([^\s()]*\)(?=\/)|[^\s`",;:()<>|=→—、，。：；（）「」])+(?::\d[\d:-]*)?/g;
 const LINK = /(?<![\w/\]])\[([^[\]]+)\]\(((?:[^()\s]|\([^()\s]*\))+)\)/g;
 const BARE_NAMES = /^(?:[A-Z][a-z]+file|LICEN[CS]E|README|CHANGELOG|NOTICE|CODEOWNERS|BUILD|justfile)$/;
 const EXTENSION = /(?:^|[^.])\.(?:[a-z][a-z\d_-]{0,13}|[A-Z]{1,4}|\{[\w,.]+\})$/;
@@ -32,11 +32,11 @@ const RENAMES = /\b(?:renam|mov|split)/i;
 
 function cleanPath(word: string, quoted: boolean): string {
   const bare = word
-    .replace(/^['“‘[](?=[^\]]*\]?$)|(?<=\.\w+)['”’\]]+$|(?<=[^./])[.!?]$/g, '')
+    .replace(/^['“‘[](?=[^\]]*\]?$)|(?<=\.\w{1,14})['”’\]]+$|(?<=[^./])[.!?]$/g, '')
     .replace(/^([*_])([^*_/.\\].*[^*_/\\])\1$/, '$2')
     .replace(/\\([_*[\]])/g, '$1')
     // Korean and Japanese put a particle right after a name.
-    .replace(/(?<=\.[a-z\d]+)[\p{sc=Hangul}\p{sc=Hiragana}\p{sc=Han}].*$/u, '');
+    .replace(/(?<=\.[a-z\d]{1,14})[\p{sc=Hangul}\p{sc=Hiragana}\p{sc=Han}].*$/u, '');
   return (quoted ? word.trim() : bare)
     .replace(/(?::L?\d[\d:,L–-]*|#L\d[\dL-]*|::[\w:]+)$/, '')
     .replace(/^file:\/\//, '')
