@@ -20,7 +20,10 @@ export function writesPlan(text = planText(), file = PLAN_FILE) {
 }
 
 export function createProject(files = {}) {
-  const box = createSandbox({ git: true, files: { ...PROJECT, ...files } });
+  return withPlanCommands(createSandbox({ git: true, files: { ...PROJECT, ...files } }));
+}
+
+export function withPlanCommands(box) {
   /** `planguard plan ...`, which must succeed. */
   box.plan = async (...args) => {
     const { status, stdout, stderr } = await box.planguard(['plan', ...args]);
