@@ -35,7 +35,7 @@ export function approvalMessage(plan: ApprovedPlan): Message {
 }
 
 /** The message, with the place of the plan instead of its text. */
-export function briefText({ text, plan }: Message, folder: string): string {
+function briefText({ text, plan }: Message, folder: string): string {
   return plan ? `${text} The plan is in ${join(folder, plan.copy)}` : text;
 }
 

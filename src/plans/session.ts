@@ -7,7 +7,7 @@ import { plainText } from '../text/plain.ts';
 import { type DecisionName, decide, type PayloadOf } from './decisions.ts';
 import { type Desk, fullText, type LiveRun, type Message } from './desk.ts';
 import { refresh } from './drafts.ts';
-import { briefText, promptOf, runDesk, writeReviewFile } from './handover.ts';
+import { promptOf, runDesk, writeReviewFile } from './handover.ts';
 import { holdsOpen } from './processes.ts';
 import { progressOf } from './render.ts';
 import { type PlanState, planInForce, policyScope } from './store.ts';
@@ -176,9 +176,11 @@ export class Session {
         return run.restart(launch);
       }
       if (this.waiters.size > 0) return this.waiters.forEach((waiter) => void waiter(message));
-      if (run.ui.interactive && agent.takesMessages) {
+      // With no profile to go by, only what the user wrote for the agent is typed to it.
+      const isTyped = agent.profile ? agent.takesMessages : !agent.isShell && news.event === 'changes-requested';
+      if (run.ui.interactive && isTyped) {
         // An unknown agent may take each line as a message of its own.
-        const text = agent.profile ? fullText(message) : briefText(message, run.folder).replace(/\s*\n\s*/g, ' ');
+        const text = agent.profile ? fullText(message) : message.text.replace(/\s*\n\s*/g, ' ');
         return run.ui.sendToAgent(plainText(text));
       }
     }

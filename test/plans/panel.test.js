@@ -16,13 +16,13 @@ async function panelAction(term, key, label) {
   term.type(key);
 }
 
-test('a plan written as a file is reviewed in the panel, and decisions are typed to the agent', async () => {
+test('a plan written as a file is reviewed in the panel, and a request for changes is typed to the agent', async () => {
   const box = createProject();
   const term = startAgent(box, [
     writesPlan(planText({ files: ['src/**'] })),
     'read -r message; echo "heard: $message"',
     writesPlan(),
-    'read -r message; echo fixed > src/a.js',
+    'until grep -q ^approved $PLANGUARD_REVIEW; do sleep 0.1; done; echo fixed > src/a.js',
     callsTool('step', { step: 1 }),
   ]);
   await term.waitFor('plan to review');
