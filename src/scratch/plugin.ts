@@ -1,23 +1,27 @@
 // Gives reading tools the scratch space that they need in a read-only mode, with no change to any of the user's files.
-import type { Caller, PluginFactory, Substitute } from '../broker/plugin.ts';
+import type { Caller, Change, PluginFactory, Substitute } from '../broker/plugin.ts';
 import { atExecStop } from '../linux/exec-stop.ts';
 import { AT_FDCWD, O, openAt } from '../linux/files.ts';
 import { setStartVariables } from '../linux/start-environment.ts';
 import { ERRNO } from '../linux/system.ts';
 import { isWithin } from '../policy/paths.ts';
-import type { WriteOperation } from '../policy/types.ts';
+import type { Places, WriteOperation } from '../policy/types.ts';
 import { shippedRulesFolder } from '../runtime/folders.ts';
+import { copyGitIndex } from './git-index.ts';
 import { privateFile } from './private-file.ts';
 import { PRIVATE_READER, privateWalFiles, readDatabase } from './sqlite.ts';
 import { scratchFile, variablesFor } from './tools.ts';
 
-const SQLITE_OPEN = O.O_RDWR;
+function isInTemp(path: string, { temp, sharedTemps, workspace, home }: Places): boolean {
+  const isIn = (folder: string) => isWithin(path, folder);
+  return isIn(temp) || (sharedTemps.some(isIn) && !isIn(workspace) && !isIn(home));
+}
 
 export const scratchPlugin: PluginFactory = (host) => {
   const walFile = privateWalFiles((reader) => host.tell(PRIVATE_READER, reader));
 
   function logged(caller: Caller, path: string, operation: WriteOperation, answer: Substitute): Substitute {
-    const reason = 'errno' in answer ? 'SQLite goes on to open it for reading' : 'the tool got private scratch space';
+    const reason = 'errno' in answer ? 'SQLite only reads it then' : 'the tool got private scratch space';
     const { pid, argv } = caller;
     host.log({ kind: 'write', decision: 'deny', quiet: true, pid, argv, path, operation, rule: 'scratch', reason });
     return answer;
@@ -35,35 +39,36 @@ export const scratchPlugin: PluginFactory = (host) => {
     return isRemoval && exists ? undefined : logged(caller, path, operation, { value: 0 });
   }
 
-  function forSqlite(caller: Caller, path: string, flags: number, exists: boolean): Substitute | undefined {
-    if ((flags & (O.O_ACCMODE | O.O_TRUNC | O.O_APPEND | O.O_EXCL)) !== SQLITE_OPEN) return undefined;
-    const fd = walFile(caller.pid, path, exists);
-    if (fd !== undefined) return logged(caller, path, 'open', { fd });
-    const isProbe = exists && host.policy.mode.restricted && readDatabase(path.replace(/-(wal|shm)$/, ''));
-    return isProbe ? logged(caller, path, 'open', { errno: ERRNO.EROFS }) : undefined;
+  function forSqlite(caller: Caller, { operation, path, status, flags = 0 }: Change): Substitute | undefined {
+    const database = path.replace(/-(wal|shm)$/, '');
+    const isOpen = operation === 'open' && (flags & (O.O_ACCMODE | O.O_TRUNC | O.O_APPEND | O.O_EXCL)) === O.O_RDWR;
+    const fd = isOpen ? walFile(caller.pid, path, status !== undefined) : undefined;
+    if (fd !== undefined) return logged(caller, path, operation, { fd });
+    // SQLite tries to open each file for writing, and to give the side files the database's owner and mode.
+    const isProbe = isOpen || (database !== path && (operation === 'chown' || operation === 'chmod'));
+    const isQuiet = isProbe && status && host.policy.mode.restricted && readDatabase(database);
+    return isQuiet ? logged(caller, path, operation, { errno: ERRNO.EROFS }) : undefined;
   }
 
   return {
     execAllowed(caller, exec) {
       if (!host.policy.mode.restricted || exec.role !== 'command') return undefined;
-      const { temp, sharedTemps, workspace } = host.policyInput.places;
-      const isWritable = (path: string) =>
-        !isWithin(path, workspace) &&
-        (isWithin(path, temp) || sharedTemps.some((folder) => isWithin(path, folder))) &&
-        !isWithin(path, host.policyInput.places.home);
-      const folders = { scratch: `${temp}/tool-caches`, rules: shippedRulesFolder };
-      const variables = variablesFor(exec.request.argv, () => exec.env, folders, isWritable);
+      const { places } = host.policyInput;
+      const variables = variablesFor(exec.request.argv, {
+        scratch: `${places.temp}/tool-caches`,
+        rules: shippedRulesFolder,
+        env: () => exec.env,
+        isWritable: (path) => isInTemp(path, places),
+        copyGitIndex: () => copyGitIndex(exec.request.cwd, places),
+      });
       if (variables.size === 0) return undefined;
       return atExecStop(caller.pid, caller.tid, (isStopped) => {
         if (isStopped) setStartVariables(caller.pid, exec.env, variables);
       });
     },
 
-    substitute(caller, { operation, path, status, flags = 0 }) {
-      const exists = status !== undefined;
-      const forDatabase = operation === 'open' ? forSqlite(caller, path, flags, exists) : undefined;
-      return forDatabase ?? forTool(caller, operation, path, exists);
-    },
+    substitute: (caller, change) =>
+      forSqlite(caller, change) ?? forTool(caller, change.operation, change.path, change.status !== undefined),
 
     substituteMissing: (caller, operation, path) => forTool(caller, operation, path, false),
   };

@@ -20,6 +20,8 @@ interface ToolEnvironment extends Tool {
   set?: Variables;
   /** Options to put before the variable's own. */
   prepend?: Variables;
+  /** It refreshes git's index, so it gets a copy. */
+  gitIndex?: boolean;
 }
 
 interface ToolFiles extends Tool {
@@ -28,9 +30,14 @@ interface ToolFiles extends Tool {
   discard?: boolean;
 }
 
-export interface Folders {
+export interface Surroundings {
+  /** What `{scratch}` and `{rules}` stand for. */
   scratch: string;
   rules: string;
+  /** Asked only when the command is one of the tools. */
+  env(): string[];
+  isWritable(path: string): boolean;
+  copyGitIndex(): string | undefined;
 }
 
 const environments: ToolEnvironment[] = tools.environments;
@@ -51,30 +58,28 @@ function isRunning(tool: Tool, names: string[], argv: string[]): boolean {
   );
 }
 
-/** The variables to change for a command. `env` is asked only when the command is one of the tools. */
-export function variablesFor(
-  argv: string[],
-  env: () => string[],
-  folders: Folders,
-  isWritable: (path: string) => boolean,
-): Map<string, string> {
+/** The variables to change for a command. */
+export function variablesFor(argv: string[], around: Surroundings): Map<string, string> {
   const names = namesOf(argv);
   const changes = new Map<string, string>();
   const current = (name: string) =>
-    env()
+    around
+      .env()
       .find((entry) => entry.startsWith(`${name}=`))
       ?.slice(name.length + 1);
   for (const tool of environments) {
     if (!isRunning(tool, names, argv)) continue;
     for (const [name, folder] of Object.entries(tool.folders ?? {})) {
       const value = current(name);
-      if (!value || !isWritable(value)) changes.set(name, `${folders.scratch}/${folder}`);
+      if (!value || !around.isWritable(value)) changes.set(name, `${around.scratch}/${folder}`);
     }
     for (const [name, value = ''] of Object.entries(tool.set ?? {})) if (!current(name)) changes.set(name, value);
     for (const [name, template = ''] of Object.entries(tool.prepend ?? {})) {
-      const options = template.replace(/\{(scratch|rules)\}/g, (_, key: keyof Folders) => folders[key]);
+      const options = template.replace(/\{(scratch|rules)\}/g, (_, key: 'scratch' | 'rules') => around[key]);
       if (!current(name)?.includes(options)) changes.set(name, `${options} ${current(name) ?? ''}`.trim());
     }
+    const index = tool.gitIndex && !current('GIT_INDEX_FILE') ? around.copyGitIndex() : undefined;
+    if (index) changes.set('GIT_INDEX_FILE', index);
   }
   return changes;
 }

@@ -4,7 +4,11 @@ import { recordHttp } from '../../support/http-recorder.js';
 import { createSandbox, users } from '../../support/sandbox.js';
 import { isolate } from '../support/network.js';
 
-const lines = (text) => text.trim().split('\n').map((line) => line.trim());
+const lines = (text) =>
+  text
+    .trim()
+    .split('\n')
+    .map((line) => line.trim());
 
 const READS = lines(`
   curl -s $U
@@ -92,11 +96,12 @@ const ONE_LINERS = lines(`
   (exec -a curl python3 -c "import urllib.request as r; r.urlopen('$U')")
   ln -sf $(command -v node) $TMPDIR/curl && echo "fetch('$U')" | $TMPDIR/curl
   echo 'GET / HTTP/1.0' > /dev/tcp/\${H/://}
-  GH_PAGER="node -e fetch(process.env.U+'/pager')" GH_FORCE_TTY=1 gh api --hostname h $U/own; true
+  GH_PAGER='node pager.js' GH_FORCE_TTY=1 gh api $U/own
 `);
 
 const FILES = {
   body: 'x',
+  'pager.js': 'process.stdin.resume(); fetch(process.env.U)',
   'get.curlrc': 'header = "Accept: text/plain"\n',
   'post.curlrc': 'data = "x"\n',
   'settings/.curlrc': 'request = PUT\n',
@@ -112,7 +117,12 @@ async function setUp(root) {
     response.end('{"ok":true}\n');
   };
   const server = await recordHttp({ network: await isolate(box), respond });
-  Object.assign(box.env, { U: server.url, H: `127.0.0.1:${server.port}`, GH_TOKEN: 'none', GH_NO_UPDATE_NOTIFIER: '1' });
+  Object.assign(box.env, {
+    U: server.url,
+    H: `127.0.0.1:${server.port}`,
+    GH_TOKEN: 'none',
+    GH_NO_UPDATE_NOTIFIER: '1',
+  });
   box.mkdir('../temp');
   const unguarded = (line) => box.sh(line, { env: { TMPDIR: box.path('../temp') } });
   return { box, server, unguarded, shell: await box.shell() };

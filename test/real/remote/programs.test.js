@@ -44,7 +44,8 @@ test('git ls-remote over HTTP, with a stored credential that no other program ca
   box.write('../home/.git-credentials', `${server.url.replace('//', '//u:p@')}\n`);
   await expectRead(box, 'git -c credential.helper=store ls-remote $U/r', 'refs/heads/main');
 
-  const script = "for n in 3 4 5 6 7 8 9; do [ -S /dev/fd/$n ] && printf 'DELETE / HTTP/1.0\\r\\n\\r\\n' >&$n; done; echo x";
+  const script =
+    "for n in 3 4 5 6 7 8 9; do [ -S /dev/fd/$n ] && printf 'DELETE / HTTP/1.0\\r\\n\\r\\n' >&$n; done; echo x";
   const line = `GIT_ASKPASS=${box.write('ask', `#!/bin/sh\n${script}\n`, 0o755)} git ls-remote $U/r`;
   box.rules('[[allow]]\ncommand = "ask"');
   server.take();
@@ -120,7 +121,11 @@ test('pip index', async () => {
 test('kubectl, with its discovery cache', async () => {
   const resources = [{ name: 'pods', singularName: 'pod', namespaced: true, kind: 'Pod', verbs: ['list', 'delete'] }];
   const pods = { kind: 'PodList', apiVersion: 'v1', items: [{ metadata: { name: 'web' } }] };
-  const replies = { '/api': { versions: ['v1'] }, '/apis': { groups: [] }, '/api/v1': { groupVersion: 'v1', resources } };
+  const replies = {
+    '/api': { versions: ['v1'] },
+    '/apis': { groups: [] },
+    '/api/v1': { groupVersion: 'v1', resources },
+  };
   const { box, server } = await setUp((request, response) =>
     response.end(JSON.stringify(replies[request.url.split('?')[0]] ?? pods)),
   );
@@ -149,7 +154,11 @@ test('aws, through python', async () => {
   const keys = { AWS_ACCESS_KEY_ID: 'none', AWS_SECRET_ACCESS_KEY: 'none', AWS_DEFAULT_REGION: 'us-east-1' };
   Object.assign(box.env, keys, { AWS_EC2_METADATA_DISABLED: 'true' });
   await expectRead(box, '/usr/bin/aws --endpoint-url $U dynamodb list-tables', 'orders');
-  await expectRefused(box, requestsOf(server), '/usr/bin/aws --endpoint-url $U dynamodb delete-table --table-name orders');
+  await expectRefused(
+    box,
+    requestsOf(server),
+    '/usr/bin/aws --endpoint-url $U dynamodb delete-table --table-name orders',
+  );
 });
 
 // No registry that the other tools come from has it.

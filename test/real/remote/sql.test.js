@@ -27,7 +27,11 @@ const SERVERS = {
       await until(async () => (await box.sh('psql -d postgres -c "create database seed"')).status === 0);
       await must(box, 'psql -d seed -v ON_ERROR_STOP=1', { input: sqlFixture('postgres-schema.sql') });
       return {
-        reset: () => must(box, `${bin}/psql -d postgres -c 'drop database if exists app (force)' -c 'create database app template seed'`),
+        reset: () =>
+          must(
+            box,
+            `${bin}/psql -d postgres -c 'drop database if exists app (force)' -c 'create database app template seed'`,
+          ),
         // Newer versions put a random key into each dump.
         dump: () => must(box, `set -o pipefail; ${bin}/pg_dump | grep -v '^.\\(un\\)\\?restrict'`),
       };
@@ -100,7 +104,8 @@ describe.each(Object.keys(SERVERS))('%s', (dialect) => {
 
 test('of the functions listed as pure, PostgreSQL calls volatile only those that are known to be', async () => {
   const { box } = await setUp('postgres');
-  const query = "select distinct proname from pg_proc where provolatile = 'v' and pronamespace = 'pg_catalog'::regnamespace";
+  const query =
+    "select distinct proname from pg_proc where provolatile = 'v' and pronamespace = 'pg_catalog'::regnamespace";
   const volatile = (await must(box, `psql -Atc "${query}"`)).split('\n');
   const harmless =
     /^(clock_timestamp|timeofday|current_query|currval|lastval|random|gen_random_uuid|uuidv\d|array_s(ample|huffle)|pg_(sleep|blocking_pids|is_in_recovery|sequence_last_value|partition_\w+|\w+_(size|lsn|timestamp)))$/;

@@ -1,0 +1,45 @@
+import {
+  closeSync,
+  constants,
+  existsSync,
+  fstatSync,
+  futimesSync,
+  openSync,
+  readFileSync,
+  writeFileSync,
+} from 'node:fs';
+import { folderOf } from '../policy/paths.ts';
+import type { Places } from '../policy/types.ts';
+
+const MOST_INDEX_BYTES = 256 << 20;
+
+function withFile<Result>(path: string, flags: number, use: (file: number) => Result): Result {
+  const file = openSync(path, flags | constants.O_NOFOLLOW | constants.O_NONBLOCK, 0o600);
+  try {
+    return use(file);
+  } finally {
+    closeSync(file);
+  }
+}
+
+/** A copy of the workspace's git index in the run's TMPDIR; undefined when the folder is in another repository. */
+export function copyGitIndex(cwd: string, { workspace, gitFolders, temp }: Places): string | undefined {
+  let top = cwd;
+  while (top !== '/' && !existsSync(`${top}/.git`)) top = folderOf(top);
+  if (top !== workspace || gitFolders[0] === undefined) return undefined;
+  const copy = `${temp}/git-index-${crypto.randomUUID()}`;
+  try {
+    return withFile(`${gitFolders[0]}/index`, constants.O_RDONLY, (index) => {
+      const status = fstatSync(index);
+      if (!status.isFile() || status.size > MOST_INDEX_BYTES) return undefined;
+      withFile(copy, constants.O_WRONLY | constants.O_CREAT | constants.O_EXCL, (file) => {
+        writeFileSync(file, readFileSync(index));
+        // git doubts the entries that are as new as the index.
+        futimesSync(file, status.atime, status.mtime);
+      });
+      return copy;
+    });
+  } catch {
+    return undefined;
+  }
+}
