@@ -1,4 +1,5 @@
 // What a rewind or an apply will do, in words.
+import { counted } from '../audit/describe.ts';
 import { plainLine } from '../text/plain.ts';
 import { type Checkpoint, describeCheckpoint } from './history.ts';
 import type { RewindPlan } from './rewind-plan.ts';
@@ -7,10 +8,6 @@ import { ancestorsOf } from './tree.ts';
 
 /** A folder that comes or goes with more entries than this takes one line. */
 const MOST_BELOW = 20;
-
-export function count(number: number, noun: string): string {
-  return `${number.toLocaleString('en')} ${noun}${number === 1 ? '' : 's'}`;
-}
 
 export function line(label: string, path: string, note?: string): string {
   return `  ${label.padEnd(9)} ${plainLine(path || '.')}${note ? `  (${note})` : ''}`;
@@ -32,7 +29,7 @@ export function listSteps(steps: Step[], verbs: [string, string]): string[] {
       const verb = to.kind === 'none' ? 'remove' : verbs[from.kind === 'none' ? 0 : 1];
       const slash = (to.kind === 'none' ? from : to).kind === 'folder' && path ? '/' : '';
       const below = whole.get(path);
-      return line(verb, path + slash, below ? `with ${count(below, 'path')} in it` : undefined);
+      return line(verb, path + slash, below ? `with ${counted(below, 'path')} in it` : undefined);
     });
 }
 
@@ -47,13 +44,13 @@ export function listRewind({ steps, conflicts, unsaved, kept, rebuilt }: RewindP
 }
 
 export function summarizeRewind({ checkpoint, steps, conflicts }: RewindPlan): string {
-  const left = conflicts.length > 0 ? `, and left ${count(conflicts.length, 'conflict')} alone` : '';
+  const left = conflicts.length > 0 ? `, and left ${counted(conflicts.length, 'conflict')} alone` : '';
   if (steps.length === 0) return `Nothing to rewind since ${describeCheckpoint(checkpoint)}${left}.`;
-  return `Rewound ${count(steps.length, 'path')} to ${describeCheckpoint(checkpoint)}${left}.`;
+  return `Rewound ${counted(steps.length, 'path')} to ${describeCheckpoint(checkpoint)}${left}.`;
 }
 
 export function listCheckpoint({ number, time, name, cause, paths }: Checkpoint): string {
   const when = new Date(time).toTimeString().slice(0, 8);
   const what = plainLine(name === undefined ? cause : `${name} (${cause})`);
-  return `${`${number}`.padStart(3)}  ${when}  ${what}${paths > 0 ? `, then ${count(paths, 'path')} changed` : ''}`;
+  return `${`${number}`.padStart(3)}  ${when}  ${what}${paths > 0 ? `, then ${counted(paths, 'path')} changed` : ''}`;
 }

@@ -1,16 +1,12 @@
 // A patch for people to read: what the run wrote stays text, whatever it holds.
-import { styleText } from 'node:util';
+import { counted } from '../audit/describe.ts';
+import { painter } from '../audit/table.ts';
 import { decodeName } from '../linux/names.ts';
 import { plainLine, plainText } from '../text/plain.ts';
-import { count } from './listing.ts';
 import type { FilePatch } from './patch.ts';
 
 const STYLES = { '+': 'green', '-': 'red', '@': 'cyan' } as const;
 const WIDEST_BAR = 40;
-
-function painter(colour: boolean): (style: 'green' | 'red' | 'cyan' | 'bold', text: string) => string {
-  return (style, text) => (colour && text ? styleText(style, text, { validateStream: false }) : text);
-}
 
 export function patchText({ header, lines, binary }: FilePatch, colour: boolean): string {
   const paint = painter(colour);
@@ -43,6 +39,6 @@ export function statText(patches: Iterable<FilePatch>, colour: boolean): string 
     return ` ${name.padEnd(widest)} | ${sizes ?? graph.trimEnd()}\n`;
   });
   const sum = (key: 'added' | 'removed') => rows.reduce((total, row) => total + row[key], 0);
-  const totals = `${count(sum('added'), 'insertion')}(+), ${count(sum('removed'), 'deletion')}(-)`;
-  return `${table.join('')} ${count(rows.length, 'file')} changed, ${totals}\n`;
+  const totals = `${counted(sum('added'), 'insertion')}(+), ${counted(sum('removed'), 'deletion')}(-)`;
+  return `${table.join('')} ${counted(rows.length, 'file')} changed, ${totals}\n`;
 }

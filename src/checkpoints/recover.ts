@@ -3,9 +3,9 @@ import { randomUUID } from 'node:crypto';
 import { existsSync, mkdirSync, readdirSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { INSIDE_VARIABLE } from '../runtime/channel.ts';
 import { codeOf, Failure } from '../runtime/failure.ts';
 import { stateFolder } from '../runtime/folders.ts';
+import { INSIDE_VARIABLE } from '../runtime/names.ts';
 import { processBirth } from '../runtime/runs.ts';
 
 const MARKERS = join(stateFolder, 'changing');

@@ -1,6 +1,6 @@
 import { relative, resolve } from 'node:path';
+import { counted } from '../audit/describe.ts';
 import { appendRecord } from '../audit/writer.ts';
-import { count } from '../checkpoints/listing.ts';
 import { exclusively } from '../checkpoints/recover.ts';
 import { auditEntryOf } from '../checkpoints/transaction.ts';
 import { isWithin } from '../policy/paths.ts';
@@ -8,8 +8,8 @@ import { performApply, planApply } from '../proposals/apply.ts';
 import { type Commits, fetchCommits, packCommits } from '../proposals/commits.ts';
 import { dropProposal, sweepProposals } from '../proposals/drop.ts';
 import { type Proposal, readProposal } from '../proposals/proposal.ts';
-import { INSIDE_VARIABLE } from '../runtime/channel.ts';
 import { Failure } from '../runtime/failure.ts';
+import { INSIDE_VARIABLE } from '../runtime/names.ts';
 import { isLive, listRuns, type RunInfo } from '../runtime/runs.ts';
 import { plainLine } from '../text/plain.ts';
 import { confirm, printLines } from './confirm.ts';
@@ -58,7 +58,7 @@ export async function applyCommand(paths: string[], options: Options): Promise<v
   if (!options.yes && commits && !(await wantsBranch(commits))) commits = undefined;
 
   const summary =
-    plan.steps.length > 0 ? `Applied ${count(plan.steps.length, 'change')}.` : 'The proposal changes no files.';
+    plan.steps.length > 0 ? `Applied ${counted(plan.steps.length, 'change')}.` : 'The proposal changes no files.';
   await exclusively(run.id, async () => {
     if (!readProposal(run.id))
       throw new Failure('the proposal was applied or discarded meanwhile. Nothing was changed.');

@@ -1,8 +1,9 @@
 // Makes a run's proposal, or takes over that of the run that it resumes.
+
 import { lstatSync, mkdirSync, renameSync, writeSync } from 'node:fs';
 import { basename, join, relative } from 'node:path';
 import { isatty } from 'node:tty';
-import { count } from '../checkpoints/listing.ts';
+import { counted } from '../audit/describe.ts';
 import { isBelow } from '../policy/paths.ts';
 import { codeOf, Failure, messageOf } from '../runtime/failure.ts';
 import { stateFolder } from '../runtime/folders.ts';
@@ -26,7 +27,7 @@ function showProgress(): { update(entries: number): void; clear(): void } {
       if (Date.now() < due) return;
       due = Date.now() + (onTerminal ? 100 : 10_000);
       isShown = onTerminal;
-      const text = `planguard: copying the workspace for the proposal, ${count(entries, 'file')} so far`;
+      const text = `planguard: copying the workspace for the proposal, ${counted(entries, 'file')} so far`;
       if (onTerminal) writeSync(2, `\r${text}\x1b[K`);
       else say(text);
     },
@@ -70,7 +71,7 @@ export async function beginProposal({ id, workspace, policyInput }: RunSetup, fi
   }
   if (unreadable.length > 0) {
     const names = unreadable.slice(0, 5).map(plainLine).join(', ') + (unreadable.length > 5 ? ', ...' : '');
-    say(`planguard: the proposal lacks ${count(unreadable.length, 'path')} that you can't read: ${names}`);
+    say(`planguard: the proposal lacks ${counted(unreadable.length, 'path')} that you can't read: ${names}`);
   }
   const whole = { ...proposal, isWhole: true, tips: readTips(copy) };
   saveProposal(id, whole);
