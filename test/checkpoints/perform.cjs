@@ -2,7 +2,7 @@
 const fs = require('node:fs');
 const koffi = require('koffi');
 
-const renameat2 = koffi.load(null).func('int renameat2(int, const void *, int, const void *, unsigned)');
+const renameat2 = koffi.load(null).func('int renameat2(int, const void *, int, const void *, int)');
 const bytes = (path) => Buffer.from(path, 'latin1');
 const terminated = (path) => bytes(`${path}\0`);
 const held = [];

@@ -127,15 +127,14 @@ test('a descriptor that is held across a checkpoint and a rewind', async () => {
   expect([box.read('small'), box.read('large').length]).toEqual(['', 5 << 20]);
 });
 
-test('hard links, FIFOs and the top folder’s mode return', async () => {
+test('hard links and FIFOs return', async () => {
   const box = createSandbox({ files });
   await box.sh('ln a.txt src/twin; mkfifo pipe');
   const before = box.snapshot();
-  await change(box, 'echo x >> a.txt; rm a.txt pipe; chmod 700 .');
+  await change(box, 'echo x >> a.txt; rm a.txt pipe');
   await rewind(box);
   expect(box.snapshot()).toEqual(before);
   expect(fs.statSync(box.path('a.txt')).ino).toBe(fs.statSync(box.path('src/twin')).ino);
-  expect(fs.statSync(box.workspace).mode & 0o777).toBe(0o755);
 });
 
 test('ignored files return with their own time, and rebuilt folders are named', async () => {

@@ -1,0 +1,111 @@
+import { spawn } from 'node:child_process';
+import { once } from 'node:events';
+import { mkdirSync, writeFileSync } from 'node:fs';
+import { connect } from 'node:net';
+import { join } from 'node:path';
+
+export const title = 'Checkpoints and proposals';
+
+const EDIT = 'for i in {0..9}; do echo "// $RANDOM" >> 0/$i/0.js; done';
+
+/** 100 files a folder, of about 1 KB each. */
+function plant(root, files) {
+  for (let index = 0; index < files; index++) {
+    const folder = join(root, `${Math.floor(index / 1000)}/${Math.floor(index / 100) % 10}`);
+    if (index % 100 === 0) mkdirSync(folder, { recursive: true });
+    writeFileSync(join(folder, `${index % 100}.js`), `export const value${index} = ${index};\n`.repeat(30));
+  }
+  return root;
+}
+
+/** A live run of a shell, and the requests that the panel's actions amount to. */
+async function startRun({ planguard, env, home, run }, cwd) {
+  const child = spawn(planguard, ['--mode', 'agent', '--', 'bash'], { cwd, env, stdio: ['pipe', 'pipe', 'ignore'] });
+  const send = (line) => {
+    child.stdin.write(`${line}; echo\n`);
+    return once(child.stdout, 'data');
+  };
+  const id = `${await send('printf %s $PLANGUARD_RUN')}`.trim();
+  await send('sleep 0.1');
+  const folder = join(home, '.local/state/planguard/runs', id);
+  const request = async (name, payload) => {
+    const proof = `proof-${crypto.randomUUID()}`;
+    writeFileSync(join(folder, proof), '');
+    const socket = connect(join(folder, 'planguard-control.sock'));
+    socket.write(`${JSON.stringify({ name, payload, proof })}\n`);
+    const reply = JSON.parse(Buffer.concat(await socket.toArray()));
+    if (reply.error) throw new Error(reply.error);
+    return reply.result;
+  };
+  const rewound = (summary) => {
+    if (!summary.includes('Rewound 10 paths')) throw new Error(summary);
+  };
+  return {
+    edit: () => send(EDIT),
+    end: () => once(child.stdin.end() && child, 'close'),
+    contenders: {
+      'Checkpoint, in the run': () => request('checkpoints.take', { cause: 'benchmark' }),
+      '10-file rewind, in the run': async () => rewound((await request('checkpoints.rewind', {})).summary),
+      'Checkpoint, as a command': () => run([planguard, 'checkpoint'], { cwd }),
+      '10-file rewind, as a command': () => rewound(run([planguard, 'rewind', '--yes'], { cwd })),
+    },
+  };
+}
+
+async function shadowGit({ run, scratch, time, compare }, cwd) {
+  const env = { GIT_DIR: join(scratch, 'shadow'), GIT_WORK_TREE: cwd };
+  const snapshot = () => run(['bash', '-c', 'git add -A && git write-tree'], { cwd, env });
+  run(['git', 'init', '-q'], { cwd, env });
+  const first = await time(snapshot);
+  const { later } = await compare({ later: snapshot }, { rounds: 5, before: () => run(['bash', '-c', EDIT], { cwd }) });
+  return { first, later };
+}
+
+async function checkpointRows(tools, small, large) {
+  const { ms, ratio } = tools;
+  const git = await shadowGit(tools, large);
+  const runs = { small: await startRun(tools, small), large: await startRun(tools, large) };
+  const rows = [
+    { name: 'Shadow git on 100,000 files', value: `${ms(git.first)} at first, then ${ms(git.later)}`, target: '' },
+  ];
+  for (const name of Object.keys(runs.small.contenders)) {
+    const times = await tools.compare(
+      { small: runs.small.contenders[name], large: runs.large.contenders[name] },
+      { rounds: 15, before: (size) => runs[size].edit() },
+    );
+    const faster = `${ratio(git.first, times.large)} its first snapshot, ${ratio(git.later, times.large)} a later one`;
+    rows.push(
+      {
+        name: `${name}: 100,000 files against 1,000`,
+        value: `${ratio(times.large, times.small)} (${ms(times.large)})`,
+        target: 'at most 1.5x',
+      },
+      { name: `${name}: speed against shadow git`, value: faster, target: 'at least 10x' },
+    );
+  }
+  await Promise.all([runs.small.end(), runs.large.end()]);
+  return rows;
+}
+
+async function proposalRow({ run, planguard, scratch, compare, ms, ratio }, cwd, size, target) {
+  let copies = 0;
+  // Copies stay until the end: ext4 is slow to reuse inodes that were just freed.
+  const times = await compare(
+    {
+      cp: () => run(['cp', '-a', cwd, join(scratch, `copy-${size}-${copies++}`)]),
+      proposal: () => run([planguard, '--propose', '--', 'true'], { cwd }),
+    },
+    { rounds: 3, before: () => run(['sync', '-f', scratch]) },
+  );
+  const value = `${ratio(times.proposal, times.cp)} (${ms(times.proposal)}, against ${ms(times.cp)})`;
+  return { name: `A whole run of --propose against cp -a, ${size} files`, value, target };
+}
+
+export async function run(tools) {
+  const [small, large] = [plant(join(tools.scratch, 'small'), 1000), plant(join(tools.scratch, 'large'), 100_000)];
+  return [
+    await proposalRow(tools, small, '1,000', ''),
+    await proposalRow(tools, large, '100,000', 'at most 1x'),
+    ...(await checkpointRows(tools, small, large)),
+  ];
+}
