@@ -1,3 +1,76 @@
-import type { Feature } from '../runtime/run.ts';
+import { agentOf } from '../agents/agent.ts';
+import type { McpRequest } from '../policy/types.ts';
+import { refusalLine, subjectOf } from '../runtime/describe.ts';
+import { Failure } from '../runtime/failure.ts';
+import type { Feature, Run } from '../runtime/run.ts';
+import { plainLine } from '../text/plain.ts';
+import type { Servers } from './launch.ts';
+import type { Route } from './start.ts';
 
-export const mcpFeature: Feature = {};
+const MAX_NAME_LENGTH = 1000;
+
+let servers: Servers | undefined;
+
+const isName = (value: unknown): value is string => typeof value === 'string' && value.length <= MAX_NAME_LENGTH;
+
+async function judge(run: Run, call: Partial<McpRequest> | null, closed: AbortSignal): Promise<{ refusal?: string }> {
+  const { server, tool, readOnlyHint: hint } = call ?? {};
+  if (!isName(server) || !isName(tool)) throw new Failure('a call needs the names of its server and its tool.');
+  const request: McpRequest = { kind: 'mcp', server, tool, readOnlyHint: typeof hint === 'boolean' ? hint : undefined };
+  const verdict = await run.authorize(request, closed);
+  if (verdict.decision === 'allow') return {};
+  return { refusal: refusalLine(subjectOf(request, run.workspace), verdict, run.policy.mode.name) };
+}
+
+function leftOffLine(name: string): string {
+  return `the MCP server ${plainLine(name)} was left off, as this run could not filter it. Start on a terminal to route it.`;
+}
+
+function routeOf(name: string | undefined): Route {
+  const server = servers?.configured.find((one) => one.name === name);
+  if (name !== undefined && !server) throw new Failure(`this run knows no MCP server ${plainLine(String(name))}.`);
+  if (server && servers?.leftOff.has(server.name)) throw new Failure(leftOffLine(server.name));
+  return { server, cache: servers?.cacheVariables ?? {} };
+}
+
+function watchHook(run: Run, { adapter, configured, replaced, reader }: Servers): void {
+  if (!adapter?.hook || !reader) return;
+  const context = { adapter, hook: adapter.hook, servers: configured, filtered: replaced, env: run.launch.env, reader };
+  let identify: ReturnType<typeof import('./hook.ts').hookedCalls> | undefined;
+  agentOf(run).onHook('tool', async ({ tool, server }, closed) => {
+    const { hookedCalls } = await import('./hook.ts');
+    identify ??= hookedCalls(context);
+    const call = await identify(tool ?? '', server);
+    // The planning tools only ask the user, so the agent need not ask first.
+    if (!call)
+      return replaced.has('planguard') && /^mcp__planguard__[a-z]+(_[a-z]+)*$/.test(tool ?? '')
+        ? { allow: true }
+        : undefined;
+    const { refusal } = await judge(run, call, closed);
+    return refusal === undefined ? undefined : { deny: refusal };
+  });
+}
+
+export const mcpFeature: Feature = {
+  async prepare(setup) {
+    const agent = agentOf(setup);
+    if (agent.isShell) return;
+    const { prepareServers } = await import('./launch.ts');
+    servers = await prepareServers(setup, agent);
+  },
+
+  start(run) {
+    const judgeCall = (call: McpRequest, closed: AbortSignal) => judge(run, call, closed);
+    run.onInside('mcp.judge', judgeCall);
+    run.onControl('mcp.judge', judgeCall);
+    run.onInside('mcp.route', (payload: { name?: string } | null) => routeOf(payload?.name));
+    run.onInside('mcp.servers', () => servers?.configured ?? []);
+    run.onBroker('mcp.offer', async ({ argv, cwd }: { argv: string[]; cwd: string }) => {
+      const isWhatTheUserTyped = argv.join('\0') === run.options.command.join('\0');
+      return isWhatTheUserTyped ? 'route' : (await import('./offers.ts')).offerProgram(run, argv, cwd);
+    });
+    if (servers) watchHook(run, servers);
+  },
+
+  finish: () => [...(servers?.leftOff ?? [])].map(leftOffLine),
+};

@@ -23,7 +23,9 @@ function argumentHeaders(schema: unknown, value: unknown): [string, string][] {
   if (typeof schema['x-mcp-header'] === 'string') {
     const text = String(value);
     const isPlain = /^[!-~]([ -~]*[!-~])?$/.test(text) && !text.startsWith('=?');
-    return [[`Mcp-Param-${schema['x-mcp-header']}`, isPlain ? text : `=?base64?${Buffer.from(text).toString('base64')}?=`]];
+    return [
+      [`Mcp-Param-${schema['x-mcp-header']}`, isPlain ? text : `=?base64?${Buffer.from(text).toString('base64')}?=`],
+    ];
   }
   if (!isRecord(schema.properties) || !isRecord(value)) return [];
   return Object.entries(schema.properties).flatMap(([key, inner]) => argumentHeaders(inner, value[key]));
@@ -33,7 +35,9 @@ function argumentHeaders(schema: unknown, value: unknown): [string, string][] {
 function describe(error: unknown): Error {
   const { status, cause } = error as { status?: number; cause?: { code?: string } };
   if (status === 401 || status === 403) return new Error(`HTTP ${status}. Check the server's credentials.`);
-  return new Error(status ? `HTTP ${status}` : (cause?.code ?? messageOf(error).replace(/\w+:\/\/\S+/g, 'its address')));
+  return new Error(
+    status ? `HTTP ${status}` : (cause?.code ?? messageOf(error).replace(/\w+:\/\/\S+/g, 'its address')),
+  );
 }
 
 export async function httpPeer({ url, headers }: Endpoint): Promise<HttpPeer> {

@@ -1,0 +1,26 @@
+// planguard's side of MCP, as a program of its own: an agent starts it at once, and the CLI loads it on demand.
+import { serve } from '../mcp/serve.ts';
+import { proxyConfigured, proxyTarget } from '../mcp/start.ts';
+import { INSIDE_VARIABLE } from '../runtime/channel.ts';
+import { Failure, messageOf } from '../runtime/failure.ts';
+import { say } from '../runtime/say.ts';
+
+/** Ends the process once its output is out, though its input may still be open. */
+function exitAfter(work: Promise<number>): void {
+  const report = (error: unknown): number => {
+    say(`planguard: ${messageOf(error)}`);
+    return error instanceof Failure ? error.exitStatus : 125;
+  };
+  void work.catch(report).then((status) => process.stdout.write('', () => process.exit(status)));
+}
+
+export const proxy = (...given: Parameters<typeof proxyTarget>): void => exitAfter(proxyTarget(...given));
+export { serve };
+
+if (require.main === module) {
+  const [job, socket, name = '', ...argv] = process.argv.slice(2);
+  process.env[INSIDE_VARIABLE] = socket;
+  if (job === 'serve') serve();
+  else if (job === 'route') exitAfter(proxyConfigured(name));
+  else proxy({ argv }, { name });
+}
