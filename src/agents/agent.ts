@@ -2,6 +2,7 @@
 import { mkdirSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { lineageOf } from '../policy/modes.ts';
+import { packageFolder } from '../runtime/folders.ts';
 import type { Launch, RunSetup } from '../runtime/run.ts';
 import { saveFile } from '../runtime/runs.ts';
 import { expandAll, readSettings, withRealPlaces } from './access.ts';
@@ -178,6 +179,23 @@ export class Agent {
     if (this.recipe?.profile.context?.live && this.converses) saveContext(this.recipe);
   }
 
+  /** For a Node agent that can be handed its context in no other way. */
+  preloadContext(): void {
+    const preload = this.profile?.context?.preload;
+    if (!preload || !this.recipe || !this.converses) return;
+    const option = `--require=${JSON.stringify(this.pathOf('preload.cjs'))}`;
+    const options = {
+      file: saveContext(this.recipe).file,
+      lists: preload.lists,
+      option,
+      finalVariable: preload.final_variable,
+    };
+    const library = JSON.stringify(join(packageFolder, 'dist/context-preload.cjs'));
+    this.save('preload.cjs', `require(${library}).install(${JSON.stringify(options)});\n`);
+    const { env } = this.setup.launch;
+    env.NODE_OPTIONS = `${env.NODE_OPTIONS ?? ''} ${option}`.trim();
+  }
+
   argumentsDiffer(mode: string, other: string): boolean {
     const [first, second] = [mode, other].map((name) => modeArguments(this.profile, this.lineage(name)).join('\0'));
     return first !== second;
@@ -209,8 +227,12 @@ export class Agent {
     Object.assign(this.setup.launch.env, next.env);
   }
 
+  private pathOf(name: string): string {
+    return join(this.setup.folder, 'agent', name);
+  }
+
   private save(name: string, content: string): string {
-    const path = join(this.setup.folder, 'agent', name);
+    const path = this.pathOf(name);
     if (!this.saved.has(name)) {
       mkdirSync(dirname(path), { recursive: true });
       writeFileSync(path, content, { mode: 0o600 });

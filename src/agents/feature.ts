@@ -77,6 +77,7 @@ export const agentsFeature: Feature = {
       keptFolder: join(setup.folder, 'not-accepted'),
     } satisfies AgentsConfig;
     agent.addContext(GUARD_CONTEXT);
+    agent.preloadContext();
   },
 
   start(run) {
@@ -93,6 +94,8 @@ export const agentsFeature: Feature = {
       await run.changePolicy(() => ({ agent: adopt(run, session, names, profileFor(session.catalog, names)) }));
       return session.identity;
     });
+    // Later features may have changed the mode, or added what each turn is told.
+    queueMicrotask(() => agent.refreshContext());
     for (const event of ['mode', 'policy', 'userPrompt'] as const) run.events.on(event, () => agent.refreshContext());
   },
 

@@ -71,6 +71,7 @@ export const profileSchema = z.strictObject({
     settings: table,
     file: z.optional(z.string().check(z.regex(/^\w[\w.-]*$/))),
     live: flag,
+    preload: section({ lists: z.array(z.string()), final_variable: z.string() }),
     user_flag: text,
     user_file_flag: text,
     user_setting: text,

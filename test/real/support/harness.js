@@ -19,7 +19,7 @@ export async function setUpAgent(name, sandboxOptions = {}) {
   const network = await isolate(box);
   const model = createModel((step) => toolCall(agent, step, box.workspace));
   const url = `http://127.0.0.1:${await network.listen(model.server)}`;
-  Object.assign(box.env, agent.env(url), { PATH: `${agentsBin}:${box.env.PATH}`, SHELL: '/bin/bash' });
+  Object.assign(box.env, agent.env(url), { PATH: `${agentsBin}:${box.env.PATH}`, SHELL: '/bin/bash', SHLVL: '2' });
   for (const [path, content] of Object.entries(agent.files(url, box.workspace))) {
     box.write(join(box.home, path), content);
   }
