@@ -2,8 +2,9 @@
 import { posix } from 'node:path';
 import { isFolder, O } from '../linux/files.ts';
 import { ERRNO } from '../linux/system.ts';
+import { pathMatcher } from '../policy/path-map.ts';
 import { isWithin } from '../policy/paths.ts';
-import type { WriteOperation, WriteRequest } from '../policy/types.ts';
+import type { WriteOperation } from '../policy/types.ts';
 import { entryOf } from '../runtime/describe.ts';
 import { type Broker, type CallHandler, HOLD_TICKET } from './broker.ts';
 import { type Call, Park, Stop } from './call.ts';
@@ -13,6 +14,7 @@ import type { Change, Substitute } from './plugin.ts';
 import { basePath } from './resolve.ts';
 import { type Judged, judgeChange } from './write-verdict.ts';
 
+let isAgentsOwn: ((path: string) => boolean) | undefined;
 let lastLogged: { tid: number; path: string; mode: string } | undefined;
 
 function answerWith(call: Call, substitute: Substitute, { flags = 0 }: { flags?: number }): number {
@@ -48,10 +50,10 @@ export function orSubstitute(operation: WriteOperation, handler: CallHandler): C
 }
 
 /** Scratch files and the agent's own state are no news to the user. */
-function isRoutine({ input }: Broker, { path, role, ownTemp }: WriteRequest): boolean {
-  return (
-    !isWithin(path, input.places.workspace) && (ownTemp || role !== 'command' || isWithin(path, input.places.temp))
-  );
+function isRoutine({ input: { places, agent } }: Broker, { request: { path, ownTemp }, verdict }: Judged): boolean {
+  if (isWithin(path, places.workspace) && places.workspace !== places.home) return false;
+  isAgentsOwn ??= pathMatcher([...agent.state, ...agent.scratch]);
+  return ownTemp || verdict.provisional || isWithin(path, places.temp) || isAgentsOwn(path);
 }
 
 function log(call: Call, broker: Broker, change: Change, { request, verdict }: Judged): void {
@@ -62,7 +64,7 @@ function log(call: Call, broker: Broker, change: Change, { request, verdict }: J
   lastLogged = operation === 'unlink' || operation === 'rmdir' ? undefined : { tid, path, mode };
   const entry = entryOf(request, verdict);
   if (operation === 'rename-to') entry.detail = { from: change.other };
-  if (verdict.rule !== 'prompt' && isRoutine(broker, request)) entry.quiet = true;
+  if (verdict.rule !== 'prompt' && isRoutine(broker, { request, verdict })) entry.quiet = true;
   logCall(call, broker, entry);
 }
 

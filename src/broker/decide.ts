@@ -6,6 +6,7 @@ import type { AuditEntry } from '../runtime/records.ts';
 import type { Broker } from './broker.ts';
 import { type Call, Park, Stop } from './call.ts';
 import { explain } from './explain.ts';
+import { noteAncestor } from './lineage.ts';
 import type { Objection } from './plugin.ts';
 
 export function logCall(call: Call, broker: Broker, entry: AuditEntry, role?: Role): void {
@@ -16,6 +17,7 @@ function withCaller({ caller }: Call, entry: AuditEntry, role: Role = caller.rol
   entry.pid = caller.pid;
   entry.ppid = caller.ppid;
   entry.argv ??= caller.argv;
+  if (entry.kind === 'command' || (entry.decision === 'deny' && !entry.quiet)) noteAncestor(entry, caller);
   // The arguments of an MCP server come from the user's config, where any of them can be a secret.
   if (role === 'server' || role === 'server-launcher') entry.argv = entry.argv.slice(0, 1);
   return entry;
@@ -39,7 +41,7 @@ export function refuse(call: Call, broker: Broker, request: Request, verdict: Ve
     call,
     broker,
     entryOf(request, verdict),
-    subjectOf(request, broker.input.places.workspace),
+    subjectOf(request, broker.input.places.workspace, broker.input.places.home),
     verdict,
     request,
   );

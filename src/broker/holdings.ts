@@ -54,15 +54,9 @@ export class Inspection {
     return decision === 'allow' || (decision === 'prompt' && this.approved.has(subjectKey(reach)));
   }
 
-  /** A file that lives on under a name that we don't know. Only agent mode may write nearly anywhere. */
-  private unplaced(formerName: string): string | undefined {
-    return this.broker.policy.mode.base === 'agent' ? undefined : plainLine(formerName);
-  }
-
   private file(holder: Caller, link: string, status: FileStatus): string | undefined {
     const path = nameFromLink(link, status);
     if (path === '' || this.broker.devices.streams.has(identityOf(status))) return undefined;
-    if (path === undefined) return this.unplaced(link);
     if (typeOf(status) !== O.S_IFCHR || !this.broker.devices.judge(holder, { operation: 'open', path, status })) {
       const role = this.openFiles.get(path)?.role === 'command' ? 'command' : holder.role;
       this.openFiles.set(path, { identity: identityOf(status), role });
@@ -120,8 +114,10 @@ export class Inspection {
       const path = shown.replaceAll('\\012', '\n');
       const status = statusAt(AT_FDCWD, path);
       if (status?.inode === BigInt(inode)) found ??= this.file(holder, path, status);
-      else if (!shown.endsWith(' (deleted)') || this.broker.ledger.mayHaveOtherName(BigInt(inode)))
-        found ??= this.unplaced(shown);
+      // A mapping has no link to follow, so a file that lives on under another name can't be placed.
+      else if (!shown.endsWith(' (deleted)') || this.broker.ledger.mayHaveOtherName(BigInt(inode))) {
+        if (this.broker.policy.mode.base !== 'agent') found ??= plainLine(shown);
+      }
     }
     return found;
   }

@@ -45,12 +45,17 @@ const MAX_LINKS = 40;
 const DELETED = ' (deleted)';
 const NEEDS_NORMALIZING = /\/\/|\/\.\.?(\/|$)/;
 
-/** The path that a link in /proc shows for a file. Undefined if the file has a name, but not that one. */
-export function nameFromLink(link: string, status: FileStatus): string | undefined {
+/**
+ * The path that a link in /proc shows for a file. If that name was removed and the file lives on under another, it is
+ * judged by the old one, as a file with one name more: `status` is changed to say so.
+ */
+export function nameFromLink(link: string, status: FileStatus): string {
   if (link[0] !== '/' || status.links === 0) return '';
   if (!link.endsWith(DELETED)) return link;
   const named = statusAt(AT_FDCWD, link);
-  return named && identityOf(named) === identityOf(status) ? link : undefined;
+  if (named && identityOf(named) === identityOf(status)) return link;
+  status.links++;
+  return link.slice(0, -DELETED.length);
 }
 
 function statusOf(fd: number): FileStatus {
@@ -60,9 +65,7 @@ function statusOf(fd: number): FileStatus {
 }
 
 function pathOf(fd: number, status: FileStatus): string {
-  const path = nameFromLink(check<string>(readLinkAt(ownDescriptors, `${fd}`)), status);
-  if (path === undefined) throw new Stop(ERRNO.ENOENT);
-  return path;
+  return nameFromLink(check<string>(readLinkAt(ownDescriptors, `${fd}`)), status);
 }
 
 function itself(file: number, endsWithSlash = false): Target {

@@ -1,6 +1,7 @@
 // Starts only when the supervisor has died without ending its run.
 import { basename } from 'node:path';
 import { appendRecord } from '../audit/writer.ts';
+import { NR, syscall } from '../linux/system.ts';
 import { say } from '../runtime/say.ts';
 import { killAll } from '../supervisor/leftovers.ts';
 import { removeScratch } from '../supervisor/run-folders.ts';
@@ -22,3 +23,5 @@ for (const step of [
     // The terminal or the disk may be what failed. The other steps still count.
   }
 }
+// Node's own exit would put back the terminal settings that it found, which were raw.
+syscall(NR.exit_group, 0);

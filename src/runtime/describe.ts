@@ -30,10 +30,11 @@ function aimOf(request: Request): string | undefined {
 }
 
 /** "write src/app.js". Safe to print. */
-export function subjectOf(request: Request, workspace: string): string {
+export function subjectOf(request: Request, workspace: string, home?: string): string {
   const aim = aimOf(request) ?? '';
   const isInside = isWithin(aim, workspace) && aim !== workspace && workspace !== '/';
-  const shown = shorten(plainLine(isInside ? aim.slice(workspace.length + 1) : aim), 300);
+  const fromHome = home && aim.startsWith(`${home}/`) ? `~${aim.slice(home.length)}` : aim;
+  const shown = shorten(plainLine(isInside ? aim.slice(workspace.length + 1) : fromHome), 300);
   switch (request.kind) {
     case 'command':
       return `run ${shorten(commandText(request.argv.slice(0, 100).map((word) => word.slice(0, 300))), 300)}`;

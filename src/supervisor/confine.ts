@@ -20,6 +20,8 @@ const PR_SET_NO_NEW_PRIVS = 38;
 const RLIMIT_NOFILE = 7;
 const FD_CLOEXEC = 1;
 const SIG_SETMASK = 2;
+/** posix_spawn leaves these ignored. */
+const LIBC_SIGNALS = [32, 33];
 
 function takeTerminal(device: string): void {
   const fd = must(openAt(AT_FDCWD, device, O.O_RDWR), `opening ${device}`);
@@ -34,7 +36,8 @@ function resetProcess({ openFiles }: LaunchPlan): void {
   for (const stream of [0, 1, 2]) syscall(NR.fcntl, stream, F_SETFD, 0);
   syscall(NR.fcntl, LAUNCH_CHANNEL, F_SETFD, FD_CLOEXEC);
   const block = new Block(32);
-  for (const signal of [SIGNAL.SIGPIPE, SIGNAL.SIGXFSZ]) syscall(NR.rt_sigaction, signal, block.address, 0, 8);
+  for (const signal of [SIGNAL.SIGPIPE, SIGNAL.SIGXFSZ, ...LIBC_SIGNALS])
+    syscall(NR.rt_sigaction, signal, block.address, 0, 8);
   syscall(NR.rt_sigprocmask, SIG_SETMASK, block.address, 0, 8);
   if (openFiles === undefined || syscall(NR.prlimit64, 0, RLIMIT_NOFILE, 0, block.address) < 0) return;
   syscall(NR.prlimit64, 0, RLIMIT_NOFILE, block.setLong(0, Math.min(openFiles, block.long(8))).address, 0);

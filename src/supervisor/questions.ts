@@ -9,6 +9,9 @@ import { commandText, shorten } from '../text/plain.ts';
 
 type Answer = 'once' | 'run' | 'always' | 'no';
 
+/** The user must see all that they say yes to. */
+const MAX_SHOWN = 100_000;
+
 const CHOICES: Choice<Answer>[] = [
   { id: 'no', key: 'n', label: 'No' },
   { id: 'once', key: 'y', label: 'Yes, once' },
@@ -36,11 +39,11 @@ export async function askUser(run: Run, question: PromptQuestion, withdrawn?: Ab
   const choices = choicesFor(run, question);
   const { describeAllowance } = await import('../policy/describe.ts');
   const answer = await run.ui.choose({
-    title: `Allow the agent to ${subjectOf(request, places.workspace)}?`,
+    title: `Allow the agent to ${request.kind === 'command' ? `run ${shorten(commandText(request.argv), MAX_SHOWN)}` : subjectOf(request, places.workspace, places.home)}?`,
     body: [
       ...(request.kind === 'command' || argv.length === 0 ? [] : [`By: ${shorten(commandText(argv), 300)}`]),
       `Why ask: ${verdict.reason} (${verdict.rule})`,
-      ...(choices.length > 2 ? [`A yes covers: ${describeAllowance(allowance, places)}`] : []),
+      ...(choices.length > 2 ? [`For this run or always, it covers: ${describeAllowance(allowance, places)}`] : []),
     ],
     choices,
     signal: withdrawn,

@@ -1,4 +1,3 @@
-import { readdirSync } from 'node:fs';
 import { describe, expect, test } from 'vitest';
 import { each, probe, probeArgv, probeLine, settings } from '../support/probe.js';
 import { createSandbox, until } from '../support/sandbox.js';
@@ -161,8 +160,7 @@ describe.each(settings)('$name', (setting) => {
     const box = createSandbox(setting);
     box.rules('[[allow]]\nsocket = "/**"');
     const shell = await box.shell({ mode: 'agent' });
-    const runs = `${box.home}/.local/state/planguard/runs`;
-    const input = `${runs}/${readdirSync(runs)[0]}`;
+    const input = box.runFolder();
     const reach = ({ connectUnix }, folder) => {
       process.chdir(folder);
       return connectUnix('planguard-control.sock');

@@ -1,12 +1,11 @@
 // Talks to a sandbox's live run as `planguard mode` does, without starting a process for each request.
-import { closeSync, openSync, readdirSync, writeFileSync } from 'node:fs';
+import { closeSync, openSync, writeFileSync } from 'node:fs';
 import { connect } from 'node:net';
 import { join } from 'node:path';
 import { json } from 'node:stream/consumers';
 
-export function controlOf({ home }) {
-  const runs = join(home, '.local/state/planguard/runs');
-  const folder = join(runs, readdirSync(runs).sort().at(-1));
+export function controlOf(box) {
+  const folder = box.runFolder();
   writeFileSync(join(folder, 'proof-test'), '');
   const call = async (name, payload = {}) => {
     const descriptor = openSync(folder, 'r');

@@ -134,6 +134,13 @@ export function createSandbox({ root = false, container = false, files = {}, git
       await child.send('true');
       return child;
     },
+    /** The folder of the latest run. */
+    runFolder() {
+      const runs = join(home, '.local/state/planguard/runs');
+      return join(runs, fs.readdirSync(runs).sort().at(-1));
+    },
+    /** Every record of the latest run, read from its file. */
+    records: () => box.read(join(box.runFolder(), 'audit.jsonl')).split('\n').filter(Boolean).map(JSON.parse),
     /** The records of `planguard log --json`. */
     async log(...flags) {
       const { status, stdout, stderr } = await box.planguard(['log', '--json', ...flags]);

@@ -21,7 +21,7 @@ import { type Existing, isDots, mustExist, resolveDescriptor, resolvePath, type 
 import { judgeChange } from '../write-verdict.ts';
 
 /** Where a new entry would go. That it exists comes before any refusal, so `mkdir -p` works in every mode. */
-export function newEntry(call: Call, broker: Broker, dirfd: number, text: string, folder = false): Target {
+function newEntry(call: Call, dirfd: number, text: string, folder = false): Target {
   const target = resolvePath(call, dirfd, text, 'entry');
   if (target.status) throw new Stop(ERRNO.EEXIST);
   if (target.endsWithSlash && !folder) throw new Stop(ERRNO.ENOENT);
@@ -29,7 +29,7 @@ export function newEntry(call: Call, broker: Broker, dirfd: number, text: string
 }
 
 function mkdir(call: Call, broker: Broker, dirfd: number, at: number): number {
-  const { folder, name, path } = newEntry(call, broker, dirfd, call.text(at), true);
+  const { folder, name, path } = newEntry(call, dirfd, call.text(at), true);
   return makeChange(call, broker, [{ operation: 'mkdir', path, status: undefined }], () =>
     call.withUmask(() => syscall(NR.mkdirat, folder, firstName.setName(name), call.args.int(at + 1))),
   );
@@ -37,7 +37,7 @@ function mkdir(call: Call, broker: Broker, dirfd: number, at: number): number {
 
 function mknod(call: Call, broker: Broker, dirfd: number, at: number): number {
   const mode = call.args.int(at + 1);
-  const { folder, name, path } = newEntry(call, broker, dirfd, call.text(at));
+  const { folder, name, path } = newEntry(call, dirfd, call.text(at));
   if ((mode & O.S_IFMT) === O.S_IFCHR || (mode & O.S_IFMT) === O.S_IFBLK) {
     refuseAlways(call, broker, {
       name: 'mknod',
@@ -53,7 +53,7 @@ function mknod(call: Call, broker: Broker, dirfd: number, at: number): number {
 function symlink(call: Call, broker: Broker, dirfd: number, at: number): number {
   const content = call.text(0);
   if (content === '') return -ERRNO.ENOENT;
-  const { folder, name, path } = newEntry(call, broker, dirfd, call.text(at));
+  const { folder, name, path } = newEntry(call, dirfd, call.text(at));
   return makeChange(call, broker, [{ operation: 'symlink', path, status: undefined }], () =>
     syscall(NR.symlinkat, secondName.setName(content), folder, firstName.setName(name)),
   );
@@ -87,7 +87,7 @@ function link(call: Call, broker: Broker, from: [number, number], to: [number, n
       ? resolveDescriptor(call, from[0])
       : resolvePath(call, from[0], text, flags & AT_SYMLINK_FOLLOW ? 'follow' : 'no-follow'),
   );
-  const { folder, name, path } = newEntry(call, broker, to[0], call.text(to[1]));
+  const { folder, name, path } = newEntry(call, to[0], call.text(to[1]));
   const result = makeChange(
     call,
     broker,

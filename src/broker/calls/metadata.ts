@@ -21,10 +21,10 @@ import { makeChange } from '../change.ts';
 import { type Existing, mustExist, resolveDescriptor, resolvePath } from '../resolve.ts';
 
 /** How a call names its file, and the index of its first argument after that. */
-type Naming = (call: Call, broker: Broker) => [file: Existing, next: number];
+type Naming = (call: Call) => [file: Existing, next: number];
 type Action = (call: Call, broker: Broker, file: Existing, next: number) => number;
 
-function find(call: Call, broker: Broker, dirfd: number, at: number, flags: number): Existing {
+function find(call: Call, dirfd: number, at: number, flags: number): Existing {
   if (flags & ~(AT_SYMLINK_NOFOLLOW | AT_EMPTY_PATH)) throw new Stop(ERRNO.EINVAL);
   const text = call.text(at);
   if (text === '' && flags & AT_EMPTY_PATH) return mustExist(resolveDescriptor(call, dirfd));
@@ -36,19 +36,17 @@ function descriptor(call: Call): Existing {
   return mustExist(resolveDescriptor(call, call.args.int(0)));
 }
 
-const byPath: Naming = (call, broker) => [find(call, broker, AT_FDCWD, 0, 0), 1];
-const byLink: Naming = (call, broker) => [find(call, broker, AT_FDCWD, 0, AT_SYMLINK_NOFOLLOW), 1];
+const byPath: Naming = (call) => [find(call, AT_FDCWD, 0, 0), 1];
+const byLink: Naming = (call) => [find(call, AT_FDCWD, 0, AT_SYMLINK_NOFOLLOW), 1];
 const byDescriptor: Naming = (call) => [descriptor(call), 1];
 const byFolder =
   (flagsAt?: number): Naming =>
-  (call, broker) => [find(call, broker, call.args.int(0), 1, flagsAt === undefined ? 0 : call.args.int(flagsAt)), 2];
+  (call) => [find(call, call.args.int(0), 1, flagsAt === undefined ? 0 : call.args.int(flagsAt)), 2];
 /** The calls that set times take a null path to mean the descriptor. */
 const byFolderOrDescriptor =
   (flagsAt?: number): Naming =>
-  (call, broker) =>
-    call.args.address(1) === 0 && call.args.int(0) !== AT_FDCWD
-      ? [descriptor(call), 2]
-      : byFolder(flagsAt)(call, broker);
+  (call) =>
+    call.args.address(1) === 0 && call.args.int(0) !== AT_FDCWD ? [descriptor(call), 2] : byFolder(flagsAt)(call);
 
 function alter(
   call: Call,
@@ -129,7 +127,7 @@ const removeAttribute: Action = (call, broker, target, next) => {
 const handler =
   (naming: Naming, action: Action): CallHandler =>
   (call, broker) =>
-    action(call, broker, ...naming(call, broker));
+    action(call, broker, ...naming(call));
 
 export const metadataCalls = {
   chmod: handler(byPath, chmod),
