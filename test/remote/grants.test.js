@@ -51,7 +51,7 @@ describe.each(users)('as root: $root', ({ root }) => {
     }
     await shell.finish();
     const reasons = (await box.log('--all')).filter(({ kind }) => kind === 'grant').map(({ reason }) => reason);
-    expect(reasons.join('\n')).toMatch(/NODE_OPTIONS[^]*could have written/);
+    expect(reasons.join('\n')).toMatch(/NODE_OPTIONS.*could have written/s);
   });
 });
 
