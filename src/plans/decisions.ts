@@ -112,7 +112,8 @@ async function edit(desk: Desk, { text, digest }: { text: string; digest: string
   const plan = latestPlan(desk.id, desk.state);
   if (plan.digest !== digest) throw new Failure('the plan changed while you were editing it.');
   checkPlanSize(Buffer.byteLength(text));
-  if (plan.path && plan.path === desk.state.file?.path) writePlanFile(plan.path, text, desk.state.root);
+  const file = desk.state.written.find(({ path }) => path === plan.path);
+  if (file) writePlanFile(file.path, text, desk.state.root);
   await takeText(desk, text, 'user', plan.path);
   desk.state.shown = undefined;
   desk.save();

@@ -7,7 +7,7 @@ import { type Desk, nameOf, record, tellAgent } from './desk.ts';
 import { checkPlanSize, readPlanFile } from './plan-file.ts';
 import { readPlan, tidyText } from './reader/plan.ts';
 import { beyond, existsIn, resolvePaths } from './scope.ts';
-import { keepCopy, loadState, type Plan, type PlanState, planInForce } from './store.ts';
+import { keepCopy, loadState, type Plan, type PlanFile, type PlanState, planInForce } from './store.ts';
 
 const MOST_VERSIONS = 500;
 const NO_FILES =
@@ -87,40 +87,41 @@ export async function takeText(desk: Desk, source: string, by: Author, path?: st
     for (const [index, step] of meaning.steps.entries()) if (step.done) finishStep(desk, index + 1);
     return desk.save();
   }
-  // Notes beside a plan don't displace it.
-  const current = state.draft?.status === 'waiting for review' && !state.draft.problem ? state.draft : approved;
-  if (meaning.problem && path && current && current.path !== path) return;
   await addDraft(desk, text, meaning, by, path);
 }
 
-function isAnotherRunsNow(desk: Desk, { path, at }: { path: string; at: number }): boolean {
-  return listRuns(desk.state.workspace).some((run) => {
-    const file = run.id === desk.id ? undefined : loadState(run.id)?.file;
-    return file?.path === path && file.at >= at;
-  });
+function isAnotherRunsNow(desk: Desk, { path, at }: PlanFile): boolean {
+  const others = listRuns(desk.state.workspace).filter((run) => run.id !== desk.id);
+  return others.some((run) => loadState(run.id)?.written.some((file) => file.path === path && file.at >= at));
 }
 
-/** Looks at the run's plan file again. A change that no run made is the user's. */
-export async function refresh(desk: Desk): Promise<void> {
-  const { file } = desk.state;
-  if (!file) return;
-  const by = file.unread ? 'agent' : 'user';
-  let [text, fault]: [string | undefined, Meaning | undefined] = [undefined, undefined];
+/** A file that is no plan does not displace another file that is one. */
+function isNotes(state: PlanState, path: string, text: string): boolean {
+  const current = state.draft && !state.draft.problem ? state.draft : planInForce(state);
+  return current !== undefined && current.path !== path && meaningOf(text, state).problem !== undefined;
+}
+
+async function takeFile(desk: Desk, file: PlanFile): Promise<void> {
+  const { state } = desk;
+  let content: string | Meaning;
   try {
-    text = readPlanFile(file.path);
+    content = readPlanFile(file.path) ?? '';
   } catch (error) {
-    fault = problemOnly(error);
+    content = problemOnly(error);
   }
+  const digest = digestOf(content);
   // An empty file is one whose writer has not got to it yet.
-  if (!fault && !text?.trim()) return;
-  const textDigest = digestOf(text ?? fault);
-  if (textDigest === file.textDigest) return;
-  if (isAnotherRunsNow(desk, file)) {
-    desk.state.file = undefined;
-    return desk.save();
-  }
-  file.textDigest = textDigest;
-  if (!desk.live) file.unread = false;
-  await (fault ? addDraft(desk, '', fault, by, file.path) : takeText(desk, text ?? '', by, file.path));
+  if (content === '' || digest === file.digest) return;
+  file.digest = digest;
+  const by = file.writer === undefined ? 'user' : 'agent';
+  if (isAnotherRunsNow(desk, file)) state.written = state.written.filter((other) => other !== file);
+  else if (typeof content !== 'string') await addDraft(desk, '', content, by, file.path);
+  else if (!isNotes(state, file.path, content)) await takeText(desk, content, by, file.path);
+  if (!desk.live) file.writer = undefined;
   desk.save();
+}
+
+/** Looks at the run's plan files again. A change that no run made is the user's. */
+export async function refresh(desk: Desk): Promise<void> {
+  for (const file of desk.state.written) await takeFile(desk, file);
 }

@@ -12,6 +12,7 @@ import type { PlansConfig } from './plugin.ts';
 import type { Session } from './session.ts';
 import { planInForce } from './store.ts';
 import type { ToolName } from './tools.ts';
+import type { Widener } from './widening.ts';
 
 const TOOL_NAMES: ToolName[] = ['enter', 'ownEnter', 'submit', 'ownExit', 'ask', 'step', 'scope', 'status'];
 
@@ -72,11 +73,11 @@ function start(run: Run): void {
     void review();
     return 'review the plan first.';
   });
-  let widener: Promise<(request: WriteRequest, pid: number) => Promise<boolean>> | undefined;
-  run.interceptPrompt((request, verdict, pid) => {
+  let widener: Promise<Widener> | undefined;
+  run.interceptPrompt((request, verdict, pid, withdrawn) => {
     if (!run.ui.interactive || !isOutsidePlan(run, request, verdict)) return undefined;
     widener ??= import('./widening.ts').then(async ({ createWidener }) => createWidener(await open()));
-    return widener.then((ask) => ask(request, pid));
+    return widener.then((ask) => ask(request, pid, withdrawn));
   });
   agentOf(run).addTurnContext(() => session?.takeUndelivered());
   run.ui.addPanelAction({ key: 'p', label: 'Review the plan', available: hasPlan, run: review });

@@ -59,6 +59,7 @@ export function runDesk(run: RunSetup): Desk {
     root: run.policyInput.places.workspace,
     cwd: process.cwd(),
     options: { ...options, command: hasSecret ? [] : options.command },
+    written: [],
     versions: 0,
     copies: 0,
   };

@@ -18,6 +18,7 @@ const NO_PLAN: Verdict = {
   rule: 'gate:plan-first',
   reason: 'a gated run changes nothing without an approved plan',
   final: true,
+  next: 'Submit a plan, and wait for the user to approve it.',
 };
 const WRITES_CONTENT = new Set(['open', 'truncate', 'rename-to']);
 

@@ -10,7 +10,8 @@ import { isBelow, isWithin } from '../policy/paths.ts';
 import { buildOutputMatcher, gitPartOf } from '../policy/scope.ts';
 import type { Verdict } from '../policy/types.ts';
 import { processBirth } from '../runtime/runs.ts';
-import { isCommandLine, openPaths } from './processes.ts';
+import { plainLine } from '../text/plain.ts';
+import { isCommandLine, isShell, openPaths } from './processes.ts';
 
 export interface ReadGateConfig {
   /** Programs that show a file, and for some the pattern of an argument that makes them edit it instead. */
@@ -110,15 +111,17 @@ export function createReadGate(host: PluginHost, config: ReadGateConfig): Plugin
   }
 
   return {
-    execAllowed({ pid, ppid, role }, { request }) {
+    execAllowed({ pid, ppid }, { request, role }) {
       if (writing.size > 0) settle();
       // The wrapped shell and the agent's launch chain hold the whole run, not one command.
-      if (isCommandLine(request.argv) && role !== 'launcher' && ppid !== process.pid) lines.set(pid, lineKey(pid));
+      if (isCommandLine(request.argv) && role === 'command' && ppid !== process.pid) lines.set(pid, lineKey(pid));
       return undefined;
     },
     onRead(caller, path) {
       if (writing.has(path) || !isGated(path)) return;
-      const isOwn = caller.role === 'agent' && config.ownReads !== 'never';
+      // An agent that is a shell script can't be told from a launcher.
+      const isAgent = caller.role === 'agent' || (caller.role === 'launcher' && isShell([caller.program]));
+      const isOwn = isAgent && config.ownReads !== 'never';
       if (!isOwn && (!isViewer(caller) || printsToFile(caller))) return;
       const fingerprint = fingerprintOf(path);
       if (known.get(path)?.fingerprint === fingerprint) return;
@@ -130,8 +133,14 @@ export function createReadGate(host: PluginHost, config: ReadGateConfig): Plugin
         const why = obstacle(caller, path);
         if (!why) continue;
         const file = path.slice(workspace.length + 1);
-        const reason = `a gated run changes only what the agent has read, and it ${why}: read ${file} first`;
-        return { decision: 'deny', rule: 'gate:read-first', reason, final: true };
+        const reason = `a gated run changes only what the agent has read, and it ${why}`;
+        return {
+          decision: 'deny',
+          rule: 'gate:read-first',
+          reason,
+          final: true,
+          next: `Read ${plainLine(file)} first, then try again.`,
+        };
       }
       return undefined;
     },

@@ -14,7 +14,7 @@ import { type PlanState, planInForce, policyScope } from './store.ts';
 
 /** How long a plan file must rest before it is read. */
 const REST_MS = 150;
-const MOST_PLAN_FILES = 1000;
+const MOST_FOLLOWED = 20;
 const MOST_UNDELIVERED = 300_000;
 
 export class Session {
@@ -24,13 +24,13 @@ export class Session {
   readonly observers: Set<() => void> = new Set();
   /** Tool calls that wait for the user's decision. */
   readonly waiters: Set<(message: Message) => void> = new Set();
-  /** The plan files that the run wrote. */
-  readonly files: Set<string> = new Set();
   readonly ended: AbortController = new AbortController();
   #queue: Promise<unknown> = Promise.resolve();
-  #watcher: ReturnType<typeof watch> | undefined;
+  readonly #watcher = watch([], { ignoreInitial: true, followSymlinks: false, depth: 0 })
+    .on('all', () => this.#readSoon())
+    // Every decision reads the files anew, so a watch that fails costs only the early notice.
+    .on('error', () => {});
   #timer: NodeJS.Timeout | undefined;
-  #writer = 0;
   #announced = 0;
   /** The mode whose arguments the agent was started with. */
   #launchMode: string;
@@ -68,13 +68,13 @@ export class Session {
   }
 
   /** The run wrote a plan file, which is now its plan. */
-  written(path: string, pid: number): Promise<void> {
-    if (this.files.size < MOST_PLAN_FILES) this.files.add(path);
+  written(path: string, writer: number): Promise<void> {
     return this.inTurn(({ state, save }) => {
-      const textDigest = state.file?.path === path ? state.file.textDigest : undefined;
-      if (state.file?.path !== path) this.#follow(path);
-      state.file = { path, at: Date.now(), unread: true, textDigest };
-      this.#writer = pid;
+      const known = state.written.find((file) => file.path === path);
+      const others = state.written.filter((file) => file !== known);
+      if (others.length >= MOST_FOLLOWED) this.#watcher.unwatch(others.shift()?.path ?? []);
+      if (!known) this.#watcher.add(path);
+      state.written = [...others, { ...known, path, at: Date.now(), writer }];
       save();
       this.#readSoon();
     });
@@ -92,15 +92,7 @@ export class Session {
     this.ended.abort();
     await this.#read();
     clearTimeout(this.#timer);
-    await this.#watcher?.close();
-  }
-
-  #follow(path: string): void {
-    void this.#watcher?.close();
-    this.#watcher = watch(path, { ignoreInitial: true, followSymlinks: false, depth: 0 })
-      .on('all', () => this.#readSoon())
-      // Every decision reads the file anew, so a watch that fails costs only the early notice.
-      .on('error', () => {});
+    await this.#watcher.close();
   }
 
   #readSoon(): void {
@@ -110,13 +102,12 @@ export class Session {
 
   #read(): Promise<void> {
     return this.inTurn(async (desk) => {
-      const { file } = desk.state;
-      if (!file) return;
-      const isOpen = holdsOpen(this.#writer, file.path);
+      const { written } = desk.state;
+      const finished = written.filter(({ writer, path }) => writer !== undefined && !holdsOpen(writer, path));
       await refresh(desk);
-      if (isOpen) this.#readSoon();
-      else file.unread = false;
-      desk.save();
+      for (const file of finished) file.writer = undefined;
+      if (written.some(({ writer }) => writer !== undefined)) this.#readSoon();
+      if (finished.length > 0) desk.save();
     }).catch((error) => this.run.ui.notify(messageOf(error)));
   }
 

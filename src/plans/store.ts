@@ -44,13 +44,22 @@ export interface ApprovedPlan extends Plan {
   suspended?: boolean;
 }
 
+export interface PlanFile {
+  path: string;
+  /** When the run last wrote it, and the process that may not have finished. */
+  at: number;
+  writer?: number;
+  /** Of the content that was last taken in. */
+  digest?: string;
+}
+
 export interface PlanState extends Roots {
   v: 1;
   /** How the run was started. A command line that holds a secret is not kept. */
   options: RunOptions;
   cwd: string;
-  /** The plan file that the run wrote last, and when. `unread` until its content has been taken. */
-  file?: { path: string; at: number; unread: boolean; textDigest?: string };
+  /** The plan files that the run wrote, the latest last. */
+  written: PlanFile[];
   /** The version that is not approved, if the latest isn't. */
   draft?: Draft;
   approved?: ApprovedPlan;

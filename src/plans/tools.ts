@@ -1,18 +1,17 @@
 // What the agent's tools and hooks do. Anything in the run can call these, so they check their input and only ask.
-import { resolve } from 'node:path';
 import { Failure } from '../runtime/failure.ts';
 import { plainLine, shorten } from '../text/plain.ts';
 import { latestPlan } from './decisions.ts';
-import { type Desk, fullText, type Message, nameOf, record } from './desk.ts';
-import { finishStep, refresh, takeText } from './drafts.ts';
+import { fullText, type Message } from './desk.ts';
+import { finishStep } from './drafts.ts';
 import { approvalMessage } from './handover.ts';
 import { review } from './panel.ts';
-import { checkPlanSize, ignorePlansFolder, LARGEST_PLAN, plansFolder, writePlanFile } from './plan-file.ts';
-import { tidyText } from './reader/plan.ts';
+import { LARGEST_PLAN } from './plan-file.ts';
 import { contractLines, headline, printable, progressOf } from './render.ts';
 import { beyond, globText, MOST_FILES, resolvePaths } from './scope.ts';
 import type { Session } from './session.ts';
 import { type ApprovedPlan, allFiles, planInForce } from './store.ts';
+import { takeSubmission } from './submission.ts';
 import { widen } from './widening.ts';
 
 export type Input = Record<string, unknown>;
@@ -66,53 +65,13 @@ const ownEnter: Tool = async (session) => {
   return isTight ? `planguard is in ${mode.name} mode. ${PLANNING}` : tighten(session, 'the agent’s plan mode');
 };
 
-/** Gives a plan that came as text a file that the user can edit, if the mode lets the agent write one. */
-function fileFor({ run }: Session, text: string): string | undefined {
-  const root = run.policyInput.places.workspace;
-  const path = `${plansFolder(root)}/plan-${run.id}.md`;
-  const request = { kind: 'write', role: 'agent', path, operation: 'open', exists: true, isFolder: false } as const;
-  if (run.policy.judge(request).decision !== 'allow') return undefined;
-  try {
-    writePlanFile(path, text, root);
-  } catch {
-    return undefined;
-  }
-  ignorePlansFolder(root);
-  return path;
-}
-
-async function takeSubmission(session: Session, input: Input): Promise<void> {
-  const text = textOf(input.plan, 'plan', LARGEST_PLAN);
-  checkPlanSize(Buffer.byteLength(text));
-  const named = textOf(input.path, 'path');
-  const path = named && resolve(session.desk.state.root, named);
-  const isWritten = session.files.has(path);
-  if (path && !isWritten && !text) {
-    throw new Failure(`this run did not write ${named} as a plan. Write it in .planguard/plans/, or pass its text.`);
-  }
-  if (isWritten && path !== session.desk.state.file?.path) await session.written(path, 0);
-  const state = await session.decide('look');
-  const isKnown = isWritten || tidyText(text) === (state.draft ?? state.approved)?.text;
-  if (text.trim() && !isKnown) {
-    const file = fileFor(session, text);
-    if (file) await session.written(file, 0);
-    await session.inTurn((desk: Desk) => takeText(desk, text, 'agent', file).then(() => refresh(desk)));
-  }
-  await session.inTurn((desk) => {
-    const { draft } = desk.state;
-    if (!draft || draft.status === 'waiting for review') return;
-    draft.status = 'waiting for review';
-    record(desk, draft, 'submitted', `The agent submitted ${nameOf(draft)} again`);
-  });
-}
-
 async function submitForReview(
   session: Session,
   input: Input,
   closed: AbortSignal,
 ): Promise<{ approved: boolean; text: string }> {
   const { run, desk } = session;
-  await takeSubmission(session, input);
+  await takeSubmission(session, textOf(input.plan, 'plan', LARGEST_PLAN), textOf(input.path, 'path'));
   if (!desk.state.draft && !desk.state.approved) throw new Failure(`there is no plan yet. ${PLANNING}`);
   const plan = latestPlan(run.id, desk.state);
   if (plan.problem) {

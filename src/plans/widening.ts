@@ -51,13 +51,16 @@ function commandOf(pid: number, { role }: WriteRequest): number | undefined {
   return isShell(argvOf(pid)) ? undefined : pid;
 }
 
-export function createWidener(session: Session): (request: WriteRequest, pid: number) => Promise<boolean> {
+export type Widener = (request: WriteRequest, pid: number, withdrawn?: AbortSignal) => Promise<boolean>;
+
+export function createWidener(session: Session): Widener {
   const answers = new Map<string, Answer>();
   const { ui } = session.run;
 
-  async function ask(request: WriteRequest, pid: number, isCommand: boolean): Promise<boolean> {
+  async function ask(request: WriteRequest, pid: number, isCommand: boolean, signal?: AbortSignal): Promise<boolean> {
     const answer = await ui.choose({
       title: 'Widen the plan?',
+      signal,
       body: [
         [{ text: shorten(commandText(argvOf(pid)), 200), style: 'cyan' }],
         `wants to ${subjectOf(request, session.desk.state.root)}, which the plan does not list.`,
@@ -74,7 +77,7 @@ export function createWidener(session: Session): (request: WriteRequest, pid: nu
     return answer === 'yes';
   }
 
-  return async (request, pid) => {
+  return async (request, pid, withdrawn) => {
     const { path, isFolder } = request;
     const relative = path.slice(session.desk.state.root.length + 1);
     const command = commandOf(pid, request);
@@ -82,7 +85,7 @@ export function createWidener(session: Session): (request: WriteRequest, pid: nu
     let answer = answers.get(key);
     if (!answer || Date.now() > answer.until || !isWithin(path, answer.path ?? '/')) {
       if (answers.size >= MOST_REMEMBERED) answers.clear();
-      const yes = ask(request, pid, command !== undefined);
+      const yes = ask(request, pid, command !== undefined, withdrawn);
       answer = { yes, path: command === undefined ? path : undefined, until: Number.POSITIVE_INFINITY };
       answers.set(key, answer);
     }

@@ -50,7 +50,7 @@ describe.each([
       'mv src/old src/older',
     ]) {
       const { status, stderr } = await shell.send(line);
-      expect({ line, changed: status === 0, told: /read src\S+ first/.test(stderr) }).toEqual({
+      expect({ line, changed: status === 0, told: /Read src\S+ first/.test(stderr) }).toEqual({
         line,
         changed: !gated,
         told: gated,
@@ -146,7 +146,7 @@ test('a resumed gated run keeps its gates and its proposal', async () => {
   await shell.finish();
   const { stdout, stderr } = await box.planguard(['plan', 'resume'], { input: 'cat src/a.js; echo x > src/b.js' });
   expect([stdout, box.read('src/a.js')]).toEqual(['fixed\n', 'a\n']);
-  expect(stderr).toContain('read src/b.js first');
+  expect(stderr).toContain('Read src/b.js first');
   await box.planguard(['apply', '--yes']);
   expect(box.read('src/a.js')).toBe('fixed\n');
 });

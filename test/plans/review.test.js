@@ -73,6 +73,12 @@ test('two runs keep their own plans, even in a file of one name', async () => {
   expect((await box.planJson('--run', run)).files).toEqual(['src/a.js']);
 });
 
+test('notes beside a plan do not displace it', async () => {
+  const box = createProject();
+  await box.guarded(`${writesPlan()}; echo '# Findings' > .planguard/plans/notes.md`);
+  expect(await box.planJson()).toMatchObject({ title: 'Fix a', files: ['src/a.js'] });
+});
+
 test('an approval is bound to what was shown', async () => {
   const box = createProject();
   const shell = await box.shell();

@@ -76,7 +76,7 @@ describe.each(['claude', 'codex'])('%s', (name) => {
       ],
       { flags: ['--gated'] },
     );
-    expect(results[2]).toContain('read src/b.js first');
+    expect(results[2]).toContain('Read src/b.js first');
     expect(results[4]).toMatch(/^0$/m);
     expect(box.read('src/a.js')).toBe('a\n');
     expect(await box.planguard(['apply', '--yes'])).toMatchObject({ status: 0 });
