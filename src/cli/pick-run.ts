@@ -1,5 +1,6 @@
 import { createInterface } from 'node:readline/promises';
 import { Failure } from '../runtime/failure.ts';
+import { RUN_VARIABLE } from '../runtime/names.ts';
 import { isLive, listRuns, type RunInfo, readRunInfo } from '../runtime/runs.ts';
 import { findWorkspace } from '../runtime/workspace.ts';
 import { plainLine } from '../text/plain.ts';
@@ -40,8 +41,7 @@ export async function pickRun(id: string | undefined): Promise<RunInfo> {
   const runs = listRuns(workspace);
   const live = runs.filter(isLive);
   if (live.length > 1) return chooseRun(live, 'this workspace has several live runs');
-  // Inside a run, the workspace may be a proposal's copy.
-  const run = live[0] ?? runs[0] ?? readRunInfo(process.env.PLANGUARD_RUN ?? '');
+  const run = live[0] ?? runs[0] ?? readRunInfo(process.env[RUN_VARIABLE] ?? '');
   if (!run) throw new Failure(`there is no run in ${plainLine(workspace)}. Start one with \`planguard -- COMMAND\`.`);
   return run;
 }

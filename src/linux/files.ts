@@ -111,15 +111,18 @@ export function isFolder(status: FileStatus | undefined): boolean {
 
 const [F_SETSIG, F_SETLEASE, F_RDLCK] = [10, 1024, 0];
 
-/** The kernel grants a read lease only on a file that nobody has open or mapped for writing. */
-export function hasNoWriter(path: string): boolean {
+/** The kernel grants a read lease only on a file that nobody has open or mapped for writing: else -EAGAIN. */
+export function tryLease(path: string): number {
   const fd = openAt(AT_FDCWD, path, O.O_RDONLY | O.O_NONBLOCK);
-  if (fd < 0) return false;
+  if (fd < 0) return fd;
   // A broken lease would send SIGIO, which kills.
-  const isFree =
-    syscall(NR.fcntl, fd, F_SETSIG, SIGNAL.SIGURG) === 0 && syscall(NR.fcntl, fd, F_SETLEASE, F_RDLCK) === 0;
+  const result = syscall(NR.fcntl, fd, F_SETSIG, SIGNAL.SIGURG) || syscall(NR.fcntl, fd, F_SETLEASE, F_RDLCK);
   close(fd);
-  return isFree;
+  return result;
+}
+
+export function hasNoWriter(path: string): boolean {
+  return tryLease(path) === 0;
 }
 
 export const PROC_FILESYSTEM = 0x9fa0;

@@ -8,6 +8,8 @@ export interface RunInfo {
   v: 1;
   id: string;
   workspace: string;
+  /** Where the agent works, when that is a proposal's copy or a worktree. */
+  tree?: string;
   /** The wrapped program's name. Its arguments are in the log, masked. */
   agent: string;
   started: string;
@@ -65,6 +67,6 @@ export function listRuns(workspace?: string): RunInfo[] {
   if (!existsSync(runsFolder)) return [];
   return readdirSync(runsFolder)
     .flatMap((id) => readRunInfo(id) ?? [])
-    .filter((run) => workspace === undefined || run.workspace === workspace)
+    .filter((run) => workspace === undefined || run.workspace === workspace || run.tree === workspace)
     .sort((a, b) => (a.started < b.started ? 1 : -1));
 }

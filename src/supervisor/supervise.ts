@@ -142,6 +142,7 @@ export async function supervise(options: RunOptions, agent: AgentProcess, broker
       insideSocket: folders.insideSocket,
       ownPids: [process.pid, watchdog.pid],
     });
+    if (policyInput.places.workspace !== workspace) info.tree = policyInput.places.workspace;
     if (!options.side) saveRunInfo(info);
     run.log({ kind: 'run', argv: options.command, detail: { event: 'start' } });
     conclude = async (exitStatus) => {

@@ -15,6 +15,7 @@ export const isRoot = process.getuid() === 0;
 /** For `describe.each`: the users that enforcement is tested as. */
 export const users = isRoot ? [{ root: false }, { root: true }] : [{ root: false }];
 
+const PATIENCE = Number(process.env.PLANGUARD_TEST_PATIENCE ?? 1);
 const NOBODY = 65534;
 const PATH = `${dirname(process.execPath)}:/usr/local/bin:/usr/bin:/bin`;
 
@@ -23,7 +24,7 @@ export function hasProgram(...names) {
 }
 
 /** Polls until the check returns something truthy, and returns that. */
-export async function until(check, what = String(check), timeout = 60_000) {
+export async function until(check, what = String(check), timeout = 60_000 * PATIENCE) {
   for (const deadline = Date.now() + timeout; Date.now() < deadline; await sleep(15)) {
     const result = await check();
     if (result) return result;

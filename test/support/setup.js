@@ -5,9 +5,10 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 
 export default function setup(project) {
+  if (process.env.PLANGUARD_INSTALLED) return project.provide('installed', process.env.PLANGUARD_INSTALLED);
   const installed = mkdtempSync(join(tmpdir(), 'planguard-build-'));
   chmodSync(installed, 0o755);
-  const parts = ['bin', 'dist', 'rules', 'test', 'node_modules', 'package.json'];
+  const parts = ['bin', 'dist', 'rules', 'test', 'node_modules', 'package.json', 'src', 'scripts', 'vitest.config.js'];
   try {
     execFileSync('cp', ['-alf', ...parts, installed], { stdio: 'ignore' });
   } catch {

@@ -1,0 +1,1 @@
+debian make gcc libc6-dev sqlite3
