@@ -68,6 +68,10 @@ describe.each(Object.keys(ARCHITECTURES))('%s', (architecture) => {
     expect([filter('openat', 0, 0, 0o2004000), gated('openat', 0, 0, 0o2004000)]).toEqual([ALLOW, NOTIFY]);
   });
 
+  test('only threads share a current folder', () => {
+    expect([0x11, 0x3d0f00, 0x211].map((flags) => filterFor()('clone', flags))).toEqual([ALLOW, ALLOW, 0x50000 | 22]);
+  });
+
   test("without Landlock's scopes, signals to threads and O_ASYNC don't stay in the kernel", () => {
     const answers = (filter) => [
       filter('tgkill', 1, 1, 9),

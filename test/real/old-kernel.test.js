@@ -27,7 +27,7 @@ test.runIf(process.arch === 'x64')('the guard holds on Linux 6.1 with Yama', { t
     node: dirname(process.execPath),
     job: box.workspace,
   };
-  const machine = '-machine q35,accel=kvm:tcg -cpu Westmere -smp 2 -m 3072 -nic none -nographic -no-reboot';
+  const machine = '-machine q35 -accel tcg,thread=multi -cpu Westmere -smp 2 -m 3072 -nic none -nographic -no-reboot';
   const { stdout } = await box.run([
     'qemu-system-x86_64',
     ...machine.split(' '),
