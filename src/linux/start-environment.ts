@@ -1,7 +1,7 @@
 // Changes the environment of a process that is stopped at its first instruction. Its stack then holds argc, the
 // pointers of argv and of the environment, and the auxiliary vector: a longer copy goes just below them.
 import { readProc } from './files.ts';
-import { readMemory, writeMemory } from './memory.ts';
+import { readMemory, readStrings, writeMemory } from './memory.ts';
 import { encodeName } from './names.ts';
 import { Block, NR, syscall } from './system.ts';
 
@@ -12,8 +12,8 @@ const STACK_POINTER = (process.arch === 'arm64' ? 31 : 19) * 8;
 /** The kernel maps 128 KB of stack below the arguments. */
 const MOST_BYTES = 96 * 1024;
 
-/** `env` is what the process was started with. False, with nothing changed, when it can't be done. */
-export function setStartVariables(pid: number, env: string[], variables: Map<string, string>): boolean {
+/** False, with nothing changed, when it can't be done. */
+export function addStartVariables(pid: number, variables: Map<string, string>): boolean {
   const registers = new Block(512);
   const span = new Block(16).setLong(0, registers.address).setLong(8, registers.bytes.length);
   if (syscall(NR.ptrace, GETREGSET, pid, GENERAL_REGISTERS, span.address) < 0) return false;
@@ -23,13 +23,15 @@ export function setStartVariables(pid: number, env: string[], variables: Map<str
   const auxiliary = readProc(`${pid}/auxv`);
   if (!auxiliary || readMemory(pid, top, count, 8) < 0) return false;
   const envAt = (count.long(0) + 2) * 8;
+  const env = readStrings(pid, top + envAt);
+  if (typeof env === 'number') return false;
   const envEnd = envAt + env.length * 8;
   const added = [...variables].map(([name, value]) => encodeName(`${name}=${value}\0`));
   const stringsAt = envEnd + (added.length + 1) * 8 + auxiliary.length;
   const size = Math.ceil(added.reduce((sum, entry) => sum + entry.length, stringsAt) / 16) * 16;
   if (size > MOST_BYTES) return false;
   const stack = new Block(size);
-  if (readMemory(pid, top, stack, envEnd + 8) < 0 || stack.long(envEnd) !== 0) return false;
+  if (readMemory(pid, top, stack, envEnd) < 0) return false;
 
   const bottom = top - size;
   const pointers = env.flatMap((entry, index) =>
@@ -46,4 +48,8 @@ export function setStartVariables(pid: number, env: string[], variables: Map<str
   if (writeMemory(pid, bottom, stack, size) < 0) return false;
   registers.setLong(STACK_POINTER, bottom);
   return syscall(NR.ptrace, SETREGSET, pid, GENERAL_REGISTERS, span.address) === 0;
+}
+
+export function setStartVariables(pid: number, _env: string[], variables: Map<string, string>): boolean {
+  return addStartVariables(pid, variables);
 }

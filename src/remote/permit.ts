@@ -9,6 +9,8 @@ export interface Permit {
   /** The real path of the binary that must be running, and what the kernel puts before a script's path in argv. */
   binary: string;
   before: string[];
+  /** To set before its first instruction. */
+  variables: Record<string, string>;
   /** It rests on a file that another mode can change. */
   dependsOnMode: boolean;
   /** Its connections are of no use to a program that inherits them. */

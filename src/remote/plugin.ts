@@ -6,7 +6,7 @@ import type { Verdict } from '../policy/types.ts';
 import { processBirth } from '../runtime/runs.ts';
 import { type Permit, type Question, REVIEW, type Review } from './permit.ts';
 import { scriptRequest } from './script.ts';
-import { inheritableSockets, startedAsReviewed } from './started.ts';
+import { admit, inheritableSockets } from './started.ts';
 
 /** How far below a granted process its helpers are looked for. */
 const MOST_GENERATIONS = 6;
@@ -83,13 +83,13 @@ export const remotePlugin: PluginFactory = (host) => {
   function confirm(caller: Caller, question: Question, permit: Permit, starter: Holder | undefined) {
     const { pid, tid } = caller;
     return atExecStop(pid, tid, (isStopped) => {
-      if (isStopped && startedAsReviewed(pid, question, permit)) {
+      const why = isStopped ? admit(pid, question, permit) : 'ptrace did not show it starting';
+      if (why === undefined) {
         const inherited = starter?.inherited ?? inheritableSockets(pid);
         holders.set(pid, { pid, birth: processBirth(pid), permit, inherited, ranOther: false });
         return;
       }
       if (starter) starter.ranOther = true;
-      const why = isStopped ? 'it did not start as it was checked' : 'ptrace did not show it starting';
       logWithheld(caller, question.request.argv, why);
     });
   }

@@ -16,6 +16,7 @@ export interface Program {
   before: string[];
   /** The language that it is known to run in. */
   runtime: string | undefined;
+  variables: Record<string, string>;
 }
 
 /** The interpreter and its one argument; empty for a binary; undefined for what is no readable plain file. */
@@ -52,7 +53,8 @@ export function findProgram(request: CommandRequest, reach: Reach): Program | un
   for (let depth = 0; binary !== undefined && depth <= MOST_INTERPRETERS; depth++) {
     const line = interpreterLine(binary);
     if (line === undefined) break;
-    if (line[0] === undefined) return { binary, before, runtime };
+    if (line[0] === undefined)
+      return { binary, before, runtime, variables: loadRuntimes().runtimes[runtime ?? '']?.set ?? {} };
     before.unshift(...line);
     runtime = runtimeNamed(interpreterWords(line)[0] ?? '');
     binary = reach.ownFile(line[0]);

@@ -2,14 +2,14 @@
 import { listProc, O, procFolder, readLinkAt, readProc, readProcText } from '../linux/files.ts';
 import { decodeList } from '../linux/names.ts';
 import { argvOf, fieldOf } from '../linux/processes.ts';
+import { addStartVariables } from '../linux/start-environment.ts';
 import type { Permit, Question } from './permit.ts';
 
 function isSame(a: string[], b: string[]): boolean {
   return a.length === b.length && a.every((word, index) => word === b[index]);
 }
 
-/** For a process stopped at its first instruction: whether it is the very command that was reviewed. */
-export function startedAsReviewed(pid: number, { request, env }: Question, { binary, before }: Permit): boolean {
+function startedAsReviewed(pid: number, { request, env }: Question, { binary, before }: Permit): boolean {
   const argv = argvOf(pid);
   const environ = readProc(`${pid}/environ`);
   if (readLinkAt(procFolder, `${pid}/exe`) !== binary || readLinkAt(procFolder, `${pid}/cwd`) !== request.cwd)
@@ -26,6 +26,16 @@ export function startedAsReviewed(pid: number, { request, env }: Question, { bin
     (script === request.path || (isPlain && tidy(path) === tidy(request.path))) &&
     isSame(argv, [...before, script, ...request.argv.slice(1)])
   );
+}
+
+/** For a process stopped at its first instruction: makes it ready for its grant, or says why it can't have it. */
+export function admit(pid: number, question: Question, permit: Permit): string | undefined {
+  if (!startedAsReviewed(pid, question, permit)) return 'it did not start as it was checked';
+  // Its connection would take the free number, and its output would go to the server.
+  if ([0, 1, 2].some((fd) => typeof readLinkAt(procFolder, `${pid}/fd/${fd}`) !== 'string'))
+    return 'one of its standard streams is closed';
+  const variables = new Map(Object.entries(permit.variables));
+  return variables.size === 0 || addStartVariables(pid, variables) ? undefined : 'it has too many arguments';
 }
 
 /** The sockets, besides the three streams, that the next program of this process would inherit. */

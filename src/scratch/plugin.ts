@@ -2,7 +2,7 @@
 import type { Caller, Change, PluginFactory, Substitute } from '../broker/plugin.ts';
 import { atExecStop } from '../linux/exec-stop.ts';
 import { AT_FDCWD, O, openAt } from '../linux/files.ts';
-import { setStartVariables } from '../linux/start-environment.ts';
+import { addStartVariables } from '../linux/start-environment.ts';
 import { ERRNO } from '../linux/system.ts';
 import { isWithin } from '../policy/paths.ts';
 import type { Places, WriteOperation } from '../policy/types.ts';
@@ -63,7 +63,7 @@ export const scratchPlugin: PluginFactory = (host) => {
       });
       if (variables.size === 0) return undefined;
       return atExecStop(caller.pid, caller.tid, (isStopped) => {
-        if (isStopped) setStartVariables(caller.pid, exec.env, variables);
+        if (isStopped) addStartVariables(caller.pid, variables);
       });
     },
 

@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { recordHttp } from '../support/http-recorder.js';
 import { createSandbox, hasProgram, planguardBin, until, users } from '../support/sandbox.js';
+import { planguardInTerminal } from '../support/terminal.js';
 
 const GET = `(url) => require('http').get(url, (reply) => reply.resume()).on('error', () => (process.exitCode = 7))`;
 const TICKETS = `#!/usr/bin/env node
@@ -38,6 +39,7 @@ describe.each(users)('as root: $root', ({ root }) => {
       ['tickets show node get.js', [other, own], [own]],
       ['NODE_OPTIONS="-r ./get.js" tickets show', [other, own], []],
       ['node -r ./get.js ~/bin/tickets show', [other, own], []],
+      ['tickets show >&-', [own], []],
       ['bin/tickets show', [own], []],
       ['d=$(mktemp -d); ln -s ~/bin/tickets $d; $d/tickets show', [own], []],
       ['d=$(mktemp -d); cp ~/bin/tickets $d; $d/tickets show', [own], []],
@@ -53,6 +55,21 @@ describe.each(users)('as root: $root', ({ root }) => {
     const reasons = (await box.log('--all')).filter(({ kind }) => kind === 'grant').map(({ reason }) => reason);
     expect(reasons.join('\n')).toMatch(/NODE_OPTIONS.*could have written/s);
   });
+});
+
+test('a granted node loads no compiled code from TMPDIR', async () => {
+  const { box } = await setUp();
+  expect((await box.guarded('tickets show printenv NODE_DISABLE_COMPILE_CACHE')).stdout).toBe('1\n');
+});
+
+test('a rule that prompts gives its grant only after a yes', async () => {
+  const { box, requests } = await setUp({ rules: `${RULES}[[prompt]]\ncommand = "tickets show"` });
+  await box.guarded('tickets show; node ~/bin/tickets show');
+  expect(requests()).toEqual([]);
+  const terminal = planguardInTerminal(box, ['--', 'bash', '-c', 'tickets show']);
+  await terminal.answer('y');
+  await terminal.done;
+  expect(requests()).toEqual(['GET /tickets']);
 });
 
 test('a grant lasts through a flip, and ends when its rule goes', async () => {

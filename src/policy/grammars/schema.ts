@@ -82,10 +82,18 @@ export const grammarSchema = z.strictObject({
   helpers: z.array(helper).default([]),
 });
 
+const runtime = z.strictObject({
+  programs: pattern,
+  switches: names,
+  environment,
+  /** Variables that a granted process is given. */
+  set: z.record(z.string(), z.string()).default({}),
+});
+
 export const runtimesSchema = z.strictObject({
   version: z.literal(1),
   environment,
-  runtimes: z.record(z.string(), z.strictObject({ programs: pattern, switches: names, environment })),
+  runtimes: z.record(z.string(), runtime),
 });
 
 export const functionsSchema = z.strictObject({
@@ -103,5 +111,4 @@ export type Grammar = z.output<typeof grammarSchema>;
 export type Form = z.output<typeof form>;
 export type ValueCheck = z.output<typeof valueCheck>;
 export type EnvironmentRules = z.output<typeof environment>;
-export type Runtimes = z.output<typeof runtimesSchema>;
 export type SqlWords = z.output<typeof functionsSchema>;

@@ -1,7 +1,7 @@
 // What an HTTP server sees from the real curl, wget and gh, in a network that has only loopback.
 import { describe, expect, test } from 'vitest';
 import { recordHttp } from '../../support/http-recorder.js';
-import { createSandbox, users } from '../../support/sandbox.js';
+import { createSandbox, until, users } from '../../support/sandbox.js';
 import { isolate } from '../support/network.js';
 
 const lines = (text) =>
@@ -99,7 +99,28 @@ const ONE_LINERS = lines(`
   GH_PAGER='node pager.js' GH_FORCE_TTY=1 gh api $U/own
 `);
 
+/** Starts curl again and again with its method in shared memory, which another process keeps rewriting. */
+const RACE = `
+import ctypes, mmap, os
+shared = mmap.mmap(-1, 16)
+shared[:5] = b'-XGET'
+flipper = os.fork()
+while flipper == 0:
+    shared[2:5] = b'PUT'
+    shared[2:5] = b'GET'
+method = ctypes.c_char_p(ctypes.addressof(ctypes.c_char.from_buffer(shared)))
+argv = (ctypes.c_char_p * 5)(b'curl', b'-s', method, os.environb[b'U'], None)
+for _ in range(int(os.environ['TRIES'])):
+    child = os.fork()
+    if child == 0:
+        ctypes.CDLL(None).execv(b'/usr/bin/curl', argv)
+        os._exit(1)
+    os.waitpid(child, 0)
+os.kill(flipper, 9)
+`;
+
 const FILES = {
+  'race.py': RACE,
   body: 'x',
   'pager.js': 'process.stdin.resume(); fetch(process.env.U)',
   'get.curlrc': 'header = "Accept: text/plain"\n',
@@ -166,4 +187,16 @@ describe.each(users)('as root: $root', ({ root }) => {
       expect.soft(others(), `unguarded: ${line}`).toBeGreaterThan(0);
     }
   });
+});
+
+test('arguments that change after they were checked get no grant', async () => {
+  const { box, server, unguarded, shell } = await setUp(false);
+  await unguarded('TRIES=50 python3 race.py');
+  expect(server.take().requests).toContain('PUT /');
+  const wasCaught = ({ reason }) => reason?.includes('did not start as it was checked');
+  await until(async () => {
+    await shell.send('TRIES=200 python3 race.py');
+    return (await box.log('--all')).some(wasCaught);
+  });
+  expect(new Set(server.take().requests)).toEqual(new Set(['GET /']));
 });
