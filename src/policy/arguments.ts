@@ -60,21 +60,19 @@ export function mayLead(words: Word[], args: string[], known?: OptionSpans): num
   return [...starts].reduce((a, b) => Math.min(a, b));
 }
 
-/** Also `-f` in `-xf`, and `--force` in `--force=yes` or cut short as `--forc`. */
-function spellsOption(word: Word, argument: string): boolean {
-  if (word.matches(argument)) return true;
-  if (!argument.startsWith('--')) {
-    const letters = /^-([a-zA-Z]{1,3})$/.exec(word.text)?.[1];
-    const cluster = /^-[a-zA-Z\d]+/.exec(argument)?.[0];
-    return letters !== undefined && cluster !== undefined && [...letters].every((letter) => cluster.includes(letter));
-  }
+/** Also `--force` in `--force=yes`, or cut short as `--forc`. */
+function spellsLongOption(word: Word, argument: string): boolean {
   const [name = ''] = argument.split('=', 1);
   return word.matches(name) || (name.length > 3 && word.text.startsWith(name) && word.text[name.length] !== '-');
 }
 
-/** Whether the word is anywhere among the arguments, in any spelling. */
+/** Whether the word is anywhere among the arguments, in any spelling: `-rf` is also in `-fvr` and in `-r -f`. */
 export function mayContain(word: Word, args: string[]): boolean {
-  return args.some((argument) => (word.isOption ? spellsOption(word, argument) : word.matches(argument)));
+  if (args.some(word.matches)) return true;
+  if (word.text.startsWith('--')) return args.some((argument) => spellsLongOption(word, argument));
+  const letters = /^-([a-zA-Z]{1,3})$/.exec(word.text)?.[1];
+  const clusters = letters && args.map((argument) => /^-[a-zA-Z\d]+/.exec(argument)?.[0] ?? '').join('');
+  return Boolean(clusters) && [...(letters ?? '')].every((letter) => clusters?.includes(letter));
 }
 
 /** Whether the option is given as written, before any `--`. */

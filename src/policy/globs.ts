@@ -1,5 +1,6 @@
 // Globs for one word or one part of a path: `*`, `?`, `[set]`, `{a,b}`, and a backslash to quote.
-// Literals and plain stars need no regular expression, so most runs never load micromatch.
+// micromatch expands the braces, and is loaded only for them. Its own matching backtracks, which an agent's word
+// could stretch to minutes, and its `*` stops at a slash.
 import type Micromatch from 'micromatch';
 
 const micromatch = (): typeof Micromatch => require('micromatch');
@@ -12,13 +13,13 @@ export function escapeGlob(text: string): string {
 }
 
 export function expandBraces(glob: string): string[] {
-  if (!glob.includes('{')) return [glob];
-  const quoted = glob.replace(/\\.|["'`$()[\]]/gs, (found) => (found.length > 1 ? found : `\\${found}`));
-  // Quotes, parentheses and brackets would hide braces from the library, so they cross it quoted.
-  const wasQuoted = /\\[[\]]/.test(glob);
+  if (!glob.includes('{') || !glob.includes(',')) return [glob];
+  // The library would read quotes and brackets as a shell does, so it sees only the braces and commas.
+  const texts: string[] = [];
+  const skeleton = glob.replace(/(?:\\.|[^{},])+/gs, (text) => `_${texts.push(text) - 1}_`);
   return micromatch()
-    .braces(quoted, { expand: true, keepEscaping: true })
-    .map((one) => (wasQuoted ? one : one.replace(/\\(.)/gs, (all, next) => ('[]'.includes(next) ? next : all))));
+    .braces(skeleton, { expand: true })
+    .map((one) => one.replace(/_(\d+)_/g, (_, index) => texts[index] as string));
 }
 
 /** The literal texts between a glob's wildcards, and those wildcards. It has no braces left. */

@@ -55,8 +55,9 @@ function globsOf(table: RuleTable, key: 'write' | 'socket' | 'address' | 'mcp', 
     const wrong = (problem: string) => fail(key, `"${glob}" ${problem}`);
     if (glob === '') throw wrong('is blank.');
     if (/^!|[!@+]\(.*\)/.test(glob)) throw wrong('is a negated or extended glob. Use a [[deny]] rule, or {a,b}.');
-    if (/^~[^/]/.test(glob)) throw wrong("names another user's home. Give the whole path.");
-    if (/\\\w/.test(glob) && key === 'write') throw wrong('has a backslash between its parts. Use /.');
+    if (/^~[^/]/.test(glob) && key !== 'mcp') throw wrong("names another user's home. Give the whole path.");
+    if (/\\\w/.test(glob.replaceAll('\\\\', '')) && key === 'write')
+      throw wrong('has a backslash between its parts. Use /.');
     if (key === 'mcp' && !/[/*]/.test(glob)) throw wrong(`is not SERVER/TOOL. For all its tools, write "${glob}/*".`);
     if (key === 'address' && !/^(\*|[\da-f.:*?[\]{},-]*:[\d*?[\]{},-]+)$/.test(glob)) {
       throw wrong('is not IP-ADDRESS:PORT, such as "127.0.0.1:5432". A connection does not carry a host name.');

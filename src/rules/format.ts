@@ -60,6 +60,11 @@ export function formatRule(rule: RuleDraft): string {
     .join('')}`;
 }
 
+/** Quotes what the reader of a file would drop or refuse: a space at either end, a negation, an extended glob. */
+function asWritten(glob: string): string {
+  return glob.replace(/^!|(?<=[!@+])\(/g, '\\$&').replace(/^\s|\s$/g, '[$&]');
+}
+
 /** Undefined for a signal, which no rule can name. */
 export function draftOf(
   allowance: Allowance,
@@ -67,9 +72,17 @@ export function draftOf(
   likelyState: string[] = [],
 ): RuleDraft | undefined {
   const rule = ruleOfAllowance(allowance, likelyState);
-  // Spaces round a value are dropped when a file is read.
-  const short = (globs?: string[]) => globs?.map((glob) => shortGlob(glob, places).replace(/\s$/, '[$&]'));
-  return rule && { ...rule, effect: 'allow', writes: short(rule.writes), sockets: short(rule.sockets) };
+  const short = (globs?: string[]) => globs?.map((glob) => asWritten(shortGlob(glob, places)));
+  return (
+    rule && {
+      ...rule,
+      effect: 'allow',
+      commands: rule.commands?.map((words) => words.with(0, (words[0] as string).replace(/^-|=/g, '\\$&'))),
+      writes: short(rule.writes),
+      sockets: short(rule.sockets),
+      tools: rule.tools?.map(asWritten),
+    }
+  );
 }
 
 /** The rule that would allow the same for good, or '' if there can be none. */

@@ -3,10 +3,10 @@ import { basename } from 'node:path';
 import type { PolicyInput, Rule } from '../../policy/input.ts';
 import { createPolicy } from '../../policy/policy.ts';
 import { isStrict, openRulebook, rulesInForce } from '../../policy/rulebook.ts';
-import type { CommandRequest, Decision, Grant, Policy, Request, Verdict } from '../../policy/types.ts';
+import type { CommandRequest, Decision, Grant, Policy, Request, Verdict, WriteOperation } from '../../policy/types.ts';
 import { subjectOf } from '../../runtime/describe.ts';
 import { commandText, plainLine } from '../../text/plain.ts';
-import { commandRequest, isFolder, writeRequest } from './requests.ts';
+import { commandRequest, isFolder, realPlace, writeRequest } from './requests.ts';
 import type { Step } from './shell-line.ts';
 
 export interface Finding {
@@ -33,9 +33,23 @@ export type Reviewer = (
   env: string[],
 ) => Promise<{ verdict: Verdict; withheld?: string }>;
 
-const HARMLESS_DEVICE = /^\/dev\/(null|zero|full|u?random|tty|std(in|out|err)|fd\/\d+)$/;
+/** What these lead to depends on the process that opens them. */
+const OWN_STREAM = /^\/dev\/(tty|std(in|out|err)|fd\/\d+)$/;
 const ORDER = ['allow', 'unknown', 'prompt', 'deny'];
 const NEEDS_ENTRY = ['unlink', 'rmdir', 'chmod', 'chown', 'rename-from'];
+
+async function judgeSpecialFile(path: string, operation: WriteOperation): Promise<Verdict | undefined> {
+  const real = OWN_STREAM.test(path) ? '/dev/null' : realPlace(path, operation === 'open');
+  if (!/^\/(dev|proc|sys)\//.test(real)) return undefined;
+  if (!real.startsWith('/dev/'))
+    return { decision: 'deny', rule: 'guard', reason: "the kernel's own files reach past the guard", final: true };
+  const [{ judgeDevice }, { AT_FDCWD, statusAt }] = await Promise.all([
+    import('../../broker/devices.ts'),
+    import('../../linux/files.ts'),
+  ]);
+  const status = statusAt(AT_FDCWD, real, 0);
+  return status && judgeDevice(status, operation);
+}
 
 export function strictest(findings: Finding[]): Finding | undefined {
   const rank = ({ decision, kind }: Finding) => ORDER.indexOf(decision) * 2 + Number(kind !== 'builtin');
@@ -110,13 +124,18 @@ export function createChecker(input: PolicyInput, review: Reviewer): (step: Step
     return dependsOnArguments(request, verdict, firstUnknown) ? { ...finding, decision: 'unknown' } : finding;
   }
 
-  function checkWrite({ target, operation, sources, cwd, truncates }: Extract<Step, { kind: 'write' }>): Finding[] {
+  async function checkWrite({
+    target,
+    operation,
+    sources,
+    cwd,
+    truncates,
+  }: Extract<Step, { kind: 'write' }>): Promise<Finding[]> {
     const unknown = [plain('write', 'unknown', `write ${target.text}`, 'the path is known only when the line runs')];
     if (!target.known || (cwd === undefined && !target.text.startsWith('/'))) return unknown;
     const path = target.text.startsWith('/') ? target.text : `${cwd}/${target.text}`;
-    if (HARMLESS_DEVICE.test(path)) {
-      return [{ ...plain('write', 'allow', `write ${path}`, 'writing to it changes no file'), path, rule: 'device' }];
-    }
+    const fixed = await judgeSpecialFile(path, operation);
+    if (fixed) return [{ ...plain('write', fixed.decision, `write ${path}`, fixed.reason), ...fixed, path }];
     const intoFolder = sources && isFolder(path);
     if (intoFolder && sources.some(({ known }) => !known)) return unknown;
     return (
