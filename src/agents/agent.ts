@@ -9,7 +9,7 @@ import { expandAll, readSettings, withRealPlaces } from './access.ts';
 import { hasFlag, parseArguments } from './arguments.ts';
 import { givenThrough } from './carriers.ts';
 import { modeNote } from './context.ts';
-import { type Document, documentWith, fill, mergeDocuments, valueAt } from './documents.ts';
+import { type Document, documentWith, mergeDocuments, valueAt } from './documents.ts';
 import type { HookEvent } from './hook-settings.ts';
 import { composeLaunch, modeArguments, type Recipe, saveContext, startsConversation } from './launch.ts';
 import { localPortOf } from './ports.ts';
@@ -39,10 +39,6 @@ export type HookHandler = (
   call: HookCall,
   closed: AbortSignal,
 ) => HookAnswer | undefined | Promise<HookAnswer | undefined>;
-
-export type Server =
-  | { command: string; args?: string[]; env?: Record<string, string> }
-  | { url: string; headers?: Record<string, string> };
 
 /** The methods that add to the launch are for `prepare`. */
 export class Agent {
@@ -81,6 +77,7 @@ export class Agent {
     const { hooks, sandbox } = profile;
     const hooksAreOff =
       hasFlag(parsed, hooks?.off_flags) ||
+      hooks?.off_variables?.some((name) => process.env[name] || valueAt(effective, `env.${name}`)) ||
       Object.entries(hooks?.off_settings ?? {}).some(([key, value]) => valueAt(effective, key) === value);
     const replaced = sandboxInUse(profile, parsed, effective);
     if (replaced) setup.policyInput.agent.replacedSandbox = replaced;
@@ -137,17 +134,6 @@ export class Agent {
   addArguments(...words: string[]): void {
     this.recipe?.arguments.push(...words);
     this.apply();
-  }
-
-  /** False when the profile has no way to add one. */
-  addServer(name: string, server: Server): boolean {
-    const servers = this.profile?.servers;
-    const template = 'url' in server ? servers?.url : servers?.command;
-    if (!servers || !template || !this.converses) return false;
-    const entry = fill(template, { args: [], env: undefined, headers: undefined, ...server });
-    if ('url' in server) this.allowLocalUrl(server.url);
-    this.addSettings(documentWith(servers.key, { [name]: entry }), servers.carrier);
-    return true;
   }
 
   allowLocalUrl(url: string): void {

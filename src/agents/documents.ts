@@ -104,15 +104,11 @@ export function canonical(value: unknown): string {
   return JSON.stringify(value, (_, inner) => (isTable(inner) ? sorted(inner) : inner));
 }
 
-/** Fills a profile's `{placeholders}`. One that stands alone takes its value's type, and a list spreads in a list. */
+/** Fills a profile's `{placeholders}` in every text of a template. */
 export function fill<Template>(template: Template, values: Document): Template {
-  const visit = (part: unknown): unknown => {
-    if (Array.isArray(part)) return part.flatMap((item) => visit(item) ?? []);
-    if (isTable(part)) return mergeDocuments(...entriesOf(part).map(([key, inner]) => ({ [key]: visit(inner) })));
-    if (typeof part !== 'string') return part;
-    const alone = /^\{(\w+)\}$/.exec(part)?.[1];
-    if (alone !== undefined && Object.hasOwn(values, alone)) return values[alone];
-    return part.replace(/\{(\w+)\}/g, (found, name) => (Object.hasOwn(values, name) ? String(values[name]) : found));
-  };
-  return visit(template) as Template;
+  return JSON.parse(JSON.stringify(template), (_, part) =>
+    typeof part === 'string'
+      ? part.replace(/\{(\w+)\}/g, (found, name) => (Object.hasOwn(values, name) ? String(values[name]) : found))
+      : part,
+  );
 }

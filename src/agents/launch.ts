@@ -74,8 +74,8 @@ export function saveContext(recipe: Recipe): Document {
     .filter((part) => typeof part === 'string' && part)
     .join('\n\n');
   const name = recipe.profile.context?.file;
-  const file = name && recipe.save(`context/${name}`, recipe.fileText(text));
-  return { text, file, folder: file && resolve(file, '..') };
+  const file = name && recipe.save(name, recipe.fileText(text));
+  return { text, file };
 }
 
 /** Undefined when the profile does not say how to give a prompt or to resume. */

@@ -5,7 +5,7 @@ import { Failure } from '../runtime/failure.ts';
 import { packageFolder, userConfigFolder } from '../runtime/folders.ts';
 import { plainLine } from '../text/plain.ts';
 import { conversationFree } from './arguments.ts';
-import { mergeDocuments } from './documents.ts';
+import { fill, mergeDocuments } from './documents.ts';
 import { identify, type Wrapped } from './programs.ts';
 import type { Catalog, Profile } from './schema.ts';
 
@@ -14,7 +14,7 @@ export const userProfilesFolder: string = join(userConfigFolder, 'agents');
 /** The fallback profile with an agent's name filled in. */
 export function guessedProfile({ fallback }: Catalog, name: string): Profile {
   if (!/^\w[\w.+-]*$/.test(name)) return { version: 1, name, commands: [name] };
-  return { ...JSON.parse(JSON.stringify(fallback).replaceAll('{name}', name)), name, commands: [name] };
+  return { ...fill(fallback, { name }), name, commands: [name] };
 }
 
 function extend(base: Profile, own: Profile): Profile {

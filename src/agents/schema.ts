@@ -76,7 +76,6 @@ export const profileSchema = z.strictObject({
     user_file_flag: text,
     user_setting: text,
   }),
-  servers: section({ carrier: text, key: z.string(), command: table, url: table }),
   hooks: section({
     turn: z.string(),
     tool: z.string(),
@@ -84,6 +83,7 @@ export const profileSchema = z.strictObject({
     exit_plan: text,
     trust_source: text,
     off_flags: words,
+    off_variables: words,
     off_settings: table,
   }),
   sandbox: section({
