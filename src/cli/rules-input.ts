@@ -2,7 +2,7 @@ import { join } from 'node:path';
 import type { PolicyInput } from '../policy/input.ts';
 import { loadRules } from '../rules/load.ts';
 import { checkMode } from '../rules/modes.ts';
-import { untrustedNotice, withRules } from '../rules/run-rules.ts';
+import { protecting, untrustedNotice } from '../rules/run-rules.ts';
 import { bareInput } from '../rules/sample.ts';
 import { findPlaces, sharedTempFolders } from '../runtime/places.ts';
 import { findWorkspace } from '../runtime/workspace.ts';
@@ -24,6 +24,5 @@ export async function policyInputFor({
   checkMode(loaded.rules, mode);
   if (loaded.withheld > 0) console.error(`planguard: ${untrustedNotice(loaded.withheld)}`);
   const places = findPlaces(workspace, join(sharedTempFolders()[0] ?? '/tmp', 'planguard-run/tmp'), files);
-  const input = { ...bareInput(mode, {}, places), places };
-  return { ...input, ...withRules(input, loaded) };
+  return { ...bareInput(mode, loaded.rules, places), places: protecting(places, loaded.files) };
 }

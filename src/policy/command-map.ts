@@ -1,5 +1,5 @@
 import { isOption, mayContain, mayLead, surelyContains, surelyLeads, toWords, type Word } from './arguments.ts';
-import { expandBraces } from './globs.ts';
+import { combinationsOf, expandBraces, spellingsOf } from './globs.ts';
 import type { Rule } from './input.ts';
 import type { Invocation } from './invocations.ts';
 import { PathMap } from './path-map.ts';
@@ -28,11 +28,9 @@ export function givesGrant(rule: Rule): boolean {
 }
 
 function expandWords(words: string[]): string[][] {
-  if (!words.some((word) => word.includes('{'))) return [words];
-  return words.reduce<string[][]>(
-    (lines, word) => lines.flatMap((line) => expandBraces(word).map((one) => [...line, one])),
-    [[]],
-  );
+  if (!words.some((word) => /[{\x80-\uffff]/.test(word))) return [words];
+  const lines = combinationsOf(words.map(expandBraces));
+  return lines.flatMap((line) => spellingsOf(line.join('\0')).map((text) => text.split('\0')));
 }
 
 function grow(root: Node): void {

@@ -12,6 +12,19 @@ export function escapeGlob(text: string): string {
   return text.replace(/[\\*?[\]{}]/g, '\\$&');
 }
 
+/** An accent can be saved as one character or two, and people can't see which. */
+export function spellingsOf(glob: string): string[] {
+  return /^[\0-\x7f]*$/.test(glob) ? [glob] : [...new Set([glob, glob.normalize('NFC'), glob.normalize('NFD')])];
+}
+
+/** Every line that takes one word from each list. */
+export function combinationsOf(choices: string[][]): string[][] {
+  return choices.reduce<string[][]>(
+    (lines, words) => lines.flatMap((line) => words.map((word) => [...line, word])),
+    [[]],
+  );
+}
+
 export function expandBraces(glob: string): string[] {
   if (!glob.includes('{') || !glob.includes(',')) return [glob];
   // The library would read quotes and brackets as a shell does, so it sees only the braces and commas.

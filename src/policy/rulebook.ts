@@ -1,7 +1,7 @@
 // The rules in force in one mode and workspace, and which of them match a request.
 import { ruleOfAllowance } from './allowance-rules.ts';
 import { CommandMap } from './command-map.ts';
-import { expandBraces } from './globs.ts';
+import { expandBraces, spellingsOf } from './globs.ts';
 import type { PolicyInput, Rule } from './input.ts';
 import { readInvocations } from './invocations.ts';
 import { lazy } from './lazy.ts';
@@ -54,7 +54,8 @@ function mayPlaceLink({ operation, isFolder }: WriteRequest): boolean {
 export function openRulebook(input: PolicyInput): Rulebook {
   const { places } = input;
   const active = lazy(() => rulesInForce(input));
-  const globsOf = (patterns: string[] = []) => patterns.flatMap((pattern) => expandPath(pattern, places) ?? []);
+  const globsOf = (patterns: string[] = []) =>
+    patterns.flatMap(spellingsOf).flatMap((pattern) => expandPath(pattern, places) ?? []);
 
   const pathMap = (key: 'writes' | 'sockets') =>
     lazy(() => {

@@ -8,6 +8,7 @@ import { type PathMap, pathMatcher } from './path-map.ts';
 import { folderOf, isBelow, isWithin, nameOf } from './paths.ts';
 import { findProtection } from './protection.ts';
 import { isAgentSide } from './roles.ts';
+import { fixedPartOf } from './rule-paths.ts';
 import { isStrict } from './rulebook.ts';
 import { buildOutputMatcher, gitPartOf } from './scope.ts';
 import { tempNameReader } from './temp-names.ts';
@@ -125,9 +126,11 @@ export function createWriteJudge(court: Court): WriteJudge {
     const [folder, name] = [folderOf(request.path), nameOf(request.path)];
     const temp = readTempName()(name);
     if (!temp) return false;
-    // The question is put at the rename, when the file's real name is known.
-    if (refusal.decision === 'prompt' && isBelow(request.path, places.workspace) && readSureTempName()(name))
-      return true;
+    // The question is put at the rename, when the file's real name is known. The system's folders are left out:
+    // some of them run whatever is put there.
+    const isUsersOwn =
+      isBelow(request.path, places.workspace) || (!mode.restricted && isBelow(request.path, places.home));
+    if (refusal.decision === 'prompt' && isUsersOwn && readSureTempName()(name)) return true;
     if (temp.nameless && isOpen(request, 'findInside', folder, isRuled)) return true;
     return temp.targets.some((target) => {
       const replacing: WriteRequest = { ...request, path: `${folder === '/' ? '' : folder}/${target}`, exists: true };
@@ -139,7 +142,11 @@ export function createWriteJudge(court: Court): WriteJudge {
   function asPreparation(request: WriteRequest, refusal: Verdict, isRuled: boolean): Verdict | undefined {
     if (request.provisional && ON_PROVISIONAL.has(request.operation)) return PROVISIONAL;
     if (request.exists || refusal.final) return undefined;
-    if (request.operation === 'mkdir') return isOpen(request, 'findBelow', request.path, isRuled) ? PARENT : undefined;
+    if (request.operation === 'mkdir') {
+      const leadsToState =
+        isAgentSide(request.role) && agent.likelyState.some((glob) => isBelow(fixedPartOf(glob), request.path));
+      return isOpen(request, 'findBelow', request.path, isRuled) || (leadsToState && !isRuled) ? PARENT : undefined;
+    }
     return request.operation === 'open' && isTempOfAllowed(request, refusal, isRuled) ? PROVISIONAL : undefined;
   }
 

@@ -1,7 +1,7 @@
 import type { Feature, RunSetup } from '../runtime/run.ts';
 import { type LoadOptions, loadRules } from './load.ts';
 import { checkMode } from './modes.ts';
-import { untrustedNotice, withRules } from './run-rules.ts';
+import { protecting, untrustedNotice } from './run-rules.ts';
 
 /** Most short runs are over by then, and never pay for a watcher. */
 const WATCH_AFTER_MS = 300;
@@ -16,9 +16,9 @@ export const rulesFeature: Feature = {
   async prepare(setup) {
     const loaded = await loadRules(loadOptionsOf(setup));
     checkMode(loaded.rules, setup.policyInput.mode);
-    const { rules, places } = withRules(setup.policyInput, loaded);
-    setup.policyInput.rules = rules;
-    setup.policyInput.places.protectedPaths = places.protectedPaths;
+    const { policyInput } = setup;
+    policyInput.rules = loaded.rules;
+    policyInput.places.protectedPaths = protecting(policyInput.places, loaded.files).protectedPaths;
     withheld = loaded.withheld;
   },
 

@@ -6,13 +6,14 @@ import { machineConfigFolder, userConfigFolder, workspaceRulesFile } from '../ru
 import { resolveExisting } from '../runtime/places.ts';
 import type { Run } from '../runtime/run.ts';
 import { type LoadedRules, type LoadOptions, loadRules } from './load.ts';
-import { untrustedNotice, withRules } from './run-rules.ts';
+import { protecting, untrustedNotice } from './run-rules.ts';
+import { findSources, type Source } from './sources.ts';
 import { trustFile } from './trust.ts';
 import { type Watched, watchRules } from './watch.ts';
 
-function watchedFor({ workspace, files = [] }: LoadOptions, loaded?: LoadedRules): Watched {
+function watchedFor({ workspace, files = [] }: LoadOptions, sources: Source[] = []): Watched {
   const named = [workspaceRulesFile(workspace), trustFile(workspace), ...files.map((file) => resolve(file))];
-  const real = [...named, ...(loaded?.files.map(({ file }) => file) ?? [])].map(resolveExisting);
+  const real = [...named, ...sources.map(({ file }) => file)].map(resolveExisting);
   return { folders: [machineConfigFolder, userConfigFolder], files: [...new Set([...named, ...real])].sort() };
 }
 
@@ -33,7 +34,7 @@ export function reloadOnChange(run: Run, options: LoadOptions, withheldAtStart: 
       const { mode } = run.policyInput;
       if (!loaded.rules.modes.includes(mode))
         throw new Failure(`the run is in mode "${mode}", which they no longer define.`);
-      const change = await run.changePolicy((current) => withRules(current, loaded));
+      const change = await run.changePolicy(() => ({ rules: loaded.rules }));
       if (!change.applied) throw new Failure(change.reason);
     }
     if (isChanged || problem) tell('reloaded', 'rules reloaded');
@@ -41,11 +42,20 @@ export function reloadOnChange(run: Run, options: LoadOptions, withheldAtStart: 
     [withheld, problem] = [loaded.withheld, ''];
   }
 
+  async function protect(sources: Source[]): Promise<void> {
+    const { places } = run.policyInput;
+    if (protecting(places, sources).protectedPaths.length === new Set(places.protectedPaths).size) return;
+    const change = await run.changePolicy((current) => ({ places: protecting(current.places, sources) }));
+    if (!change.applied) throw new Failure(change.reason);
+  }
+
   async function reload(): Promise<void> {
     try {
-      const loaded = await loadRules(options);
-      await follow(watchedFor(options, loaded));
-      await apply(loaded);
+      const sources = findSources(options.workspace, options.files ?? []);
+      await follow(watchedFor(options, sources));
+      // First, so that a file that does not load is not the run's to mend.
+      await protect(sources);
+      await apply(await loadRules(options));
     } catch (error) {
       if (messageOf(error) !== problem) tell('rejected', `the last good rules stay in force: ${messageOf(error)}`);
       problem = messageOf(error);

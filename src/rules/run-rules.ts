@@ -1,14 +1,10 @@
-import type { PolicyInput } from '../policy/input.ts';
+import type { Places } from '../policy/types.ts';
 import { protectionOf } from '../runtime/places.ts';
-import type { LoadedRules } from './load.ts';
 
 /** A rules file may be a link into a dotfiles repository, which may be the very workspace. */
-export function withRules(
-  { places }: PolicyInput,
-  { rules, files }: LoadedRules,
-): Pick<PolicyInput, 'rules' | 'places'> {
-  const protectedPaths = [...new Set([...places.protectedPaths, ...files.flatMap(({ file }) => protectionOf(file))])];
-  return { rules, places: { ...places, protectedPaths } };
+export function protecting(places: Places, sources: { file: string }[]): Places {
+  const paths = sources.flatMap(({ file }) => protectionOf(file));
+  return { ...places, protectedPaths: [...new Set([...places.protectedPaths, ...paths])] };
 }
 
 export function untrustedNotice(withheld: number): string {

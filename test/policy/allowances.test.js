@@ -48,10 +48,10 @@ test('a yes to a new folder covers its tree, but not what a rule protects there'
 });
 
 test('a yes to a temp file covers its rename', () => {
-  const policy = afterYes({ mode: 'agent' }, (before) => before.change('/u/.npmrc.tmp.12.ab'));
-  expect(policy.write('/u/.npmrc.tmp.12.ab').provisional).toBe(true);
-  expect(policy.write('/u/.npmrc', { operation: 'rename-to' }).decision).toBe('allow');
-  expect(policy.write('/u/.bashrc').decision).toBe('prompt');
+  const policy = afterYes({ mode: 'agent' }, (before) => before.change('/opt/a.conf.tmp.12.ab'));
+  expect(policy.write('/opt/a.conf.tmp.12.ab').provisional).toBe(true);
+  expect(policy.write('/opt/a.conf', { operation: 'rename-to' }).decision).toBe('allow');
+  expect(policy.write('/opt/b.conf').decision).toBe('prompt');
 });
 
 test("a yes to the agent's state is not for its commands", () => {

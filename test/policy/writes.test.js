@@ -128,7 +128,8 @@ describe('write-then-rename', () => {
     const building = policyWith({ mode: 'build', scope });
     expect(building.write('src/app.js.tmp.12.ab').provisional).toBe(true);
     expect(building.write('src/app.js', { operation: 'rename-to' }).decision).toBe('prompt');
-    expect(building.write('/u/.zshenv.tmp.12.ab').decision).toBe('prompt');
+    expect(building.write('/u/sedAb12Cd').provisional).toBe(true);
+    expect(building.write('/etc/cron.d/sedAb12Cd').decision).toBe('prompt');
   });
 
   test('does not get round a deny rule', () => {

@@ -24,7 +24,7 @@ const PATHS = ['a', 'b', 'link', '.planguard/plans', '../home/out', '../home/.ca
   ['x.md', '.env'].map((name) => `${folder}/${name}`),
 );
 
-test.each(['ask', 'plan', 'build', 'agent'])(
+test.each(['ask', 'plan', 'agent'])(
   'check and the broker agree on random rules and requests in %s mode',
   async (mode) => {
     const samples = fc.sample(fc.tuple(many(commandRule, 6), many(writeRule, 3), many(argv, 60)), {

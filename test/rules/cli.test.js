@@ -78,7 +78,7 @@ test('init writes a starter once, and list and test read it', async () => {
     status: 1,
     stdout: expect.stringContaining('"tickets show 1" should miss'),
   });
-  box.write(file, edited.replace('misses', 'matches'));
+  box.write(file, edited.replace('\nmisses', '\nmatches'));
   expect((await box.planguard(['rules', 'test'])).status).toBe(0);
 });
 

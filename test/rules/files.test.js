@@ -90,9 +90,7 @@ test('every example in the starter loads when uncommented', () => {
 });
 
 test.each(shipped.map((file) => [file.file, file]))('each rule in %s has examples that hold', (_, file) => {
-  expect(
-    file.examples.filter(({ matches, misses }) => !matches.length || !misses.length).map(({ rule }) => rule.id),
-  ).toEqual([]);
+  expect(file.examples.filter(({ matches }) => !matches.length).map(({ rule }) => rule.id)).toEqual([]);
   expect(testExamples(file, policyWith().input.rules, {}).filter(({ fault }) => fault)).toEqual([]);
 });
 

@@ -1,5 +1,5 @@
 // Codex's .rules files.
-import { escapeGlob } from '../../policy/globs.ts';
+import { combinationsOf, escapeGlob } from '../../policy/globs.ts';
 import type { Decision } from '../../policy/types.ts';
 import { shorten } from '../../text/plain.ts';
 import { suggestion } from '../../text/suggest.ts';
@@ -21,10 +21,7 @@ function commandsOf(pattern: Value | undefined): string[][] | undefined {
   const choices = pattern.map((word) => [word].flat());
   const count = choices.reduce((product, list) => product * list.length, 1);
   if (count === 0 || count > MAX_COMMANDS || choices.flat().some((word) => typeof word !== 'string')) return undefined;
-  return (choices as string[][]).reduce<string[][]>(
-    (lines, list) => lines.flatMap((line) => list.map((word) => [...line, escapeGlob(word)])),
-    [[]],
-  );
+  return combinationsOf((choices as string[][]).map((words) => words.map(escapeGlob)));
 }
 
 function importStatement({ line, text, call }: Statement, file: string): Imported {
