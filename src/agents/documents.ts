@@ -104,11 +104,12 @@ export function canonical(value: unknown): string {
   return JSON.stringify(value, (_, inner) => (isTable(inner) ? sorted(inner) : inner));
 }
 
-/** Fills a profile's `{placeholders}` in every text of a template. */
+/** Fills the `{placeholders}` in every text of a template. One that stands alone takes its value's type. */
 export function fill<Template>(template: Template, values: Document): Template {
-  return JSON.parse(JSON.stringify(template), (_, part) =>
-    typeof part === 'string'
-      ? part.replace(/\{(\w+)\}/g, (found, name) => (Object.hasOwn(values, name) ? String(values[name]) : found))
-      : part,
-  );
+  return JSON.parse(JSON.stringify(template), (_, part) => {
+    if (typeof part !== 'string') return part;
+    const alone = /^\{(\w+)\}$/.exec(part)?.[1];
+    if (alone !== undefined && Object.hasOwn(values, alone)) return values[alone];
+    return part.replace(/\{(\w+)\}/g, (found, name) => (Object.hasOwn(values, name) ? String(values[name]) : found));
+  });
 }

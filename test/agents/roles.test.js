@@ -1,5 +1,5 @@
 // Who keeps the network, and who may write the agent's state.
-import { join } from 'node:path';
+import { basename, join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { createSandbox, hasProgram, users } from '../support/sandbox.js';
 import { installAgent, installProgram, nodeSource, startServer, writeProfile } from './support.js';
@@ -138,7 +138,8 @@ describe('helpers', () => {
       false,
     ]);
     expect([box.exists('../home/.history'), box.exists('in-workspace')]).toEqual([false, false]);
-    expect((await box.log('--blocked')).map(({ kind }) => kind)).toEqual(['command', 'write']);
+    const announced = (await box.log('--blocked')).map(({ path }) => basename(path));
+    expect(new Set(announced)).toEqual(new Set(['git', 'planted']));
   });
 
   test("neither a program in the workspace nor one that git's config names is a helper", async () => {

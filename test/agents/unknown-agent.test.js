@@ -4,7 +4,7 @@ import { planguardInTerminal } from '../support/terminal.js';
 import { installAgent, startServer } from './support.js';
 
 const SAVES = `
-  const save = (folder) => attempt(() => { fs.mkdirSync(home + folder, { recursive: true }); fs.writeFileSync(home + folder + '/history', 'x'); });
+  const save = (folder) => attempt(() => { fs.mkdirSync(home + folder, { recursive: true }); fs.writeFileSync(home + folder + '/history', 'x'); }) === 'ok';
   console.log('saved', save('/.local/state/bot'), save('/.bot'), save('/.ssh'));
   console.log(run('sh', '-c', 'echo x > ~/.bot/by-command'));`;
 
@@ -17,8 +17,8 @@ test('its state is confirmed once, for this and later runs, and for the agent al
   await terminal.waitFor('Let bot keep its own state?');
   await terminal.answer('y');
   await terminal.done;
-  expect(terminal.text({ scrollback: true })).toContain('saved ok ok EROFS');
-  expect((await box.planguard(['--', 'bot'])).stdout).toContain('saved ok ok EROFS');
+  expect(terminal.text({ scrollback: true })).toContain('saved true true false');
+  expect((await box.planguard(['--', 'bot'])).stdout).toContain('saved true true false');
   expect(box.exists('../home/.bot/by-command')).toBe(false);
 });
 
@@ -28,7 +28,7 @@ test('after a no, nothing is written and the question is not repeated', async ()
   const terminal = planguardInTerminal(box, ['--', 'bot']);
   await terminal.answer('n');
   await terminal.done;
-  expect(terminal.text({ scrollback: true })).toContain('saved EROFS EROFS EROFS');
+  expect(terminal.text({ scrollback: true })).toContain('saved false false false');
 });
 
 test('with no terminal it is refused, and the rule in the summary lets it through', async () => {
