@@ -14,7 +14,7 @@ const imports = readdirSync(src, { recursive: true })
     [...readFileSync(join(src, file), 'utf8').matchAll(/(?:from |import\()'([^']+)'/g)].map(([, name]) => ({
       file,
       target: name.startsWith('.') ? relative(src, join(src, dirname(file), name)) : name,
-      isOwn: name.startsWith('.'),
+      isOwn: name.endsWith('.ts'),
     })),
   );
 const layerOf = (file) => layers.indexOf(file.split('/')[0]);

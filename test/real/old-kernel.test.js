@@ -32,7 +32,7 @@ test.runIf(process.arch === 'x64')('the guard holds on Linux 6.1 with Yama', { t
     'qemu-system-x86_64',
     ...machine.split(' '),
     ...['-kernel', join(toolsFolder, 'old-kernel/vmlinuz'), '-initrd', join(toolsFolder, 'old-kernel/initramfs.cpio')],
-    ...['-append', 'console=ttyS0 loglevel=1 panic=-1 mitigations=off'],
+    ...['-append', 'console=ttyS0 loglevel=1 panic=-1 mitigations=off no_timer_check'],
     ...Object.entries(shares).flatMap(([tag, path]) => [
       '-virtfs',
       `local,path=${path},mount_tag=${tag},security_model=none,readonly=on`,

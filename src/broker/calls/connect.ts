@@ -102,7 +102,13 @@ function refuseDatagram(call: Call, broker: Broker, request: NetworkRequest, qui
   const verdict = judgeWithGrant(broker, call.caller, request);
   const reason =
     verdict.decision === 'allow' ? 'this socket was made while the command had no network' : verdict.reason;
-  return refuse(call, broker, request, { ...verdict, decision: 'deny', reason, quiet }, ERRNO.EPERM);
+  return refuse(
+    call,
+    broker,
+    request,
+    { ...verdict, decision: 'deny', reason, quiet: quiet || verdict.quiet },
+    ERRNO.EPERM,
+  );
 }
 
 function connectInternet(call: Call, broker: Broker, socket: Socket, length: number): number {
