@@ -1,44 +1,53 @@
 // The shape of the files in rules/grammars. docs/remote.md explains each field.
-import * as z from 'zod';
+import * as z from 'zod/mini';
+
+const textAs = <Value>(read: (text: string) => Value) => z.pipe(z.string(), z.transform(read));
+const split = (text: string) => text.split(/\s+/).filter(Boolean);
+const list = <Item extends z.ZodMiniType>(item: Item) => z.prefault(z.array(item), []);
+const flag = z.prefault(z.boolean(), false);
 
 /** Names, separated by white space. */
-const givenNames = z.string().transform((text) => text.split(/\s+/).filter(Boolean));
-const names = givenNames.prefault('');
+const names = z.prefault(textAs(split), '');
+const nameSet = z.prefault(
+  textAs((text) => new Set(split(text))),
+  '',
+);
+/** Variable names, in which `*` stands for anything. */
+const variables = z.prefault(
+  textAs((text) => new RegExp(`^(?:${split(text).join('|').replaceAll('*', '.*')})$`, 's')),
+  '',
+);
 
 /** A regular expression for a whole value. Line breaks and the indent after them only lay it out. */
-const source = z.string().transform((text) => `^(?:${text.replace(/(^|\n)\s*/g, '')})$`);
-const pattern = source.transform((text) => new RegExp(text, 's'));
-const caselessPattern = source.transform((text) => new RegExp(text, 'is'));
-
-/** Variable names, in which `*` stands for anything. */
-const variables = names.transform((list) => new RegExp(`^(?:${list.join('|').replaceAll('*', '.*')})$`, 's'));
+const patternWith = (flags: string) => textAs((text) => new RegExp(`^(?:${text.replace(/(^|\n)\s*/g, '')})$`, flags));
+const pattern = patternWith('s');
 
 const valueCheck = z.strictObject({
-  is: pattern.optional(),
-  not: caselessPattern.optional(),
+  is: z.optional(pattern),
+  not: z.optional(patternWith('is')),
   /** What the value is, where a pattern can't tell whether it is harmless. `text` may span lines. */
-  as: z.enum(['text', 'sql', 'sql-file', 'config-file', 'own-path', 'settled-path', 'folder']).optional(),
+  as: z.optional(z.enum(['text', 'sql', 'sql-file', 'config-file', 'own-path', 'settled-path', 'folder'])),
   /** One of these flags must be given too. */
   needs: names,
-  why: z.string().optional(),
+  why: z.optional(z.string()),
 });
 
 const flags = {
   switches: names,
   options: names,
-  checked: z.array(valueCheck.extend({ flags: names, attached: z.boolean().default(false) })).default([]),
+  checked: list(z.extend(valueCheck, { flags: names, attached: flag })),
 };
 
 const form = z.strictObject({
-  words: pattern.prefault(''),
+  words: z.prefault(pattern, ''),
   ...flags,
   /** The form only adds flags, for the longer forms that follow it. */
-  prefix: z.boolean().default(false),
+  prefix: flag,
   /** A check for each operand in turn; the last one holds for the rest. */
-  operands: z.array(valueCheck).default([]),
-  count: z.number().optional(),
+  operands: list(valueCheck),
+  count: z.optional(z.number()),
   needs: names,
-  why: z.string().optional(),
+  why: z.optional(z.string()),
 });
 
 const environment = z.strictObject({
@@ -49,37 +58,37 @@ const environment = z.strictObject({
   own: variables,
   code: variables,
   settled: variables,
-  patterns: z.record(z.string(), pattern).default({}),
+  patterns: z.prefault(z.record(z.string(), pattern), {}),
 });
 
 const helper = z.strictObject({
   /** The program's name and its arguments, joined by spaces. */
   command: pattern,
-  grammar: z.string().optional(),
+  grammar: z.optional(z.string()),
   /** It obeys its input, so only the granted program itself may start it. */
-  direct: z.boolean().default(false),
+  direct: flag,
   /** Its connections are of no use to a program that inherits them. */
-  encrypted: z.boolean().default(false),
+  encrypted: flag,
 });
 
 export const grammarSchema = z.strictObject({
   version: z.literal(1),
   hint: z.string(),
-  runtime: z.string().optional(),
-  sql: z.enum(['postgres', 'mysql', 'snowflake']).optional(),
+  runtime: z.optional(z.string()),
+  sql: z.optional(z.enum(['postgres', 'mysql', 'snowflake'])),
   /** The client joins its SQL arguments into one text. */
-  joinsSql: z.boolean().default(false),
+  joinsSql: flag,
   ...flags,
   /** No flag follows the first operand. */
-  flagsFirst: z.boolean().default(false),
+  flagsFirst: flag,
   /** After the form's words any long flag is a parameter of the request, unless it could abbreviate one of these. */
-  anyFlagBut: givenNames.optional(),
+  anyFlagBut: z.optional(textAs(split)),
   forms: z.array(form),
-  environment: environment.prefault({}),
-  config: z.strictObject({ format: z.enum(['curlrc', 'wgetrc']), files: names, unless: names }).optional(),
+  environment: z.prefault(environment, {}),
+  config: z.optional(z.strictObject({ format: z.enum(['curlrc', 'wgetrc']), files: names, unless: names })),
   /** Files in the current folder that the run must not be able to write. */
   settled: names,
-  helpers: z.array(helper).default([]),
+  helpers: list(helper),
 });
 
 const runtime = z.strictObject({
@@ -87,7 +96,7 @@ const runtime = z.strictObject({
   switches: names,
   environment,
   /** Variables that a granted process is given. */
-  set: z.record(z.string(), z.string()).default({}),
+  set: z.prefault(z.record(z.string(), z.string()), {}),
 });
 
 export const runtimesSchema = z.strictObject({
@@ -98,13 +107,13 @@ export const runtimesSchema = z.strictObject({
 
 export const functionsSchema = z.strictObject({
   version: z.literal(1),
-  pure: names.transform((list) => new Set(list)),
+  pure: nameSet,
   /** Words that are no function, though a parenthesis may follow them. */
-  keywords: names.transform((list) => new Set(list)),
+  keywords: nameSet,
   /** Words that no reading statement holds. */
-  writing: names.transform((list) => new Set(list)),
+  writing: nameSet,
   /** Session settings that a query may change. */
-  settings: names.transform((list) => new Set(list)),
+  settings: nameSet,
 });
 
 export type Grammar = z.output<typeof grammarSchema>;

@@ -52,6 +52,9 @@ function checkStatement(type: string, node: Node, onlyPlanned: boolean, words: S
     throw new NotReading('a prepared transaction outlives the session');
   if (type === 'VariableSetStmt' && !words.settings.has(String(node.name).toLowerCase()))
     throw new NotReading(`the setting ${quoted(node.name ?? 'ALL')} is not known to be harmless`);
+  // Unless the path names it, pg_catalog comes first, and no function can stand in for a built-in one.
+  if (type === 'VariableSetStmt' && /pg_catalog/i.test(JSON.stringify(node.args ?? [])))
+    throw new NotReading('a search path that names pg_catalog can put other functions before its own');
 }
 
 function checkNode(type: string, node: Node, words: SqlWords): void {
