@@ -6,6 +6,9 @@ import { createEmulator as createModel } from '../../src/terminal/libraries.ts';
 import { drain, openPty, readFrom, writeTo } from '../../src/terminal/streams.ts';
 import { planguardBin, until } from './sandbox.js';
 
+/** How long after its end a command's watchdog or children may still change the screen. */
+const LAST_WORDS = 10_000;
+
 export const KEYS = { flip: '\x1c', panel: '\x1e', enter: '\r', escape: '\x1b', up: '\x1b[A', down: '\x1b[B' };
 
 export function createEmulator(columns, rows) {
@@ -57,13 +60,16 @@ export function startInTerminal(box, argv, { columns = 80, rows = 24, ...options
   };
   const [reader, writer] = [readFrom(pty.master, receive), writeTo(pty.master)];
   emulator.onData((reply) => writer.write(reply));
+  // The bash that starts the command would drop it.
+  const prompt = options.env?.PS1 ? ['env', `PS1=${options.env.PS1}`] : [];
   // A session leader that opens a terminal gets it as its controlling one.
-  const child = box.start(['bash', '-c', 'exec "$@" <>"$0" >&0 2>&0', pty.device, ...argv], {
+  const child = box.start(['bash', '-c', 'exec "$@" <>"$0" >&0 2>&0', pty.device, ...prompt, ...argv], {
     ...options,
     detached: true,
     stdio: 'ignore',
   });
   let open = true;
+  let endedAt = Number.POSITIVE_INFINITY;
 
   const terminal = {
     child,
@@ -86,11 +92,13 @@ export function startInTerminal(box, argv, { columns = 80, rows = 24, ...options
     waitFor(wanted, timeout) {
       const check =
         typeof wanted === 'function' ? wanted : (text) => (wanted.test ? wanted.test(text) : text.includes(wanted));
-      return until(
-        () => check(terminal.text()),
-        () => `${wanted} on this screen:\n${terminal.text()}`,
-        timeout,
-      );
+      const what = () => `${wanted} on this screen:\n${terminal.text()}`;
+      const checkWhileAlive = () => {
+        const result = check(terminal.text());
+        if (!result && Date.now() - endedAt > LAST_WORDS) throw new Error(`the command ended before ${what()}`);
+        return result;
+      };
+      return until(checkWhileAlive, what, timeout);
     },
     waitForMode: (mode) => terminal.waitFor(() => terminal.statusLine().trim().startsWith(mode.toUpperCase())),
     /** Waits for a question that takes keys, and picks the choice with that letter. */
@@ -113,6 +121,7 @@ export function startInTerminal(box, argv, { columns = 80, rows = 24, ...options
     done: child.done.then(async ({ status, signal }) => {
       if (open) drain(pty.master, receive);
       await new Promise((resolve) => emulator.write('', resolve));
+      endedAt = Date.now();
       return { status, signal };
     }),
   };

@@ -24,7 +24,11 @@ async function openAndClosePanel(terminal) {
 
 describe.each([80, 40])('at %i columns', (columns) => {
   test.each([
-    ['vim', ['vim', '-u', 'NONE', '-N', '-n', '-i', 'NONE', '+set nu ls=2 ruler', 'text'], ['\x06', ':vsplit\r', '40\x05', 'G', '\x0c']],
+    [
+      'vim',
+      ['vim', '-u', 'NONE', '-N', '-n', '-i', 'NONE', '+set nu ls=2 ruler', 'text'],
+      ['\x06', ':vsplit\r', '40\x05', 'G', '\x0c'],
+    ],
     ['less', ['less', '-N', 'text'], [' ', 'jjj', 'b', '/word\r', 'G']],
     ['less -X', ['less', '-X', 'text'], [' ', 'kkk', 'G']],
   ])('%s', async (_, argv, steps) => {
