@@ -17,6 +17,7 @@ export default defineConfig({
         },
       },
       { test: { ...shared, name: 'real', include: ['test/real/**/*.test.js'], testTimeout: 600_000 } },
+      { test: { ...shared, name: 'bench', include: ['bench/*.timing.js'], testTimeout: 900_000 } },
     ],
   },
 });
