@@ -1,5 +1,5 @@
 import { isOption, mayContain, mayLead, surelyContains, surelyLeads, toWords, type Word } from './arguments.ts';
-import { combinationsOf, expandBraces, spellingsOf } from './globs.ts';
+import { spellingsOf } from './globs.ts';
 import type { Rule } from './input.ts';
 import type { Invocation } from './invocations.ts';
 import { PathMap } from './path-map.ts';
@@ -21,16 +21,16 @@ interface Node {
   next?: WordMap<Node>;
 }
 
+const PLAIN_NAME = /^[\w.+-]+$/;
+
 const newNode = (): Node => ({ waiting: [], patterns: [] });
 
 export function givesGrant(rule: Rule): boolean {
   return rule.commands !== undefined && Boolean(rule.network || rule.grammar || rule.sockets || rule.writes);
 }
 
-function expandWords(words: string[]): string[][] {
-  if (!words.some((word) => /[{\x80-\uffff]/.test(word))) return [words];
-  const lines = combinationsOf(words.map(expandBraces));
-  return lines.flatMap((line) => spellingsOf(line.join('\0')).map((text) => text.split('\0')));
+function spellingsOfLine(words: string[]): string[][] {
+  return spellingsOf(words.join('\0')).map((text) => text.split('\0'));
 }
 
 function grow(root: Node): void {
@@ -76,7 +76,7 @@ function permits({ rule, words = [], except = [] }: Pattern, { args, options, in
 
 /** An exception may repeat the start of its command: "git push --force" beside "git". */
 function exceptionsOf({ rule, program, globs }: Pattern): Word[][] {
-  return (rule.except ?? []).flatMap(expandWords).map((list) => {
+  return (rule.except ?? []).flatMap(spellingsOfLine).map((list) => {
     const command = [program, ...globs];
     const differs = list.findIndex((word, index) => word !== command[index]);
     return toWords(differs < 0 ? list : list.slice(differs));
@@ -87,33 +87,56 @@ function exceptionsOf({ rule, program, globs }: Pattern): Word[][] {
 export class CommandMap {
   private readonly byName = new WordMap<Node>();
   private readonly byPath = new PathMap<Node>();
+  private readonly pathNodes = new Map<string, Node>();
+  /** The rules that name a program outright, until that program first runs. */
+  private readonly unread = new Map<string, Rule[]>();
 
-  constructor(rules: Rule[], places: PathContext) {
-    const pathNodes = new Map<string, Node>();
-    const nodeOf = (program: string): Node => {
-      if (!program.includes('/')) return this.byName.slot(program, newNode);
-      if (!pathNodes.has(program)) {
-        const [glob, node] = [expandPath(program, places), newNode()];
-        pathNodes.set(program, node);
-        if (glob) this.byPath.add(glob, node);
-      }
-      return pathNodes.get(program) as Node;
-    };
+  constructor(
+    rules: Rule[],
+    private readonly places: PathContext,
+  ) {
     for (const rule of rules) {
       for (const command of rule.commands ?? []) {
-        for (const line of expandWords(command)) {
-          const program = line[0] as string;
-          nodeOf(program).waiting.push({ rule, program, globs: line.slice(1) });
-        }
+        const program = command[0] as string;
+        const listed = this.unread.get(program);
+        if (listed) {
+          if (listed.at(-1) !== rule) listed.push(rule);
+        } else if (PLAIN_NAME.test(program)) this.unread.set(program, [rule]);
+        else this.add(rule, command);
       }
     }
+  }
+
+  private nodeOf(program: string): Node {
+    if (!program.includes('/')) return this.byName.slot(program, newNode);
+    if (!this.pathNodes.has(program)) {
+      const [glob, node] = [expandPath(program, this.places), newNode()];
+      this.pathNodes.set(program, node);
+      if (glob) this.byPath.add(glob, node);
+    }
+    return this.pathNodes.get(program) as Node;
+  }
+
+  private add(rule: Rule, command: string[]): void {
+    for (const [program = '', ...globs] of spellingsOfLine(command))
+      this.nodeOf(program).waiting.push({ rule, program, globs });
+  }
+
+  private read(name: string): void {
+    for (const rule of this.unread.get(name) ?? []) {
+      for (const command of rule.commands ?? []) if (command[0] === name) this.add(rule, command);
+    }
+    this.unread.delete(name);
   }
 
   find(invocations: Invocation[]): Rule[] {
     const found = new Set<Rule>();
     for (const invocation of invocations) {
       const roots = invocation.paths.flatMap((path) => this.byPath.find(path));
-      for (const name of invocation.names) this.byName.find(name, roots);
+      for (const name of invocation.names) {
+        this.read(name);
+        this.byName.find(name, roots);
+      }
       const nodes = new Set(roots);
       for (const node of nodes) {
         grow(node);

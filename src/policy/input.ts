@@ -12,7 +12,7 @@ export interface Rule {
   id: string;
   origin: Origin;
   effect: Effect;
-  /** Each is a program and its leading words. */
+  /** Each is a program and its leading words. Here and in the globs below, braces are already expanded. */
   commands?: string[][];
   except?: string[][];
   maxOperands?: number;

@@ -1,7 +1,7 @@
 // The rules in force in one mode and workspace, and which of them match a request.
 import { ruleOfAllowance } from './allowance-rules.ts';
 import { CommandMap } from './command-map.ts';
-import { expandBraces, spellingsOf } from './globs.ts';
+import { spellingsOf } from './globs.ts';
 import type { PolicyInput, Rule } from './input.ts';
 import { readInvocations } from './invocations.ts';
 import { lazy } from './lazy.ts';
@@ -70,8 +70,7 @@ export function openRulebook(input: PolicyInput): Rulebook {
   const wordMap = (key: 'addresses' | 'tools') =>
     lazy(() => {
       const map = new WordMap<Rule[]>();
-      for (const rule of active())
-        for (const glob of rule[key]?.flatMap(expandBraces) ?? []) map.slot(glob, () => []).push(rule);
+      for (const rule of active()) for (const glob of rule[key] ?? []) map.slot(glob, () => []).push(rule);
       return map;
     });
   const [writes, sockets, addresses, tools] = [

@@ -1,6 +1,6 @@
 // One `[[allow]]`, `[[deny]]` or like table as a rule. What could never match is an error, since a deny rule that
 // silently misses is worse than none.
-import { expandBraces } from '../policy/globs.ts';
+import { combinationsOf, expandBraces } from '../policy/globs.ts';
 import type { Effect, Origin, Rule } from '../policy/input.ts';
 import type { Failure } from '../runtime/failure.ts';
 import type { RuleTable } from './schema.ts';
@@ -8,7 +8,7 @@ import { splitWords } from './words.ts';
 
 type Fail = (key: keyof RuleTable | undefined, problem: string) => Failure;
 
-const MAX_WORDS = 64;
+const MAX_WORDS = 256;
 const MAX_ALTERNATIVES = 1000;
 const SUBJECTS = ['command', 'write', 'socket', 'address', 'mcp'] as const;
 const NEED_COMMAND = ['except', 'max_operands', 'exact', 'network', 'helpers', 'grammar'] as const;
@@ -27,15 +27,21 @@ function alternativesIn(glob: string): number {
   return sizes.reduce((product, size) => product * size, 1);
 }
 
-function checkBraces(glob: string, key: keyof RuleTable, fail: Fail): void {
-  if (!glob.includes('{')) return;
-  if (alternativesIn(glob.replace(/\\./gs, '')) > MAX_ALTERNATIVES || expandBraces(glob).length > MAX_ALTERNATIVES) {
-    throw fail(key, `"${glob}" has a range or more than ${MAX_ALTERNATIVES} alternatives. Use * or [0-9].`);
+function checkBraces(texts: string[], key: keyof RuleTable, fail: Fail): void {
+  let total = 0;
+  for (const text of texts.filter((one) => one.includes('{'))) {
+    total += alternativesIn(text.replace(/\\./gs, ''));
+    if (total > MAX_ALTERNATIVES) {
+      throw fail(
+        key,
+        `with "${text}" the rule has a range or more than ${MAX_ALTERNATIVES} alternatives. Use * or [0-9].`,
+      );
+    }
   }
 }
 
 function commandsOf(table: RuleTable, key: 'command' | 'except', fail: Fail): string[][] | undefined {
-  return listOf(table[key])?.map((text) => {
+  return listOf(table[key])?.flatMap((text) => {
     const words = splitWords(text);
     if (typeof words === 'string') throw fail(key, `"${text}" ${words}.`);
     if (words.length > MAX_WORDS) throw fail(key, `a command may have ${MAX_WORDS} words at most.`);
@@ -45,13 +51,12 @@ function commandsOf(table: RuleTable, key: 'command' | 'except', fail: Fail): st
         `"${text}" does not start with a program. Each item of a list is a whole command, such as "git push".`,
       );
     }
-    checkBraces(text, key, fail);
-    return words;
+    return combinationsOf(words.map(expandBraces));
   });
 }
 
 function globsOf(table: RuleTable, key: 'write' | 'socket' | 'address' | 'mcp', fail: Fail): string[] | undefined {
-  return listOf(table[key])?.map((glob) => {
+  return listOf(table[key])?.flatMap((glob) => {
     const wrong = (problem: string) => fail(key, `"${glob}" ${problem}`);
     if (glob === '') throw wrong('is blank.');
     if (/^!|[!@+]\(.*\)/.test(glob)) throw wrong('is a negated or extended glob. Use a [[deny]] rule, or {a,b}.');
@@ -62,8 +67,7 @@ function globsOf(table: RuleTable, key: 'write' | 'socket' | 'address' | 'mcp', 
     if (key === 'address' && !/^(\*|[\da-f.:*?[\]{},-]*:[\d*?[\]{},-]+)$/.test(glob)) {
       throw wrong('is not IP-ADDRESS:PORT, such as "127.0.0.1:5432". A connection does not carry a host name.');
     }
-    checkBraces(glob, key, fail);
-    return glob;
+    return expandBraces(glob).filter(Boolean);
   });
 }
 
@@ -88,6 +92,7 @@ export function compileRule(
   fail: Fail,
 ): Rule {
   checkKeys(table, identity.effect, fail);
+  for (const key of [...SUBJECTS, 'except'] as const) checkBraces(listOf(table[key]) ?? [], key, fail);
   const rule: Rule = {
     ...identity,
     commands: commandsOf(table, 'command', fail),
@@ -112,5 +117,5 @@ export function compileRule(
   if (rule.workspace !== undefined && !/^~?\/|^~$/.test(rule.workspace)) {
     throw fail('workspace', '"workspace" must start with / or ~/.');
   }
-  return Object.fromEntries(Object.entries(rule).filter(([, value]) => value !== undefined)) as Rule;
+  return rule;
 }

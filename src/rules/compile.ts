@@ -9,19 +9,24 @@ import { type RuleTable, rulesFileSchema } from './schema.ts';
 import { readTextFile } from './text-file.ts';
 import { parseToml } from './toml.ts';
 
+const MAX_PATTERNS = 100_000;
 const EFFECTS = ['allow', 'prompt', 'deny', 'exception', 'quiet'] as const;
 const SETTINGS = ['keys', 'log', 'plan', 'btw'] as const;
 
 export function compileRules(text: string, file: string, origin: Origin): RuleFile {
   const { data, placeOf, failure } = parseToml(text, file, rulesFileSchema);
+  let patterns = 0;
   const examples = EFFECTS.flatMap((effect) =>
-    (data[effect] ?? []).map((table: RuleTable, index) => ({
-      rule: compileRule(table, { id: placeOf([effect, index]), origin, effect }, (key, problem) =>
-        failure([effect, index, key ?? ''], problem),
-      ),
-      matches: listOf(table.matches) ?? [],
-      misses: listOf(table.misses) ?? [],
-    })),
+    (data[effect] ?? []).map((table: RuleTable, index) => {
+      const fail = (key: string | undefined, problem: string) => failure([effect, index, key ?? ''], problem);
+      const rule = compileRule(table, { id: placeOf([effect, index]), origin, effect }, fail);
+      patterns += [rule.commands, rule.except, rule.writes, rule.sockets, rule.addresses, rule.tools]
+        .flat()
+        .filter(Boolean).length;
+      if (patterns > MAX_PATTERNS)
+        throw fail(undefined, `a file may hold ${MAX_PATTERNS} commands and globs. Split it.`);
+      return { rule, matches: listOf(table.matches) ?? [], misses: listOf(table.misses) ?? [] };
+    }),
   );
   const sections = SETTINGS.filter((section) => data[section] !== undefined);
   if (origin === 'workspace' && sections[0]) {

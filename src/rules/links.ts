@@ -23,16 +23,16 @@ export function followLinks(rules: Rule[], places: PathContext): Rule[] {
   const { workspace, home } = places;
   const steps = new Map<string, string | undefined>();
   const temps = lazy(sharedTempFolders);
-  const isOpened = lazy(() =>
-    pathMatcher(
-      rules
-        .flatMap((rule) => (rule.effect === 'allow' || rule.effect === 'exception' ? (rule.writes ?? []) : []))
-        .flatMap((pattern) => expandPath(pattern, places) ?? []),
-    ),
+  const opened = lazy(() =>
+    rules
+      .flatMap((rule) => (rule.effect === 'allow' || rule.effect === 'exception' ? (rule.writes ?? []) : []))
+      .flatMap((pattern) => expandPath(pattern, places) ?? []),
   );
+  const isOpened = (folder: string) =>
+    pathMatcher(opened().filter((glob) => isWithin(folder, fixedPartOf(glob))))(folder);
   const mayBePlanted = (link: string) =>
     isWithin(link, workspace) ||
-    isOpened()(folderOf(link)) ||
+    isOpened(folderOf(link)) ||
     (!isWithin(link, home) && temps().some((temp) => isWithin(link, temp)));
 
   /** A rule that loosens follows only links that no run could have made. */

@@ -33,6 +33,6 @@ test('check allows each read-only line as a whole', async () => {
       .map((line) => `( ${line} )`)
       .join('\n'),
   );
-  expect(steps.length).toBeGreaterThan(200);
+  expect(steps.length).toBeGreaterThan(linesOf('readonly.txt').length);
   expect(steps.filter(({ decision }) => decision !== 'allow')).toEqual([]);
 });
