@@ -55,7 +55,10 @@ function eventOf({ kind, mode, argv, path, reason, detail = {} }: AuditRecord, w
   if (kind === 'mode') return plainLine(`${from ? `${from} → ` : ''}${to}${by ? `, by ${by}` : ''}`);
   if (kind === 'run' && event === 'exit') return plainLine(`status ${exitStatus}`);
   if (kind === 'run' && argv) return commandLine(argv);
-  if (reason) return plainLine(shorten(detail.name ? `${detail.name}: ${reason}` : reason, COMMAND_LENGTH));
+  if (reason)
+    return plainLine(
+      shorten(kind === 'checkpoint' && detail.name ? `${detail.name}: ${reason}` : reason, COMMAND_LENGTH),
+    );
   const parts = [event, detail.name ?? detail.title].filter(Boolean).map((part) => plainLine(String(part)));
   return [...parts, ...(path ? [shortPath(path, workspace)] : []), ...(argv ? [commandLine(argv)] : [])].join(' ');
 }

@@ -25,11 +25,16 @@ export interface FloodGate {
   takeCounts(): string[];
 }
 
+/** The same for names that differ only in numbers. */
+export function shapeOf(name: string): string {
+  return name.slice(-256).replace(/\d[\da-f]*/g, '0');
+}
+
 function groupsOf(entry: AuditEntry, cause: string): string[] {
   const program = `${cause}\0${entry.argv?.[0]?.slice(-64)}`;
   const isCommand = entry.kind === 'command';
   const target = (isCommand ? entry.argv?.slice(1, 4).join(' ') : entry.path) ?? '';
-  const shape = target.slice(0, 256).replace(/\d[\da-f]*/g, '0');
+  const shape = shapeOf(target);
   const folder = isCommand ? shape.split(' ', 1)[0] : shape.slice(0, shape.lastIndexOf('/') + 1);
   // Routine probes never use up the room of real refusals.
   return [`0${program}\0${shape}`, `1${program}\0${folder}`, `2${program}`, entry.quiet ? 'quiet' : 'all'];

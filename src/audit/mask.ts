@@ -140,14 +140,9 @@ export function namesSecret(name: string): boolean {
   return SECRET_NAME.test(name) || known.headers.includes(name.toLowerCase());
 }
 
-const SECRET_FILE = new RegExp(`/(?:${known.files.join('|')})$`, 'i');
+const SECRET_FILE = new RegExp(`(?:^|/)(?:${known.files.join('|')})$`, 'i');
 
-/** Masks a diff in git's format. Of a file that exists to hold secrets, such as `.env`, only the name is kept. */
-export function maskDiff(diff: string): string {
-  const files = diff.split(/(?<=\n)(?=diff --git )/).map((file) => {
-    const header = file.split('\n', 1)[0] as string;
-    const holdsSecrets = header.split(/"? "?(?=b\/)|"$/).some((name) => SECRET_FILE.test(name));
-    return holdsSecrets ? `${header}\n[changed; its content is withheld]\n` : file;
-  });
-  return files.map(maskText).join('');
+/** Whether a file exists to hold secrets, as `.env` does, so that none of its content may be sent. */
+export function holdsSecrets(path: string): boolean {
+  return SECRET_FILE.test(path);
 }

@@ -16,38 +16,38 @@ export function runHeading(run: RunInfo, paint: Paint): string {
   return `${paint('bold', `Run ${run.id}`)}  ${facts}`;
 }
 
+function middleOf(record: AuditRecord, paint: Paint): string {
+  const denied = record.decision === 'deny';
+  const result = !isAttempt(record) ? '' : !denied ? 'allowed' : record.quiet ? 'quiet' : 'blocked';
+  const colour = record.quiet ? 'dim' : denied ? 'red' : 'green';
+  const actionColour = result === '' ? 'cyan' : record.kind === 'write' ? 'yellow' : 'dim';
+  const mode = record.mode === 'none' ? '' : plainLine(record.mode);
+  return `  ${mode.padEnd(5)}  ${paint(colour, result.padEnd(7))}  ${paint(actionColour, actionOf(record).padEnd(10))}  `;
+}
+
+function causeOf({ decision, reason = '', rule }: AuditRecord, run: RunInfo, paint: Paint): string {
+  if (decision !== 'deny') return '';
+  const text = `${plainLine(reason)}${rule ? ` [${shortPath(rule, run.workspace)}]` : ''}`.trim();
+  return text && `  ${paint('dim', `← ${text}`)}`;
+}
+
+function isAlike(a: AuditRecord, b: AuditRecord): boolean {
+  const sameAction = a.kind === b.kind && a.operation === b.operation && a.kind !== 'run';
+  const sameVerdict = a.decision === b.decision && a.quiet === b.quiet && a.rule === b.rule && a.reason === b.reason;
+  return sameAction && sameVerdict && a.mode === b.mode;
+}
+
 /** Returns a function from a record to its row. The first row brings the heading, and a new day its date. */
 export function createTable(run: RunInfo, paint: Paint): (record: AuditRecord, subjectLength?: number) => string {
   let heading = `${runHeading(run, paint)}\n${paint('dim', 'TIME      MODE   RESULT   ACTION      WHAT')}\n`;
   let day = localTime(run.started).slice(0, 10);
-  let cause = { reason: '', rule: '', text: '' };
-  const columns = new Map<string, string>();
-
-  /** The middle columns take few values. */
-  function middleOf(record: AuditRecord): string {
-    const denied = record.decision === 'deny';
-    const result = !isAttempt(record) ? '' : !denied ? 'allowed' : record.quiet ? 'quiet' : 'blocked';
-    const key = `${record.mode} ${result} ${record.quiet} ${record.kind} ${record.operation ?? record.detail?.event}`;
-    let text = columns.get(key);
-    if (text === undefined) {
-      const colour = record.quiet ? 'dim' : denied ? 'red' : 'green';
-      const actionColour = result === '' ? 'cyan' : record.kind === 'write' ? 'yellow' : 'dim';
-      const action = paint(actionColour, actionOf(record).padEnd(10));
-      text = `  ${plainLine(record.mode).padEnd(5)}  ${paint(colour, result.padEnd(7))}  ${action}  `;
-      if (columns.size < 1000) columns.set(key, text);
-    }
-    return text;
-  }
-
-  function causeOf({ reason = '', rule = '' }: AuditRecord): string {
-    if (reason !== cause.reason || rule !== cause.rule) {
-      const text = `${plainLine(reason)}${rule && ` [${shortPath(rule, run.workspace)}]`}`;
-      cause = { reason, rule, text: text && `  ${paint('dim', `← ${text.trim()}`)}` };
-    }
-    return cause.text;
-  }
+  // Most rows repeat these parts of the row before.
+  let last: AuditRecord | undefined;
+  let [middle, cause] = ['', ''];
 
   return (record, subjectLength) => {
+    if (!last || !isAlike(record, last)) [middle, cause] = [middleOf(record, paint), causeOf(record, run, paint)];
+    last = record;
     const time = localTime(record.time);
     let row = heading;
     heading = '';
@@ -56,14 +56,14 @@ export function createTable(run: RunInfo, paint: Paint): (record: AuditRecord, s
       row += `${paint('bold', day)}\n`;
     }
     const subject = subjectOf(record, run.workspace, subjectLength);
-    row += paint('dim', time.slice(11)) + middleOf(record) + (isAttempt(record) ? subject : paint('cyan', subject));
+    row += paint('dim', time.slice(11)) + middle + (isAttempt(record) ? subject : paint('cyan', subject));
     if (record.count) {
       row += paint('bold', `${record.detail?.flood ? ' and the like' : ''} ×${formatCount(record.count)}`);
     }
     if (record.argv?.length && record.kind !== 'command' && isAttempt(record)) {
       row += paint('dim', `  (${programOf(record.argv)})`);
     }
-    return `${row}${record.decision === 'deny' ? causeOf(record) : ''}\n`;
+    return `${row}${cause}\n`;
   };
 }
 

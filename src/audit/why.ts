@@ -95,7 +95,7 @@ function scan(run: RunInfo, given: Name[]): { history: History; former?: Name } 
     if (!record || (record.quiet && record.decision === 'deny')) continue;
     const { kind, path, pid, decision, detail } = record;
     if (kind === 'plan') plan = nextPlan(plan, record);
-    if ((kind === 'proposal' || kind === 'worktree') && path) {
+    if (kind === 'proposal' && path) {
       // The agent works in a copy, where the file has another name.
       const inside = given.filter((name) => isWithin(name.path, run.workspace));
       names.push(...inside.map((name) => ({ ...name, path: join(path, name.path.slice(run.workspace.length)) })));

@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
-import { maskDiff, maskSecrets, maskTokens } from '../../src/audit/mask.ts';
+import { holdsSecrets, maskSecrets, maskTokens } from '../../src/audit/mask.ts';
 
 const S = 'Zq7hunter2xK';
 const filler = 'aB3dE6gH9jK2mN5pQ8sT1vW4yZ7cF0iL3oR6';
@@ -115,16 +115,10 @@ test.each(['TOKEN=$(cat file) make', 'curl -H "Authorization: Bearer $TOKEN" x',
   (line) => expect(maskSecrets(line)).toBe(line),
 );
 
-test('a diff withholds files of secrets, and masks the others', () => {
-  const file = (name, line) =>
-    `diff --git a/${name} b/${name}\n--- a/${name}\n+++ b/${name}\n@@ -0,0 +1 @@\n+${line}\n`;
-  const masked = maskDiff(
-    file('app/.env.local', `ANY=${S}`) + file('a.js', `token = "${S}"`) + file('.env.example', 'PORT=80'),
-  );
-  expect(masked).not.toContain(S);
-  expect(masked).toContain('b/app/.env.local\n[changed');
-  expect(masked).toContain('+token = "***"');
-  expect(masked).toContain('+PORT=80');
+test('files of secrets are known by name', () => {
+  const secret = ['.env', 'app/.env.local', 'prod.env', 'tls/server.KEY', '.ssh/id_ed25519', 'config/secrets.yml'];
+  const others = ['.env.example', 'src/env.ts', 'src/secrets.ts', 'id_ed25519.pub', '.env.d/readme.md'];
+  expect([...secret, ...others].filter(holdsSecrets)).toEqual(secret);
 });
 
 test('any secret is masked in any carrier', () => {

@@ -41,11 +41,12 @@ nav { display: grid; grid-template-columns: repeat(auto-fit, minmax(150px, 1fr))
 .lane { border-bottom: 1px solid var(--line); fill: var(--tone); }
 .ticks { display: flex; justify-content: space-between; }
 .legend { display: flex; flex-wrap: wrap; gap: 4px 16px; margin-top: 6px; }
-.badge { display: inline-block; padding: 0 7px; border-radius: 9px; background: var(--mode); color: #fff; font-size: 11px; font-weight: 600; line-height: 18px; }
+.badge { display: inline-block; max-width: 110px; overflow: hidden; vertical-align: middle; text-overflow: ellipsis; padding: 0 7px; border-radius: 9px; background: var(--mode); color: #fff; font-size: 11px; font-weight: 600; line-height: 18px; }
 .modes .badge { margin-right: 3px; }
 .filter { position: sticky; top: 0; z-index: 1; display: flex; gap: 8px; align-items: center; margin: 16px 0 -14px; padding: 10px 0; background: var(--page); }
 input, select { padding: 8px 12px; color: inherit; font: inherit; }
 input { flex: 1; min-width: 0; }
+select { max-width: 40%; }
 output:empty { display: none; }
 .group { margin-bottom: 8px; }
 #blocked .group { border-left: 3px solid var(--blocked); }
@@ -67,7 +68,7 @@ summary::before { content: "▸"; color: var(--soft); }
 .empty { padding: 12px 14px; }
 footer { margin-top: 28px; font-size: 12px; }
 @media (max-width: 640px) {
-  .row { grid-template-columns: 64px auto 1fr auto; }
+  .row { grid-template-columns: 64px auto minmax(0, 1fr) auto; }
   .what { grid-area: 2 / 1 / 3 / 5; }
   .ticks span:nth-child(even) { display: none; }
 }

@@ -2,7 +2,8 @@
 import { hash } from 'node:crypto';
 import { isWithin } from '../../policy/paths.ts';
 import { type RunInfo, runFolder } from '../../runtime/runs.ts';
-import { actionOf, commandLine, isAttempt, subjectOf } from '../describe.ts';
+import { actionOf, commandLine, isAttempt, shortPath, subjectOf } from '../describe.ts';
+import { shapeOf } from '../flood.ts';
 import { createProcessTree } from '../processes.ts';
 import { readRecords } from '../reader.ts';
 import type { AuditRecord } from '../record.ts';
@@ -15,6 +16,7 @@ const FEW_ROWS = 10;
 
 export interface Row {
   time: string;
+  pid: number | undefined;
   modes: string[];
   actions: string[];
   subject: string;
@@ -45,7 +47,7 @@ export interface Digest {
   /** Where the agent worked: the workspace, or its copy. */
   root: string;
   timeline: Timeline;
-  causes: Map<string, Cause>;
+  causes: Cause[];
   folders: Map<string, Folder>;
   commands: Group;
   events: Group;
@@ -84,7 +86,7 @@ export function digestRun(run: RunInfo): Digest {
     command: undefined,
     root: run.workspace,
     timeline: createTimeline(Date.parse(run.started)),
-    causes: new Map(),
+    causes: [],
     folders: new Map(),
     commands: { rows: new Map(), total: 0 },
     events: { rows: new Map(), total: 0 },
@@ -93,6 +95,8 @@ export function digestRun(run: RunInfo): Digest {
     quiet: 0,
   };
   const processes = createProcessTree();
+  const listedTargets = new Set<string>();
+  const shapes = new Map<string, number>();
   const used = { refusals: 0, files: 0, commands: 0, events: 0 };
 
   function add(section: keyof typeof used, group: Group, key: string, record: AuditRecord): Row | undefined {
@@ -102,7 +106,7 @@ export function digestRun(run: RunInfo): Digest {
       if (group.rows.size >= (used[section] < SECTION_ROWS ? LIMITS[section] : FEW_ROWS)) return undefined;
       const chain = section === 'refusals' || section === 'files' ? processes.chainOf(record) : [];
       const subject = subjectOf(record, digest.root) + (record.detail?.flood ? ' and the like' : '');
-      row = { time: record.time, modes: [], actions: [], subject, count: 0, chain };
+      row = { time: record.time, pid: record.pid, modes: [], actions: [], subject, count: 0, chain };
       if (section === 'files') row.chain = chain.slice(-1);
       group.rows.set(key, row);
       used[section]++;
@@ -111,16 +115,29 @@ export function digestRun(run: RunInfo): Digest {
     return row;
   }
 
-  function addRefusal(record: AuditRecord): void {
-    let { reason = '', rule = '' } = record;
-    if (digest.causes.size >= LIMITS.causes && !digest.causes.has(`${rule}\0${reason}`)) {
-      [reason, rule] = ['other causes', ''];
+  function causeOf({ reason = '', rule = '' }: Pick<AuditRecord, 'reason' | 'rule'>, mayAdd: boolean): Cause {
+    let cause = digest.causes.find((known) => known.rule === rule && known.reason === reason);
+    if (!cause && !mayAdd) return causeOf({ reason: 'other causes' }, true);
+    if (!cause) {
+      cause = { reason, rule, rows: new Map(), total: 0 };
+      digest.causes.push(cause);
     }
-    const key = `${rule}\0${reason}`;
-    const cause = digest.causes.get(key) ?? { reason, rule, rows: new Map(), total: 0 };
-    digest.causes.set(key, cause);
-    const target = record.kind === 'command' ? '' : record.path;
-    add('refusals', cause, `${record.detail?.flood}\0${target}\0${keyOf(record.argv)}`, record);
+    return cause;
+  }
+
+  function addRefusal(record: AuditRecord): void {
+    const cause = causeOf(record, digest.causes.length < LIMITS.causes);
+    const target = record.kind === 'command' ? '' : (record.path ?? record.operation ?? '');
+    const isNew = !listedTargets.has(target);
+    // Names that differ only in numbers get a few rows, so that they leave room for others.
+    const shape = isNew && cause.rows.size < LIMITS.refusals && !record.count ? shapeOf(target) : '';
+    const alike = shapes.get(shape) ?? 0;
+    if (isNew && (cause.rows.size >= LIMITS.refusals || alike >= FEW_ROWS)) {
+      cause.total += record.count ?? 1;
+    } else if (add('refusals', cause, `${record.detail?.flood}\0${target}\0${keyOf(record.argv)}`, record)) {
+      listedTargets.add(target);
+      if (shape) shapes.set(shape, alike + 1);
+    }
   }
 
   function addChange(record: AuditRecord, path: string): void {
@@ -134,6 +151,7 @@ export function digestRun(run: RunInfo): Digest {
     const moved = record.operation?.startsWith('rename') && typeof from === 'string' && folder.rows.get(from);
     if (row && moved && moved !== row) {
       // A write by way of a temp file is one change, under the final name.
+      if (moved.pid === record.pid) row.subject = shortPath(path, digest.root);
       folder.rows.delete(from);
       used.files--;
       row.count += moved.count;
@@ -165,7 +183,7 @@ export function digestRun(run: RunInfo): Digest {
     } else {
       if (kind === 'mode') enterMode(digest.timeline, String(record.detail?.to ?? record.mode), at);
       if (kind === 'run' && argv) digest.command ??= commandLine(argv);
-      if ((kind === 'proposal' || kind === 'worktree') && path) digest.root = path;
+      if (kind === 'proposal' && path) digest.root = path;
       add('events', digest.events, isAttempt(record) ? `${kind}\0${path}` : String(digest.events.total), record);
     }
   }

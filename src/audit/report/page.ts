@@ -84,7 +84,7 @@ function tiles({ blocked, folders, commands, timeline }: Digest): Markup {
 
 function body(digest: Digest): Markup {
   const { run, timeline, commands, events } = digest;
-  const causes = [...digest.causes.values()].map((cause) => causeView(cause, run.workspace));
+  const causes = digest.causes.map((cause) => causeView(cause, run.workspace));
   const folders = [...digest.folders.values()]
     .sort((a, b) => rankOf(a) - rankOf(b) || (a.name < b.name ? -1 : 1))
     .map(folderView);
