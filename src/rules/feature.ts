@@ -9,7 +9,7 @@ const WATCH_AFTER_MS = 300;
 let withheld = 0;
 
 function loadOptionsOf({ workspace, options }: RunSetup): LoadOptions {
-  return { workspace, files: options.rules, gated: options.gated };
+  return { workspace, files: options.rules, gated: options.gated, reuses: true };
 }
 
 export const rulesFeature: Feature = {

@@ -1,22 +1,22 @@
-import { readFileSync } from 'node:fs';
 import { homedir } from 'node:os';
-import { join } from 'node:path';
 import { emptyRules, type RuleSet, type Settings } from '../policy/input.ts';
 import type { PathContext } from '../policy/rule-paths.ts';
-import { packageFolder } from '../runtime/folders.ts';
 import { resolveExisting } from '../runtime/places.ts';
 import { bindingsOf } from '../text/keys.ts';
+import { type CompiledSource, compileSource, readShipped } from './compiled.ts';
 import { followLinks } from './links.ts';
 import { checkModes } from './modes.ts';
-import type { RuleFile, ShippedRules } from './rule-file.ts';
+import type { RuleFile } from './rule-file.ts';
 import { findSources, type Source } from './sources.ts';
-import { fileFailure, readTextFile } from './text-file.ts';
+import { fileFailure } from './text-file.ts';
 
 export interface LoadOptions {
   workspace: string;
   /** From `--rules`. */
   files?: string[];
   gated?: boolean;
+  /** For a run: keep and reuse compiled files. Other commands may be inside a run, where they could not. */
+  reuses?: boolean;
 }
 
 export interface LoadedRules {
@@ -27,18 +27,10 @@ export interface LoadedRules {
   withheld: number;
 }
 
-function readShipped(gated = false): RuleFile[] {
-  const shipped: ShippedRules = JSON.parse(readFileSync(join(packageFolder, 'dist/rules.json'), 'utf8'));
-  return gated ? [...shipped.always, ...shipped.gated] : shipped.always;
-}
-
-async function compileSources(sources: Source[]): Promise<(RuleFile & { text: string })[]> {
-  if (sources.length === 0) return [];
-  const { compileRules } = await import('./compile.ts');
-  return sources.map(({ file, origin }) => {
-    const text = readTextFile(file);
-    return { ...compileRules(text, file, origin), text };
-  });
+async function compileSources(sources: Source[], reuses?: boolean): Promise<CompiledSource[]> {
+  const compiled: CompiledSource[] = [];
+  for (const source of sources) compiled.push(await compileSource(source, reuses));
+  return compiled;
 }
 
 function mergeSettings(files: RuleFile[]): Settings {
@@ -84,8 +76,8 @@ export function mergeRules(files: RuleFile[], places: PathContext): RuleSet {
 }
 
 /** The rules of every source. A fault in any file is a Failure that names its place. */
-export async function loadRules({ workspace, files = [], gated }: LoadOptions): Promise<LoadedRules> {
-  const compiled = await compileSources(findSources(workspace, files));
+export async function loadRules({ workspace, files = [], gated, reuses }: LoadOptions): Promise<LoadedRules> {
+  const compiled = await compileSources(findSources(workspace, files), reuses);
   const modes = checkModes(compiled);
   const inForce: RuleFile[] = readShipped(gated);
   let withheld = 0;

@@ -69,6 +69,16 @@ test('a rules file that is a link into the workspace is protected and watched th
   await becomes(shell, 'ls', 126);
 });
 
+test('a start follows the text of a file, whatever an earlier start kept of it', async () => {
+  const box = createSandbox();
+  const file = box.rules('[[deny]]\ncommand = "ls"');
+  expect([(await box.guarded('ls; exit $?')).status, (await box.guarded('ls; exit $?')).status]).toEqual([126, 126]);
+  await box.sh(`cp -p ${file} ../before && sed -i s/ls/id/ ${file} && touch -r ../before ${file}`);
+  expect((await box.guarded('ls; exit $?')).status).toBe(0);
+  await box.sh('for kept in ~/.local/state/planguard/compiled-rules/*; do truncate -s 9 "$kept"; done');
+  expect((await box.guarded('id; exit $?')).status).toBe(126);
+});
+
 test('a bad file, or a FIFO in its place, stops the start', async () => {
   const box = createSandbox();
   await box.sh('mkdir .planguard && mkfifo .planguard/rules.toml');
