@@ -1,6 +1,6 @@
 // The panel: choose a mode, browse the refusals and allow one, or start one of the features' actions.
 import { allowanceFor } from '../policy/allowances.ts';
-import { describeAllowance } from '../policy/describe.ts';
+import { describeAllowance, shortGlob } from '../policy/describe.ts';
 import { describeMode } from '../policy/modes.ts';
 import { createPolicy } from '../policy/policy.ts';
 import type { Allowance } from '../policy/types.ts';
@@ -55,7 +55,7 @@ function panelDialog({ run, refusals, actions, notice }: PanelContext, finish: (
     const field = (name: string, text: string): Line => [{ text: name.padEnd(7), style: 'dim' }, { text }];
     const outcome = refusal.allowed ? `done, ${refusal.allowed}` : 'not possible for this refusal';
     const allow = allowance ? describeAllowance(allowance, run.policyInput.places) : outcome;
-    return [field('Why', reason), field('Rule', rule), field('Allow', allow)];
+    return [field('Why', reason), field('Rule', shortGlob(rule, run.policyInput.places)), field('Allow', allow)];
   }
 
   return {
@@ -67,13 +67,13 @@ function panelDialog({ run, refusals, actions, notice }: PanelContext, finish: (
         ...(selected ? [hint('↑↓', 'select')] : []),
         ...(allowance ? [hint('r', 'allow for this run')] : []),
         ...(allowance && allowance.kind !== 'signal' ? [hint('a', 'always allow')] : []),
-        ...available().map(({ key, label }) => hint(key, label)),
+        ...available().map(({ key, label }) => hint(key, label.charAt(0).toLowerCase() + label.slice(1))),
         hint('Esc', 'close'),
       ];
       return sheet(size, 'planguard', 'cyan', hints, (room) => {
         const message = notice();
         const head = [
-          ...flow(modeItems(run), width, ' '),
+          ...flow(modeItems(run), width, ''),
           ...(message ? [[], ...wrap([{ text: message }], width)] : []),
           [],
         ];
@@ -107,10 +107,11 @@ function modeItems(run: Run): Line[] {
   return rules.modes.slice(0, MODE_KEYS.length).map((name, at) => {
     const { base } = describeMode(rules, name);
     const hasNoScope = (base === 'edit' && scope.only.length === 0) || (base === 'build' && !scope.plan);
-    const style = name === run.policy.mode.name ? MODE_LOOKS[base] : hasNoScope ? 'dim' : undefined;
+    const key = MODE_KEYS[at] as string;
+    if (name === run.policy.mode.name) return [{ text: ` ${key} ${name} `, style: MODE_LOOKS[base] }];
     return [
-      { text: MODE_KEYS[at] as string, style: 'key' },
-      { text: ` ${name} `, style },
+      { text: ` ${key}`, style: 'key' },
+      { text: ` ${name} `, style: hasNoScope ? 'dim' : undefined },
     ];
   });
 }

@@ -8,6 +8,15 @@ import { PROFILED_AGENTS, setUpAgent } from '../support/harness.js';
 const ROWS = 24;
 const TEXT = Array.from({ length: 200 }, (_, at) => `${at} 名前 ✓ ${'word '.repeat(at % 20)}`).join('\n');
 
+/** What differs between any two runs: the folder, the turn's duration, and a colour that Codex draws by lot. */
+function withoutChance({ lines, ...rest }) {
+  const masked = (line) =>
+    /✻|Worked for|▣|^<[\d,]+> +<[\d,]+>(?:· )?[\d.]+m?s</.test(line)
+      ? 'DURATION'
+      : line.replace(/pg-\w+/g, 'BOX').replace(/<[\d,-]+>(?=exp|ex?…)/, '');
+  return { ...rest, lines: lines.map(masked) };
+}
+
 async function expectScreen(terminal, expected, view = (cells) => cells) {
   const actual = () => view(cellsOf(terminal.emulator, ROWS - 1));
   await until(() => isDeepStrictEqual(actual(), expected()), 'the same screen', 20_000).catch(() => {});
@@ -48,8 +57,6 @@ describe.each([80, 40])('at %i columns', (columns) => {
 
   test.each(PROFILED_AGENTS)('%s', async (name) => {
     const ANSWER = Array.from({ length: 30 }, (_, at) => `- **Point ${at}** 名前 \`code\``).join('\n');
-    // What differs between any two runs.
-    const view = ({ lines, ...rest }) => ({ ...rest, lines: lines.map((line) => line.replace(/pg-\w+/g, 'BOX')) });
     const screens = [];
     for (const guarded of [false, true]) {
       const agent = await setUpAgent(name);
@@ -62,8 +69,9 @@ describe.each([80, 40])('at %i columns', (columns) => {
       screens.push(terminal);
     }
     const [plain, guarded] = screens;
-    await expectScreen(guarded, () => view(cellsOf(plain.emulator)), view);
+    await expectScreen(guarded, () => withoutChance(cellsOf(plain.emulator)), withoutChance);
+    const before = cellsOf(guarded.emulator, ROWS - 1);
     await openAndClosePanel(guarded);
-    await expectScreen(guarded, () => view(cellsOf(plain.emulator)), view);
+    await expectScreen(guarded, () => before);
   });
 });
