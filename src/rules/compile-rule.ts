@@ -110,7 +110,7 @@ export function compileRule(
     modes: listOf(table.modes),
     roles: table.roles,
     workspace: table.workspace,
-    reason: table.reason?.trim().replace(/\s+/g, ' ').replace(/\.$/, ''),
+    reason: table.reason?.trim().replace(/\s+/g, ' ').replace(/\.$/, '') || undefined,
     final: table.final,
     onlyTightens: table.only_tightens,
   };

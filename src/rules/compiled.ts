@@ -2,11 +2,13 @@
 // in the state folder, which no run can write.
 import { mkdirSync, readFileSync, statSync } from 'node:fs';
 import { dirname, join } from 'node:path';
+import { lazy } from '../policy/lazy.ts';
 import { packageFolder, stateFolder } from '../runtime/folders.ts';
 import { saveFile } from '../runtime/runs.ts';
+import { suggestion } from '../text/suggest.ts';
 import type { RuleFile, ShippedRules } from './rule-file.ts';
 import type { Source } from './sources.ts';
-import { readTextFile } from './text-file.ts';
+import { fileFailure, readTextFile } from './text-file.ts';
 
 export type CompiledSource = RuleFile & { text: string };
 
@@ -43,6 +45,16 @@ function keep(file: string, json: string): void {
   }
 }
 
+function checkGrammars({ rules }: RuleFile): void {
+  const known = lazy(() => [
+    ...new Set(readShipped().flatMap((file) => file.rules.flatMap((rule) => rule.grammar ?? []))),
+  ]);
+  for (const { id, grammar } of rules) {
+    if (grammar === undefined || known().includes(grammar)) continue;
+    throw fileFailure(id, `there is no grammar "${grammar}". ${suggestion(grammar, known())}`);
+  }
+}
+
 /** A file's checked content. With `reuses`, it comes without its examples. */
 export async function compileSource(source: Source, reuses = false): Promise<CompiledSource> {
   const text = readTextFile(source.file);
@@ -50,6 +62,7 @@ export async function compileSource(source: Source, reuses = false): Promise<Com
   const kept = reuses && readKept(source, text, build);
   if (kept) return kept;
   const compiled = { ...(await import('./compile.ts')).compileRules(text, source.file, source.origin), text };
+  checkGrammars(compiled);
   if (!reuses) return compiled;
   const json = JSON.stringify({ ...compiled, examples: [], build });
   keep(source.file, json);

@@ -8,7 +8,7 @@ import { plainLine } from '../text/plain.ts';
 export type RuleDraft = Omit<Rule, 'id' | 'origin'>;
 
 function quoteWord(word: string): string {
-  return /^[^\s'"|&;<>()]+$/.test(word) ? word : `'${word.replaceAll("'", `'"'"'`)}'`;
+  return /^[^\s'"|&;<>()\u200b-\u2060]+$/.test(word) ? word : `'${word.replaceAll("'", `'"'"'`)}'`;
 }
 
 export function joinWords(words: string[]): string {

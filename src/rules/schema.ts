@@ -41,7 +41,7 @@ const anyRule = {
   modes: about(texts(), 'The modes in which the rule counts, with those that extend them. Default: all.'),
   roles: about(z.array(z.enum(ROLES)), 'The kinds of process that the rule covers. Default: all.'),
   workspace: about(text(), 'The one workspace in which the rule counts. Default: all.'),
-  reason: about(text(), 'Shown with the verdict, to the user and the model.'),
+  reason: about(z.string().check(z.maxLength(4096)), 'Shown with the verdict, to the user and the model.'),
   matches: about(texts(), 'Examples that the rule must match. `planguard rules test` checks them.'),
   misses: about(texts(), 'Examples that the rule must not match.'),
 };

@@ -24,6 +24,7 @@ const KINDS: Record<string, string> = {
 };
 
 const LOOKALIKES: [RegExp, string][] = [
+  [/^\s*```/, 'Remove the Markdown fence.'],
   [/[“”‘’„]/, 'The line has curly quotes: use straight ones.'],
   [/[\u00a0\u2000-\u200b\u202f\u3000\ufeff]/, 'The line has an invisible or no-break space: use a plain one.'],
   [/\r(?!$)/, 'The lines end in a lone carriage return: save the file with LF or CRLF.'],
@@ -40,6 +41,7 @@ function describeIssue(issue: z.core.$ZodRawIssue): string {
       return `unknown key "${key}". ${suggestion(key, Object.keys((issue.inst as z.ZodMiniObject).shape))}`;
     }
     case 'invalid_value':
+      if (typeof issue.values[0] === 'number') return `"${name}" must be ${issue.values.join(' or ')}, without quotes.`;
       return `"${name}" can't be ${JSON.stringify(issue.input)}. ${suggestion(String(issue.input), issue.values.map(String))}`;
     case 'invalid_type':
       if (issue.input === undefined) return `"${name}" is missing.`;

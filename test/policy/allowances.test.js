@@ -73,7 +73,7 @@ test('a yes holds only in its modes', () => {
 
 test('a yes allows its request, and so does the rule that records it, whatever the names hold', () => {
   const text = fc.string({
-    unit: fc.constantFrom(...'aB-*?[]{},\\()!|$"\'`~@#=+ \n\x1b\u202eé😀'),
+    unit: fc.constantFrom(...'aB-*?[]{},\\()!|$"\'`~@#=+ \n\x1b\u202e\u00a0\u200b—é😀'),
     minLength: 1,
     maxLength: 5,
   });

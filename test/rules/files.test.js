@@ -31,6 +31,9 @@ test.each([
   ['[[deny]]\ncommand = "a \'b"', 'quote that is not closed'],
   ['[[deny]]\ncommand = ["rm", "-rf"]', 'Each item of a list is a whole command'],
   ['[[deny]]\ncommand = "x"\nwrite = "y"', 'f:3: "write" can\'t share'],
+  ['[[deny]]\ncommand = "git push —force"', 'typographic dash'],
+  ['[[deny]]\ncommand = "git\u200b push"', 'invisible character'],
+  ['version = "1"', '"version" must be 1, without quotes'],
   ['[[deny]]\nwrite = "!x"', 'negated'],
   ["[[deny]]\nwrite = 'db\\migrations'", 'Use /'],
   ['[[deny]]\nwrite = "{1..99999999}"', 'has a range'],
@@ -123,6 +126,7 @@ describe('a file as people save it', () => {
         .replaceAll('\n', ' \n\n\t')
         .trimEnd(),
     ],
+    ['with a no-break space', clean.replace('git log', 'git\u00a0log')],
     ['with decomposed accents', clean.replace('café', 'café'.normalize('NFD'))],
   ])('%s reads the same', async (_, content) => {
     expect(await verdicts(content)).toEqual(['deny: a rule forbids it', 'deny: Zu früh']);
