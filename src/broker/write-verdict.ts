@@ -46,7 +46,10 @@ function mayReachOtherNames(broker: Broker, request: WriteRequest, { status }: C
 }
 
 export function judgeChange(broker: Broker, caller: Caller, change: Change, folder?: boolean): Judged {
-  const request = writeRequest(broker, caller, change, folder);
+  const { status, operation } = change;
+  const isLinked = status && status.links > 1 && CHANGES_THE_FILE.has(operation) && broker.ledger.borrowed.size > 0;
+  const firstName = isLinked ? broker.ledger.borrowed.get(identityOf(status)) : undefined;
+  const request = writeRequest(broker, caller, firstName ? { ...change, path: firstName } : change, folder);
   const special = broker.devices.judge(caller, change);
   if (special) return { request, verdict: special };
   const verdict = judgeWithGrant(broker, caller, request);

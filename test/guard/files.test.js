@@ -180,6 +180,15 @@ describe.each(settings)('$name', (setting) => {
     expect(box.read('src.js')).toBe('x\n');
   });
 
+  test('a link to a file outside the workspace does not make it writable', async () => {
+    const box = createSandbox(setting);
+    box.write('../home/object', 'theirs\n', 0o444);
+    box.write('../home/notes', 'theirs\n');
+    const line = 'ln ~/object a; ln ~/notes b; chmod u+w a; echo mine > a; echo mine > b; cat ~/object ~/notes';
+    expect((await box.guarded(line, { mode: 'agent' })).stdout).toBe('theirs\ntheirs\n');
+    expect((await box.sh(`rm a b; ${line}`)).stdout).toBe('mine\nmine\n');
+  });
+
   test('in a shared temp folder the run writes only what it made', async () => {
     const box = createSandbox(setting);
     const theirs = box.write('../shared/theirs', 'theirs\n');

@@ -11,7 +11,7 @@ const NODES = { 'this Node': dirname(process.execPath), 'a current Node': join(t
 /** Both start from a copy of the files that git tracks, with nothing built. They run as us, for our npm settings. */
 const INSTALLS = {
   'npm pack':
-    'npm ci --ignore-scripts && npm pack && cd .. && npm install --global --ignore-scripts --prefix "$1" source/*.tgz',
+    'npm ci --ignore-scripts && npm pack && cd .. && npm install --global --ignore-scripts --prefix "$1" ./source/*.tgz',
   'a git URL': `git init -q && git add -A && git -c user.name=Test -c user.email=test@example.invalid commit -qm all && cd .. &&
     npm install --global --prefix "$1" "git+file://$PWD/source"`,
 };
@@ -23,7 +23,12 @@ describe.each(Object.keys(NODES))('on %s', (node) => {
     const copy = `mkdir "$0" && git ls-files -z --cached --others --exclude-standard | xargs -0 cp --parents -t "$0" && cd "$0"`;
     execFileSync('bash', ['-c', `${copy} && ${INSTALLS[way]} && rm -rf "$0"`, source, prefix], {
       cwd: checkout,
-      env: { ...process.env, PATH: `${NODES[node]}:${process.env.PATH}`, npm_config_prefer_offline: 'true' },
+      env: {
+        ...process.env,
+        PATH: `${NODES[node]}:${process.env.PATH}`,
+        npm_config_prefer_offline: 'true',
+        npm_config_loglevel: 'error',
+      },
       stdio: 'pipe',
     });
     const env = { PATH: `${prefix}/bin:${NODES[node]}:/usr/bin:/bin` };

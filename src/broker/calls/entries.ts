@@ -75,6 +75,11 @@ function checkLinkSource(call: Call, broker: Broker, { path, status }: Existing)
   if (path === '') return;
   const { request, verdict } = judgeChange(broker, call.caller, { operation: 'open', path, status });
   if (verdict.decision === 'allow') return;
+  // As in a local git clone. A change under the new name is then judged under the old one.
+  if (verdict.decision === 'prompt' && verdict.rule.startsWith('mode:') && (status.mode & 0o222) === 0) {
+    broker.ledger.borrowed.set(identityOf(status), path);
+    return;
+  }
   logCall(call, broker, { ...entryOf(request, { ...verdict, quiet: true }), operation: 'link' });
   throw new Stop(ERRNO.EXDEV);
 }
