@@ -1,26 +1,28 @@
 // npm's `prepare` step: builds, also in the clone that npm makes for an install from a git URL.
 import { execFileSync } from 'node:child_process';
-import { cpSync, existsSync, lstatSync, realpathSync, rmSync } from 'node:fs';
+import { existsSync, lstatSync, mkdirSync, realpathSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 
-const { npm_config_global: isGlobal, npm_config_prefix: prefix = '', npm_execpath: npm } = process.env;
-const runNpm = (...args) =>
-  execFileSync(process.execPath, [npm, ...args, '--ignore-scripts', '--global=false', '--prefix', '.'], {
-    stdio: 'inherit',
-  });
+const { npm_config_global_prefix: prefix = '', npm_execpath: npmScript } = process.env;
+const run = (program, ...args) => execFileSync(program, args, { stdio: 'inherit' });
+const npm = (...args) =>
+  run(process.execPath, npmScript, ...args, '--ignore-scripts', '--global=false', '--prefix', '.');
 
-// With --global, npm prepares the clone by installing that globally too. So the clone has no dependencies, and a
-// link to it has replaced the folder that npm was filling.
-const target = join(process.env.npm_config_global_prefix ?? prefix, 'lib/node_modules/planguard');
+// With --global, npm prepares the clone by installing that globally too. The clone then has no dependencies, and a
+// link to it has replaced the folder that npm was filling, so both are put right here.
+const target = join(prefix, 'lib/node_modules/planguard');
 const isLinkedClone =
-  isGlobal === 'true' &&
   '_PACOTE_NO_PREPARE_' in process.env &&
   lstatSync(target, { throwIfNoEntry: false })?.isSymbolicLink() &&
   realpathSync(target) === realpathSync('.');
 
-if (isLinkedClone) rmSync(target);
-if (!existsSync('node_modules/esbuild')) runNpm('ci', '--include=dev');
-await import('./build.js');
-if (isLinkedClone)
-  for (const part of ['node_modules', 'bin'])
-    cpSync(part, join(target, part), { recursive: true, verbatimSymlinks: true });
+if (isLinkedClone) {
+  rmSync(target);
+  mkdirSync(target, { recursive: true });
+}
+if (!existsSync('node_modules/esbuild')) npm('ci', '--include=dev');
+run(process.execPath, 'scripts/build.js');
+if (isLinkedClone) {
+  npm('prune', '--omit=dev', '--no-save');
+  run('cp', '-af', 'node_modules', 'bin', target);
+}

@@ -284,6 +284,14 @@ describe.each(settings)('$name', (setting) => {
     );
   });
 
+  test.each(['deny', 'prompt'])('a shell that goes on along PATH gets one refusal from a %s rule', async (effect) => {
+    const box = createSandbox(setting);
+    box.rules(`[[${effect}]]\ncommand = "tool"`);
+    for (const folder of ['a', 'b']) box.write(`${folder}/tool`, '#!/bin/sh\n', 0o755);
+    await box.guarded('PATH=a:b /bin/sh -c "tool; true"', { mode: 'agent' });
+    expect(await box.log('--blocked')).toHaveLength(1);
+  });
+
   test('a refusal never blocks on a full stderr, and its text stays text', async () => {
     const box = createSandbox(setting);
     const line = `{ timeout 0.3 cat /dev/zero >&2; node -e 'try { fs.mkdirSync("x") } catch {}'; touch "$TMPDIR/done"; } 2>&1 | until [ -e "$TMPDIR/done" ]; do sleep 0.05; done

@@ -5,18 +5,26 @@ import { AT_EMPTY_PATH, AT_FDCWD, AT_SYMLINK_NOFOLLOW, O, typeOf } from '../../l
 import { readStrings } from '../../linux/memory.ts';
 import { setMark } from '../../linux/processes.ts';
 import { ERRNO, must } from '../../linux/system.ts';
-import type { CommandRequest, Role } from '../../policy/types.ts';
+import type { CommandRequest, Role, Verdict } from '../../policy/types.ts';
 import { entryOf } from '../../runtime/describe.ts';
 import { markFor } from '../../runtime/marks.ts';
 import type { Broker, CallHandler } from '../broker.ts';
-import { ANSWERED, type Call, check } from '../call.ts';
+import { ANSWERED, type Call, check, Stop } from '../call.ts';
 import { isMoreTrusted } from '../caller.ts';
 import { enforce, logCall } from '../decide.ts';
 import type { Exec, Objection } from '../plugin.ts';
 import { basePath, mustExist, resolveDescriptor, resolvePath } from '../resolve.ts';
 
 /** Some shells try the next folder on PATH after any error. That is one attempt, to be explained once. */
-let lastRefused: { tid: number; argv: string; path: string } | undefined;
+let lastRefused: { tid: number; request: CommandRequest } | undefined;
+
+function isNextOnPath(tid: number, { path, argv }: CommandRequest): boolean {
+  return (
+    lastRefused?.tid === tid &&
+    lastRefused.request.path !== path &&
+    lastRefused.request.argv.join('\0') === argv.join('\0')
+  );
+}
 
 function roleAfter({ caller }: Call, broker: Broker, exec: Exec): Role {
   if (caller.role === 'command') return 'command';
@@ -57,13 +65,14 @@ function exec(call: Call, broker: Broker, dirfd: number, at: number, flags: numb
   for (const plugin of broker.plugins) {
     if (!('wait' in word)) word = plugin.reviewExec?.(caller, attempt, word) ?? word;
   }
-  if (!('wait' in word) && word.decision === 'deny') {
-    const previous = lastRefused;
-    lastRefused = { tid: caller.tid, argv: argv.join('\0'), path };
-    if (previous?.tid === caller.tid && previous.argv === lastRefused.argv && previous.path !== path)
-      return -ERRNO.EPERM;
+  if (!('wait' in word) && word.decision !== 'allow' && isNextOnPath(caller.tid, request)) return -ERRNO.EPERM;
+  let verdict: Verdict;
+  try {
+    verdict = enforce(call, broker, request, word, ERRNO.EPERM);
+  } catch (error) {
+    if (error instanceof Stop) lastRefused = { tid: caller.tid, request };
+    throw error;
   }
-  const verdict = enforce(call, broker, request, word, ERRNO.EPERM);
 
   call.confirm();
   if (request.role !== caller.role)
