@@ -87,7 +87,7 @@ function start(run: Run): void {
     available: () => Boolean(session?.desk.state.approved?.commands.length),
     run: async () => (await import('./panel.ts')).verifyInPanel(await open()),
   });
-  if (run.options.gated) void import('./gates.ts').then(({ watchOwnWrites }) => watchOwnWrites(run));
+  if (run.options.gated) void import('./gates.ts').then(({ startGates }) => startGates(run));
   if (run.options.resume) open().catch((error) => run.ui.notify(messageOf(error)));
 }
 

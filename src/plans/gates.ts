@@ -1,11 +1,12 @@
 // The supervisor's side of a gated run.
 import { readFileSync } from 'node:fs';
-import { join } from 'node:path';
+import { join, resolve } from 'node:path';
 import { parse } from 'smol-toml';
 import { agentOf } from '../agents/agent.ts';
 import { describeMode } from '../policy/modes.ts';
 import { Failure } from '../runtime/failure.ts';
 import { shippedRulesFolder } from '../runtime/folders.ts';
+import { resolveExisting } from '../runtime/places.ts';
 import type { Run, RunSetup } from '../runtime/run.ts';
 import { runDesk } from './handover.ts';
 import type { ReadGateConfig } from './read-gate.ts';
@@ -13,6 +14,12 @@ import type { ReadGateConfig } from './read-gate.ts';
 const CONTEXT =
   'This run is gated. Nothing may be changed, and no test run, until the user approves a plan. Read each file ' +
   'before you change it, in an earlier step: a search does not count. Give the plan verification commands.';
+
+interface Viewers extends Pick<ReadGateConfig, 'viewers' | 'editing'> {
+  tools: Record<string, { name: string; path: string }>;
+}
+
+let readTool: Viewers['tools'][string] | undefined;
 
 export function prepareGates(setup: RunSetup): ReadGateConfig {
   const { options, policyInput } = setup;
@@ -26,14 +33,17 @@ export function prepareGates(setup: RunSetup): ReadGateConfig {
   runDesk(setup).save();
   const agent = agentOf(setup);
   agent.addContext(CONTEXT);
-  const { viewers, editing } = parse(readFileSync(join(shippedRulesFolder, 'gates/viewers.toml'), 'utf8'));
-  return { viewers, editing, ownReads: agent.ownReads } as ReadGateConfig;
+  const file = join(shippedRulesFolder, 'gates/viewers.toml');
+  const { viewers, editing, tools } = parse(readFileSync(file, 'utf8')) as unknown as Viewers;
+  readTool = agent.hasHooks ? tools[agent.name] : undefined;
+  if (readTool) agent.watchTools(readTool.name);
+  return { viewers, editing, countsOwnReads: !readTool && agent.ownReads !== 'never' };
 }
 
 const [FIRST_LOOK_MS, LATEST_LOOK_MS] = [5, 500];
 
 /** The broker sees a file opened but not closed, and has no timers. This has it look until each writer is done. */
-export function watchOwnWrites(run: Run): void {
+function watchOwnWrites(run: Run): void {
   let timer: NodeJS.Timeout | undefined;
   const lookAfter = (delay: number): void => {
     clearTimeout(timer);
@@ -43,4 +53,13 @@ export function watchOwnWrites(run: Run): void {
     }, delay).unref();
   };
   run.onBroker('plans.writing', () => lookAfter(FIRST_LOOK_MS));
+}
+
+export function startGates(run: Run): void {
+  watchOwnWrites(run);
+  agentOf(run).onHook('tool', async ({ tool, input }) => {
+    const path: unknown = readTool && tool === readTool.name && Object(input)[readTool.path];
+    if (typeof path === 'string') await run.callBroker('plans.read', resolveExisting(resolve(run.launch.cwd, path)));
+    return undefined;
+  });
 }

@@ -17,8 +17,8 @@ export interface ReadGateConfig {
   /** Programs that show a file, and for some the pattern of an argument that makes them edit it instead. */
   viewers: string[];
   editing: Record<string, string>;
-  /** Whether what the agent's own process opens counts as read: at once, never, or after a pause. */
-  ownReads: 'count' | 'never' | 'settled';
+  /** Whether what the agent's own process opens counts as read, after a pause. */
+  countsOwnReads: boolean;
 }
 
 /** What the agent knows of a file. */
@@ -121,12 +121,12 @@ export function createReadGate(host: PluginHost, config: ReadGateConfig): Plugin
       if (writing.has(path) || !isGated(path)) return;
       // An agent that is a shell script can't be told from a launcher.
       const isAgent = caller.role === 'agent' || (caller.role === 'launcher' && isShell([caller.program]));
-      const isOwn = isAgent && config.ownReads !== 'never';
+      const isOwn = isAgent && config.countsOwnReads;
       if (!isOwn && (!isViewer(caller) || printsToFile(caller))) return;
       const fingerprint = fingerprintOf(path);
       if (known.get(path)?.fingerprint === fingerprint) return;
-      const from = config.ownReads === 'settled' ? performance.now() + EDIT_TOOL_MS : undefined;
-      known.set(path, isOwn ? { fingerprint, from } : { fingerprint, line: lineOf(caller.pid) });
+      const since = isOwn ? { from: performance.now() + EDIT_TOOL_MS } : { line: lineOf(caller.pid) };
+      known.set(path, { fingerprint, ...since });
     },
     beforeChange(caller, changes): Verdict | undefined {
       for (const path of changes.flatMap(filesOf)) {
@@ -159,6 +159,11 @@ export function createReadGate(host: PluginHost, config: ReadGateConfig): Plugin
     policyChanged() {
       isOutput = outputMatcher();
     },
-    services: { 'plans.settle': settle },
+    services: {
+      'plans.settle': settle,
+      'plans.read'(path: string) {
+        if (isGated(path)) known.set(path, { fingerprint: fingerprintOf(path) });
+      },
+    },
   };
 }
