@@ -5,8 +5,9 @@ import { isBelow, isWithin } from '../policy/paths.ts';
 import { expandPath, fixedPartOf } from '../policy/rule-paths.ts';
 import type { AgentAccess, Places } from '../policy/types.ts';
 import { resolveExisting } from '../runtime/places.ts';
+import { type Arguments, valuesOf } from './arguments.ts';
 import type { CodeConfig } from './config.ts';
-import { type Document, readDocument } from './documents.ts';
+import { type Document, fill, readDocument } from './documents.ts';
 import { withRealGlob } from './real-globs.ts';
 import type { Profile } from './schema.ts';
 
@@ -54,12 +55,22 @@ function filesOf(patterns: string[], places: Places): string[] {
   return expandAll(patterns, places).map(fixedPartOf);
 }
 
+export interface SettingsLayer {
+  document: Document;
+  /** It comes with the workspace, so the agent may not trust it. */
+  isProjects: boolean;
+}
+
 /** The user's settings that say how the agent is launched, the weakest first. */
-export function readSettings({ settings = [] }: Profile, places: Places): Document[] {
-  return settings
-    .filter(({ urls }) => urls)
-    .flatMap(({ files }) => filesOf(files, places).map(readDocument))
-    .filter((document) => document !== undefined);
+export function readSettings(profile: Profile, places: Places, given?: Arguments): SettingsLayer[] {
+  const patterns = (profile.settings ?? []).flatMap(({ files, urls }) => (urls ? files : []));
+  const picker = profile.arguments?.settings_file;
+  const value = given && valuesOf(given, picker?.flag).at(-1);
+  if (picker && value !== undefined) patterns.push(fill(picker.path, { value: escapeGlob(value) }));
+  return patterns.flatMap((pattern) => {
+    const document = filesOf([pattern], places).map(readDocument)[0];
+    return document ? { document, isProjects: !/^[~$/]/.test(pattern) } : [];
+  });
 }
 
 export function stateOf(profile: Profile, places: Places): string[] {

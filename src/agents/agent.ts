@@ -72,14 +72,16 @@ export class Agent {
     this.converses = startsConversation(profile, parsed);
     const carriers = this.converses ? Object.entries(profile.carriers ?? {}) : [];
     const given = Object.fromEntries(carriers.map(([name, carrier]) => [name, givenThrough(carrier, parsed, cwd)]));
-    this.userSettings = [...readSettings(profile, setup.policyInput.places), given.settings ?? {}];
+    const layers = readSettings(profile, setup.policyInput.places, parsed);
+    layers.push({ document: given.settings ?? {}, isProjects: false });
+    this.userSettings = layers.map(({ document }) => document);
     const effective = mergeDocuments(...this.userSettings);
     const { hooks, sandbox } = profile;
     const hooksAreOff =
       hasFlag(parsed, hooks?.off_flags) ||
       hooks?.off_variables?.some((name) => process.env[name] || valueAt(effective, `env.${name}`)) ||
       Object.entries(hooks?.off_settings ?? {}).some(([key, value]) => valueAt(effective, key) === value);
-    const replaced = sandboxInUse(profile, parsed, effective);
+    const replaced = sandboxInUse(profile, parsed, layers, setup.workspace);
     if (replaced) setup.policyInput.agent.replacedSandbox = replaced;
     this.recipe = {
       profile,

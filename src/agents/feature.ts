@@ -46,7 +46,7 @@ function adopt(
   const sources = {
     env: setup.launch.env,
     argv: setup.options.command,
-    settings: settings ?? readSettings(profile, places),
+    settings: settings ?? readSettings(profile, places).map(({ document }) => document),
   };
   return {
     ...before,

@@ -51,6 +51,8 @@ export const profileSchema = z.strictObject({
     /** Options that choose or start a conversation, and are dropped at a restart. */
     conversation: words,
     keeps_operands: flag,
+    /** An option that picks one more settings file. */
+    settings_file: section({ flag: z.string(), path: z.string() }),
     prompt: words,
     resume: words,
   }),
@@ -93,6 +95,8 @@ export const profileSchema = z.strictObject({
     flag: text,
     off_flags: words,
     read_only: text,
+    /** Each is a path of keys and then a value, with which the default is read-only. */
+    read_only_when: z.optional(z.array(z.array(z.string()))),
     network_setting: text,
   }),
 

@@ -40,3 +40,9 @@ export async function startServer() {
   await once(server, 'listening');
   return `http://127.0.0.1:${server.address().port}`;
 }
+
+/** A launch with nothing added. */
+export function recipeFor(profile, [program, ...words]) {
+  const empty = { given: {}, effective: {}, settings: {}, replacedFlags: [], context: [], arguments: [] };
+  return { ...empty, profile, head: [program], words, cwd: '/' };
+}

@@ -49,17 +49,20 @@ export async function setUpAgent(name, sandboxOptions = {}) {
     async interactive({ env, cwd = box.workspace, columns = 100, rows = 40, wait = true, ...options } = {}) {
       const terminal = startInTerminal(box, argv(options), { env, cwd, columns, rows });
       if (wait) await terminal.waitFor(agent.ready, PATIENCE);
-      /** Types a line, and presses Enter until `taken` holds: an Enter too soon after a paste counts as part of it. */
-      terminal.send = async (line, taken) => {
-        terminal.paste(line);
-        await terminal.waitFor(line);
+      /** Presses a key until `taken` holds: agents ignore an Enter just after a paste, and keys just after a dialog opens. */
+      terminal.press = (key, taken) => {
         let pressed = Date.now() - 1700;
-        await terminal.waitFor((screen) => {
+        return terminal.waitFor((screen) => {
           if (taken(screen)) return true;
           if (Date.now() - pressed < 2000 || screen.includes('Enter confirms')) return false;
           pressed = Date.now();
-          terminal.type('\r');
+          terminal.type(key);
         }, PATIENCE);
+      };
+      terminal.send = async (line, taken) => {
+        terminal.paste(line);
+        await terminal.waitFor(line);
+        await terminal.press('\r', taken);
       };
       /** Sends a message, and plays the steps. Gives the text that the model got back for each. */
       terminal.turn = async (steps) => {
