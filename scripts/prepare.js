@@ -24,5 +24,6 @@ if (!existsSync('node_modules/esbuild')) npm('ci', '--include=dev');
 run(process.execPath, 'scripts/build.js');
 if (isLinkedClone) {
   npm('prune', '--omit=dev', '--no-save');
+  rmSync(join(target, 'node_modules'), { recursive: true, force: true, maxRetries: 5 });
   run('cp', '-af', 'node_modules', 'bin', target);
 }
