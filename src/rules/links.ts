@@ -1,5 +1,5 @@
 // A request names a real path, so a rule that leads through a symbolic link also needs the place behind the link.
-import { lstatSync, realpathSync } from 'node:fs';
+
 import { escapeGlob } from '../policy/globs.ts';
 import type { Rule } from '../policy/input.ts';
 import { lazy } from '../policy/lazy.ts';
@@ -8,15 +8,12 @@ import { folderOf, isBelow, isWithin } from '../policy/paths.ts';
 import { expandPath, fixedPartOf, type PathContext, quoteVariables } from '../policy/rule-paths.ts';
 import { isStrict } from '../policy/rulebook.ts';
 import { sharedTempFolders } from '../runtime/places.ts';
+import { realPlace, statusOf } from './real-place.ts';
 
 /** The target of a link, the path itself for any other entry, and undefined for what is missing or unreadable. */
 function step(path: string): string | undefined {
-  try {
-    const status = lstatSync(path, { throwIfNoEntry: false });
-    return status?.isSymbolicLink() ? realpathSync.native(path) : status && path;
-  } catch {
-    return undefined;
-  }
+  const status = statusOf(path);
+  return status?.isSymbolicLink() ? realPlace(path, true) : status && path;
 }
 
 export function followLinks(rules: Rule[], places: PathContext): Rule[] {

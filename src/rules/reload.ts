@@ -1,31 +1,38 @@
 // Puts a saved change of the rules in force in a live run.
 import { resolve } from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
-import { Failure, messageOf } from '../runtime/failure.ts';
+import { codeOf, Failure, messageOf } from '../runtime/failure.ts';
 import { machineConfigFolder, userConfigFolder, workspaceRulesFile } from '../runtime/folders.ts';
-import { resolveExisting } from '../runtime/places.ts';
 import type { Run } from '../runtime/run.ts';
 import { type LoadedRules, type LoadOptions, loadRules } from './load.ts';
+import { realPlace } from './real-place.ts';
 import { protecting, untrustedNotice } from './run-rules.ts';
 import { findSources, type Source } from './sources.ts';
 import { trustFile } from './trust.ts';
-import { type Watched, watchRules } from './watch.ts';
+import { findWatched, type Watched, watchRules } from './watch.ts';
 
-function watchedFor({ workspace, files = [] }: LoadOptions, sources: Source[] = []): Watched {
+function watchedFor({ workspace, files = [] }: LoadOptions, sources: Source[]): Watched[] {
   const named = [workspaceRulesFile(workspace), trustFile(workspace), ...files.map((file) => resolve(file))];
-  const real = [...named, ...sources.map(({ file }) => file)].map(resolveExisting);
-  return { folders: [machineConfigFolder, userConfigFolder], files: [...new Set([...named, ...real])].sort() };
+  const real = [...named, ...sources.map(({ file }) => file)].map((file) => realPlace(file, true));
+  return findWatched([machineConfigFolder, userConfigFolder, ...named, ...real]);
 }
 
 export function reloadOnChange(run: Run, options: LoadOptions, withheldAtStart: number): void {
-  let [withheld, problem] = [withheldAtStart, ''];
-  let watched: Watched | undefined;
+  let [withheld, problem, warned] = [withheldAtStart, '', false];
+  let watched: Watched[] | undefined;
   let stopWatching: (() => Promise<void>) | undefined;
   let queue = Promise.resolve();
 
   function tell(event: string, reason: string): void {
     run.log({ kind: 'rules', reason, detail: { event } });
     run.ui.notify(reason);
+  }
+
+  function cannotWatch(error: unknown): void {
+    // A folder that has just gone is found by the next look.
+    if (warned || codeOf(error) === 'ENOENT') return;
+    warned = true;
+    tell('unwatched', `a change of the rules may need a restart: ${messageOf(error)}`);
   }
 
   async function apply(loaded: LoadedRules): Promise<void> {
@@ -65,18 +72,18 @@ export function reloadOnChange(run: Run, options: LoadOptions, withheldAtStart: 
     run.ui.setStatus('rules', undefined);
   }
 
-  async function follow(next: Watched): Promise<void> {
+  async function follow(next: Watched[]): Promise<void> {
     if (isDeepStrictEqual(next, watched)) return;
     await stopWatching?.();
     watched = next;
-    stopWatching = watchRules(
+    stopWatching = await watchRules(
       next,
       () => {
         queue = queue.then(reload);
       },
-      (error) => tell('unwatched', `a change of the rules may need a restart: ${messageOf(error)}`),
+      cannotWatch,
     );
   }
 
-  queue = follow(watchedFor(options));
+  queue = reload();
 }

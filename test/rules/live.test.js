@@ -1,5 +1,7 @@
+import { once } from 'node:events';
 import { renameSync, rmSync, symlinkSync } from 'node:fs';
-import { expect, test } from 'vitest';
+import { createServer } from 'node:http';
+import { expect, onTestFinished, test } from 'vitest';
 import { createSandbox, until } from '../support/sandbox.js';
 import { planguardInTerminal } from '../support/terminal.js';
 
@@ -27,6 +29,31 @@ test('a refused company CLI is allowed in two steps, with no restart', async () 
   expect((await shell.send('tickets close 12')).status).toBe(126);
   expect((await shell.send('echo > notes.md')).status).toBe(1);
   expect((await box.planguard(['rules', 'suggest'])).stdout).not.toContain('tickets show');
+});
+
+test('a company CLI that calls its server gets the network, for the refused subcommand alone', async () => {
+  const box = withCompanyCli();
+  const server = createServer((request, response) => response.end(`saw ${request.url}`)).listen(0, '127.0.0.1');
+  onTestFinished(() => server.close());
+  await once(server, 'listening');
+  const call = `fetch('http://127.0.0.1:${server.address().port}/' + process.argv[2]).then((reply) => reply.text()).then(console.log)`;
+  box.write(`${box.home}/bin/tickets`, `#!/usr/bin/env node\n${call}`);
+  const shell = await box.shell();
+  await shell.send('tickets show 12');
+  await box.planguard(['rules', 'suggest', '--save']);
+  await becomes(shell, 'tickets show 12', 1);
+  expect((await box.planguard(['rules', 'suggest', '--save'])).stdout).toContain(
+    'command = "tickets show"\nnetwork = true',
+  );
+  await until(async () => (await shell.send('tickets show 12')).stdout === 'saw /show\n');
+  expect((await shell.send('tickets close 12')).status).toBe(126);
+
+  await box.planguard(['rules', 'suggest', '--save', '--network', 'close']);
+  await until(async () => (await shell.send('tickets close 12')).stdout === 'saw /close\n');
+  expect((await shell.send(`node -e "${call}"`)).status).toBe(1);
+  expect((await box.planguard(['rules', 'suggest'])).stdout).toContain(
+    `address = "127.0.0.1:${server.address().port}"`,
+  );
 });
 
 test('a broken file leaves the last good rules in force and says so, until it is mended', async () => {

@@ -6,7 +6,8 @@ import { isStrict, openRulebook, rulesInForce } from '../../policy/rulebook.ts';
 import type { CommandRequest, Decision, Grant, Policy, Request, Verdict, WriteOperation } from '../../policy/types.ts';
 import { subjectOf } from '../../runtime/describe.ts';
 import { commandText, plainLine } from '../../text/plain.ts';
-import { commandRequest, isFolder, realPlace, writeRequest } from './requests.ts';
+import { realPlace } from '../real-place.ts';
+import { commandRequest, isFolder, writeRequest } from './requests.ts';
 import type { Step } from './shell-line.ts';
 
 export interface Finding {

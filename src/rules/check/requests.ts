@@ -1,20 +1,12 @@
 // The request that the broker would make of a command or a path.
-import { accessSync, constants, lstatSync, readlinkSync, type Stats, statSync } from 'node:fs';
-import { basename, dirname, join, resolve } from 'node:path';
+import { accessSync, constants, statSync } from 'node:fs';
+import { basename, dirname, resolve } from 'node:path';
 import type { CommandRequest, Places, WriteOperation, WriteRequest } from '../../policy/types.ts';
 import { resolveExisting } from '../../runtime/places.ts';
+import { realPlace, statusOf } from '../real-place.ts';
 import { sampleCommand } from '../sample.ts';
 
-const MAX_LINKS = 40;
 const FOLLOWS_LINKS = new Set<WriteOperation>(['open', 'truncate', 'chmod', 'chown', 'times']);
-
-function statusOf(path: string): Stats | undefined {
-  try {
-    return lstatSync(path);
-  } catch {
-    return undefined;
-  }
-}
 
 function isProgram(path: string): boolean {
   try {
@@ -39,23 +31,6 @@ export function commandRequest(
     request: { kind: 'command', role: 'command', argv, path, realPath: resolveExisting(path), cwd },
     found: true,
   };
-}
-
-/** Part by part, as the kernel goes: `..` after a link leaves the link's target, and a dangling link still leads on. */
-export function realPlace(path: string, followsLast: boolean): string {
-  const names = path.split('/').filter(Boolean);
-  let [real, links] = ['/', 0];
-  for (let name = names.shift(); name !== undefined; name = names.shift()) {
-    const next = join(real, name);
-    const follows = (followsLast || names.length > 0) && statusOf(next)?.isSymbolicLink() && links++ < MAX_LINKS;
-    const target = follows ? readlinkSync(next) : undefined;
-    if (target === undefined) real = next;
-    else {
-      names.unshift(...target.split('/').filter(Boolean));
-      if (target.startsWith('/')) real = '/';
-    }
-  }
-  return real;
 }
 
 export function isFolder(path: string): boolean {
