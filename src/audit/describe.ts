@@ -2,11 +2,12 @@
 import { homedir } from 'node:os';
 import { isWithin } from '../policy/paths.ts';
 import { isLive, type RunInfo } from '../runtime/runs.ts';
-import { commandText, plainLine, shorten } from '../text/plain.ts';
+import { plainLine, shorten } from '../text/plain.ts';
+import { commandLine } from './command-line.ts';
 import type { AuditRecord } from './record.ts';
 
 const home = homedir();
-const COMMAND_LENGTH = 1000;
+const REASON_LENGTH = 1000;
 
 const VERBS: Record<string, string> = {
   open: 'write',
@@ -31,20 +32,6 @@ export function shortPath(path: string, workspace?: string): string {
   return plainLine(home !== '/' && isWithin(path, home) ? `~${path.slice(home.length)}` : path);
 }
 
-/** Cuts the middle of a long command: an agent's wrapper script ends with what the model asked for. */
-export function commandLine(argv: string[], length = COMMAND_LENGTH): string {
-  const text = commandText(argv);
-  if (text.length <= length) return text;
-  const head = Math.floor(length / 3);
-  // A copy, because a slice would keep the whole text in memory.
-  return Buffer.from(`${text.slice(0, head)} … ${text.slice(head + 3 - length)}`).toString();
-}
-
-export function programOf(argv: string[] | undefined): string {
-  const name = argv?.[0] ?? '';
-  return plainLine(shorten(name.slice(name.lastIndexOf('/') + 1), 40));
-}
-
 /** Whether the record is a verdict on something that a process tried, and not an event of the run itself. */
 export function isAttempt(record: AuditRecord): boolean {
   return record.decision === 'deny' || (record.decision === 'allow' && record.kind !== 'mode');
@@ -57,17 +44,17 @@ function eventOf({ kind, mode, argv, path, reason, detail = {} }: AuditRecord, w
   if (kind === 'run' && argv) return commandLine(argv);
   if (reason)
     return plainLine(
-      shorten(kind === 'checkpoint' && detail.name ? `${detail.name}: ${reason}` : reason, COMMAND_LENGTH),
+      shorten(kind === 'checkpoint' && detail.name ? `${detail.name}: ${reason}` : reason, REASON_LENGTH),
     );
   const parts = [event, detail.name ?? detail.title].filter(Boolean).map((part) => plainLine(String(part)));
   return [...parts, ...(path ? [shortPath(path, workspace)] : []), ...(argv ? [commandLine(argv)] : [])].join(' ');
 }
 
 /** What the record is about: a command line, a path, an address, or an event. */
-export function subjectOf(record: AuditRecord, workspace: string, length = COMMAND_LENGTH): string {
+export function subjectOf(record: AuditRecord, workspace: string): string {
   if (!isAttempt(record)) return eventOf(record, workspace);
   const { kind, argv, path, operation, detail } = record;
-  if (kind === 'command' && argv) return commandLine(argv, length);
+  if (kind === 'command' && argv) return commandLine(argv);
   if (path === undefined) return plainLine(operation ?? (kind === 'network' ? 'a socket' : ''));
   const target = shortPath(path, workspace);
   return typeof detail?.from === 'string' ? `${shortPath(detail.from, workspace)} → ${target}` : target;

@@ -1,5 +1,5 @@
 // Rebuilds who started whom from a log's `command` records, in bounded memory.
-import { commandLine } from './describe.ts';
+import { commandLine, wrappedScript } from './command-line.ts';
 import type { AuditRecord } from './record.ts';
 
 /** Processes are remembered in two generations of this size. One that goes on starting others stays in the newer. */
@@ -12,6 +12,7 @@ const LONG_ARGV = 1000;
 interface Process {
   /** Long ones are kept as their shortened text. */
   command: string[] | string;
+  script: string | undefined;
   time: string;
   ppid: number | undefined;
   parent: Process | undefined;
@@ -28,6 +29,8 @@ export interface ProcessTree {
 export function createProcessTree(): ProcessTree {
   let [newer, older] = [new Map<number, Process>(), new Map<number, Process>()];
   let root: Process | undefined;
+  /** What the user typed, without the options that a profile adds. */
+  let typed: string[] | undefined;
 
   function remember(pid: number, process: Process): void {
     if (newer.size >= GENERATION) [newer, older] = [new Map(), newer];
@@ -59,12 +62,17 @@ export function createProcessTree(): ProcessTree {
   return {
     add(record) {
       const { kind, decision, pid, ppid, argv, time } = record;
+      if (kind === 'run' && argv) [root, typed] = [undefined, argv];
       if (kind !== 'command' || decision !== 'allow' || pid === undefined || !argv) return;
       let parent = callerOf(record);
-      if (parent && parent.depth >= MAX_DEPTH) parent = parent.parent;
+      const script = wrappedScript(argv);
+      // A wrapper that only hands its script on adds nothing to the chain.
+      const handsOn = parent?.script !== undefined && parent.script === (script ?? argv.at(-1));
+      if (parent && (handsOn || parent.depth >= MAX_DEPTH)) parent = parent.parent;
       const isLong = argv.reduce((size, word) => size + word.length + 16, 0) > LONG_ARGV;
       const process = {
-        command: isLong ? commandLine(argv) : argv,
+        command: (root ? undefined : typed) ?? (isLong ? commandLine(argv) : argv),
+        script: script && script.length < LONG_ARGV ? Buffer.from(script).toString() : undefined,
         time,
         ppid,
         parent,

@@ -28,6 +28,11 @@ export function isBlocked(entry: AuditEntry): boolean {
   return entry.decision === 'deny' && !entry.quiet;
 }
 
+/** Git stores each object in four steps, which tell a reader nothing. */
+export function isGitObject({ kind, decision, path }: AuditEntry): boolean {
+  return kind === 'write' && decision === 'allow' && path?.includes('/.git/objects/') === true;
+}
+
 /** Cuts the longest words first, so that padding in one can't push the others out. */
 function fit(argv: string[], limit: number): string[] {
   const size = (longest: number) => argv.reduce((sum, word) => sum + Math.min(word.length, longest) + 1, 0);

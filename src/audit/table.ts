@@ -1,7 +1,8 @@
 // The log as a table for people: one line a record.
 import type { RunInfo } from '../runtime/runs.ts';
 import { plainLine } from '../text/plain.ts';
-import { actionOf, formatCount, isAttempt, localTime, programOf, shortPath, stateOf, subjectOf } from './describe.ts';
+import { programOf } from './command-line.ts';
+import { actionOf, formatCount, isAttempt, localTime, shortPath, stateOf, subjectOf } from './describe.ts';
 import type { AuditRecord } from './record.ts';
 
 const CODES = { bold: 1, dim: 2, red: 31, green: 32, yellow: 33, cyan: 36 };
@@ -38,14 +39,14 @@ function isAlike(a: AuditRecord, b: AuditRecord): boolean {
 }
 
 /** Returns a function from a record to its row. The first row brings the heading, and a new day its date. */
-export function createTable(run: RunInfo, paint: Paint): (record: AuditRecord, subjectLength?: number) => string {
+export function createTable(run: RunInfo, paint: Paint): (record: AuditRecord) => string {
   let heading = `${runHeading(run, paint)}\n${paint('dim', 'TIME      MODE   RESULT   ACTION      WHAT')}\n`;
   let day = localTime(run.started).slice(0, 10);
   // Most rows repeat these parts of the row before.
   let last: AuditRecord | undefined;
   let [middle, cause] = ['', ''];
 
-  return (record, subjectLength) => {
+  return (record) => {
     if (!last || !isAlike(record, last)) [middle, cause] = [middleOf(record, paint), causeOf(record, run, paint)];
     last = record;
     const time = localTime(record.time);
@@ -55,7 +56,7 @@ export function createTable(run: RunInfo, paint: Paint): (record: AuditRecord, s
       day = time.slice(0, 10);
       row += `${paint('bold', day)}\n`;
     }
-    const subject = subjectOf(record, run.workspace, subjectLength);
+    const subject = subjectOf(record, run.workspace);
     row += paint('dim', time.slice(11)) + middle + (isAttempt(record) ? subject : paint('cyan', subject));
     if (record.count) {
       row += paint('bold', `${record.detail?.flood ? ' and the like' : ''} ×${formatCount(record.count)}`);

@@ -37,10 +37,11 @@ export interface History {
 function nextPlan(plan: PlanInForce | undefined, { detail = {}, path, time }: AuditRecord): PlanInForce | undefined {
   if (detail.event === 'approved' || detail.event === 'resumed') {
     const version = typeof detail.version === 'number' ? detail.version : undefined;
-    return { title: String(detail.title ?? ''), path, version, approved: time };
+    const stepDone = Array.isArray(detail.done) ? detail.done.at(-1) : undefined;
+    return { title: String(detail.title ?? ''), path, version, approved: time, stepDone };
   }
   if (detail.event === 'step' && plan) return { ...plan, stepDone: Number(detail.step) };
-  return detail.event === 'rejected' && detail.withdrawn ? undefined : plan;
+  return detail.withdrawn ? undefined : plan;
 }
 
 function touches(record: AuditRecord, target: string, workspace: string): boolean {

@@ -2,7 +2,7 @@
 import { counted } from '../audit/describe.ts';
 import { holdsSecrets, maskSecrets, maskTokens } from '../audit/mask.ts';
 import { openReader } from '../audit/reader.ts';
-import { isBlocked } from '../audit/record.ts';
+import { isBlocked, isGitObject } from '../audit/record.ts';
 import { createTable, painter, runHeading } from '../audit/table.ts';
 import { gitFolderOf } from '../checkpoints/coverage.ts';
 import { patchesOf } from '../checkpoints/patch.ts';
@@ -18,7 +18,6 @@ import { maskScreen } from './screen.ts';
 const LIMITS = { plan: 40_000, diff: 160_000, file: 30_000, names: 20_000, screen: 20_000 };
 /** Rows of the log, by kind, so that a build's writes can't push out the refusals and the plan's events. */
 const LOG_ROWS = { events: 100, blocked: 100, command: 200, write: 150 };
-const ROW_CHARACTERS = 300;
 
 export interface Section {
   name: 'plan' | 'diff' | 'log' | 'screen';
@@ -68,7 +67,7 @@ function logSection(run: RunInfo): string {
   for (const line of reader.lines()) {
     const record = reader.parse(line);
     // Earlier questions would only spoil the cache.
-    if (!record || record.quiet || record.kind === 'btw') continue;
+    if (!record || record.quiet || isGitObject(record) || record.kind === 'btw') continue;
     const { kind } = record;
     const share = isBlocked(record) ? 'blocked' : kind === 'command' || kind === 'write' ? kind : 'events';
     if (share === 'blocked') blocked += record.count ?? 1;
@@ -80,7 +79,7 @@ function logSection(run: RunInfo): string {
   const rows = [...kept.values()]
     .flat()
     .sort((a, b) => a.index - b.index)
-    .map(({ line }) => row(JSON.parse(line), ROW_CHARACTERS));
+    .map(({ line }) => row(JSON.parse(line)));
   const part = rows.length < total ? ` Shown: the latest of each kind, ${rows.length} in all.` : '';
   const table = rows.join('') || runHeading(run, painter(false));
   return `${counted(total, 'record')}, ${blocked} blocked.${part}\n${table}`;

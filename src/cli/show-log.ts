@@ -5,6 +5,7 @@ import { counted, shortPath } from '../audit/describe.ts';
 import { createFilter, type FilterOptions } from '../audit/filter.ts';
 import { whileLive } from '../audit/follow.ts';
 import { openReader } from '../audit/reader.ts';
+import { isGitObject } from '../audit/record.ts';
 import { digestRun } from '../audit/report/digest.ts';
 import { reportPage } from '../audit/report/page.ts';
 import { saveReport } from '../audit/report/save.ts';
@@ -78,12 +79,14 @@ async function showRecords(options: LogOptions): Promise<void> {
   await catchUp(run);
   const reader = openReader(runFolder(run.id));
   const row = createTable(run, paint);
+  const isBrief = !options.json && !options.all && !options.path;
   let matched = false;
   for await (const _ of whileLive(run.id)) {
     let output = '';
     for (const line of reader.lines()) {
       const record = line.includes(filter.containing) && reader.parse(line);
       if (!record || !filter.matches(record)) continue;
+      if (isBrief && isGitObject(record)) continue;
       matched = true;
       output += options.json ? `${line}\n` : row(record);
       if (output.length >= OUTPUT_CHARACTERS) {

@@ -194,6 +194,15 @@ describe('reading a log', () => {
     expect(output.trimEnd().split('\n')).toHaveLength(8);
   });
 
+  test("the table leaves out git's objects, which --all and --json keep", async () => {
+    const box = createSandbox({ git: true, files: { a: '' } });
+    await box.guarded('echo new > a; git commit -qam new', { mode: 'agent' });
+    const shown = async (...flags) => (await box.planguard(['log', ...flags])).stdout;
+    expect(await shown()).toContain('.git/index');
+    expect(await shown()).not.toContain('.git/objects/');
+    for (const flag of ['--all', '--json']) expect(await shown(flag)).toContain('.git/objects/');
+  });
+
   test('a reader that leaves early is no error', async () => {
     const box = createSandbox();
     recordRun(box, Array(20_000).fill({ kind: 'command', decision: 'allow', argv: ['ls'] }));

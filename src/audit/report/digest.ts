@@ -1,8 +1,10 @@
 // One pass over a log, keeping what a person would read. Lists are bounded; totals count everything.
 import { hash } from 'node:crypto';
+import { homedir } from 'node:os';
 import { isWithin } from '../../policy/paths.ts';
 import { type RunInfo, runFolder } from '../../runtime/runs.ts';
-import { actionOf, commandLine, isAttempt, shortPath, subjectOf } from '../describe.ts';
+import { commandLine } from '../command-line.ts';
+import { actionOf, isAttempt, subjectOf } from '../describe.ts';
 import { shapeOf } from '../flood.ts';
 import { createProcessTree } from '../processes.ts';
 import { readRecords } from '../reader.ts';
@@ -13,6 +15,7 @@ const LIMITS = { causes: 100, refusals: 200, folders: 200, files: 300, commands:
 /** Once a section has this many rows, each of its groups keeps only a few. */
 const SECTION_ROWS = 3000;
 const FEW_ROWS = 10;
+const TEMP_NAME = /\.(?:tmp|lock)\b[^/]*$|\/sed\w{6}$/;
 
 export interface Row {
   time: string;
@@ -68,16 +71,13 @@ function keyOf(argv: string[] = []): string {
   return joined.length > 1000 ? hash('sha1', joined) : joined;
 }
 
+const home = homedir();
+
 function folderOf(path: string, root: string): string {
-  if (!isWithin(path, root))
-    return (
-      path
-        .split('/', 4)
-        .join('/')
-        .replace(/\/[^/]*$/, '') || '/'
-    );
-  const slash = path.indexOf('/', root.length + 1);
-  return slash < 0 ? '' : path.slice(root === '/' ? 1 : root.length + 1, slash);
+  const base = [root, home].find((folder) => folder !== '/' && isWithin(path, folder)) ?? '';
+  const slash = path.indexOf('/', base.length + 1);
+  if (base === root) return slash < 0 ? '' : path.slice(root.length + 1, slash);
+  return slash < 0 ? base || '/' : path.slice(0, slash);
 }
 
 export function digestRun(run: RunInfo): Digest {
@@ -146,17 +146,15 @@ export function digestRun(run: RunInfo): Digest {
       name = isWithin(path, digest.root) ? '' : '/';
     const folder: Folder = digest.folders.get(name) ?? { name, rows: new Map(), total: 0 };
     digest.folders.set(name, folder);
-    const row = add('files', folder, path, record);
-    const from = record.detail?.from;
-    const moved = record.operation?.startsWith('rename') && typeof from === 'string' && folder.rows.get(from);
-    if (row && moved && moved !== row) {
+    const from = String(record.operation === 'rename-to' && record.detail?.from);
+    const temp = TEMP_NAME.test(from) ? folder.rows.get(from) : undefined;
+    if (temp && temp.pid === record.pid) {
       // A write by way of a temp file is one change, under the final name.
-      if (moved.pid === record.pid) row.subject = shortPath(path, digest.root);
       folder.rows.delete(from);
+      folder.total -= temp.count;
       used.files--;
-      row.count += moved.count;
-      row.actions = [...new Set([...moved.actions, ...row.actions])];
-    }
+      add('files', folder, path, { ...record, operation: 'open', detail: undefined });
+    } else add('files', folder, path, record);
   }
 
   let [lastTime, at] = ['', digest.timeline.start];
@@ -179,13 +177,13 @@ export function digestRun(run: RunInfo): Digest {
     } else if (kind === 'command' && argv) {
       slot.commands += count;
       add('commands', digest.commands, keyOf(argv), record);
-      processes.add(record);
     } else {
       if (kind === 'mode') enterMode(digest.timeline, String(record.detail?.to ?? record.mode), at);
       if (kind === 'run' && argv) digest.command ??= commandLine(argv);
       if (kind === 'proposal' && path) digest.root = path;
       add('events', digest.events, isAttempt(record) ? `${kind}\0${path}` : String(digest.events.total), record);
     }
+    processes.add(record);
   }
   if (run.ended !== undefined) slotAt(digest.timeline, Date.parse(run.ended));
   return digest;

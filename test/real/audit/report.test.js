@@ -30,18 +30,22 @@ async function openReport(box, options) {
 test('a real run shows its modes, refusals with their chains, and changed files, and the filter narrows them', async () => {
   const box = createSandbox({ git: true, files: { 'src/app.js': 'a\n' } });
   const shell = await box.shell();
-  await shell.send(`echo a > a.txt; sh -c 'git push; true'`);
+  await shell.send(`echo a > a.txt; bash -c 'git push; true'`);
   await box.planguard(['mode', 'agent']);
   await shell.send('sed -i s/a/b/ src/app.js; echo b > b.txt');
   await shell.finish();
   const { page, trouble, texts } = await openReport(box);
 
-  expect(await texts('.tile')).toEqual(['2 blocked', '2 workspace paths changed', '4 commands run', '1 mode change']);
+  expect(await texts('.tile')).toEqual(['2 blocked', '2 workspace paths changed', '3 commands run', '1 mode change']);
   expect(await texts('.legend .badge')).toEqual(['plan', 'agent']);
   const [plan, agent] = await Promise.all([0, 1].map((index) => page.locator('.span rect').nth(index).boundingBox()));
   expect(plan.x + plan.width).toBeCloseTo(agent.x, 0);
   expect(await texts('#blocked summary')).toHaveLength(2);
-  expect(await texts('#blocked .group:last-of-type .chain li')).toEqual(['bash', "sh -c 'git push; true'", 'git push']);
+  expect(await texts('#blocked .group:last-of-type .chain li')).toEqual([
+    'bash',
+    "bash -c 'git push; true'",
+    'git push',
+  ]);
   expect(await texts('#changed .subject')).toEqual(['b.txt', 'src/app.js']);
 
   await page.fill('#text', 'APP.js');
