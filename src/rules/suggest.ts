@@ -7,6 +7,7 @@ import { openRulebook } from '../policy/rulebook.ts';
 import type { CommandRequest, Policy, Request, WriteOperation } from '../policy/types.ts';
 import { subjectOf } from '../runtime/describe.ts';
 import { draftOf, formatRule, type RuleDraft } from './format.ts';
+import { statusOf } from './real-place.ts';
 import { needsException } from './remember.ts';
 import { sampleCommand, sampleWrite } from './sample.ts';
 
@@ -73,7 +74,8 @@ function draftFor(request: Request, input: PolicyInput, { workspace }: SuggestOp
 /** The command to grant a connection to. A grant to `python3` or `bash` would be one to any code at all. */
 function granteeOf({ argv }: AuditRecord, input: PolicyInput, options: SuggestOptions): CommandRequest | undefined {
   const caller = argv && sampleCommand(argv, input.places.workspace);
-  const command = caller && (options.scriptOf(caller) ?? caller);
+  const script = caller && options.scriptOf(caller);
+  const command = script && statusOf(script.path) ? script : caller;
   const rules = command ? openRulebook(input).matching(command) : [];
   return rules.some((rule) => rule.origin === 'shipped') ? undefined : command;
 }

@@ -1,3 +1,5 @@
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { compileRules } from '../../src/rules/compile.ts';
@@ -5,6 +7,7 @@ import { testExamples } from '../../src/rules/examples.ts';
 import { checkModes } from '../../src/rules/modes.ts';
 import { starterText } from '../../src/rules/starter.ts';
 import { Failure } from '../../src/runtime/failure.ts';
+import { packageFolder } from '../../src/runtime/folders.ts';
 import { policyWith, shipped } from '../support/policy.js';
 import { createSandbox } from '../support/sandbox.js';
 
@@ -90,6 +93,15 @@ test('any text loads or gets a message, and what loads can judge', () => {
 test('every example in the starter loads when uncommented', () => {
   const { rules, modes, settings } = load(starterText(false).replace(/^# (?=\[|\w+ = )/gm, ''));
   expect([rules.length, modes.length, settings.log]).toEqual([4, 1, { keep_days: 30 }]);
+});
+
+test('every recipe in the manual loads, and its examples hold', () => {
+  const recipes = [...readFileSync(join(packageFolder, 'docs/rules.md'), 'utf8').matchAll(/```toml\n(.*?)```/gs)];
+  const rules = recipes.map(([, text]) => text).join('\n');
+  const { input } = policyWith({ rules });
+  const results = testExamples(load(rules), input.rules, input.places);
+  expect(results.length).toBeGreaterThan(0);
+  expect(results.filter(({ fault }) => fault)).toEqual([]);
 });
 
 test.each(shipped.map((file) => [file.file, file]))('each rule in %s has examples that hold', (_, file) => {
