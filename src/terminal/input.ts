@@ -25,13 +25,21 @@ const UNFINISHED =
   /(?:\x1b(?:\[M.{0,2}|\[[ -?]{0,256}|O)?|[\xc2-\xdf]|[\xe0-\xef][\x80-\xbf]?|[\xf0-\xf4][\x80-\xbf]{0,2})$/sy;
 const PIECE = new RegExp(`\\x1b(?:\\[M.{3}|\\[[ -?]*[@-~]|O[@-~]|[ -~\\r\\x7f])|${CHARACTER}`, 'sy');
 const STRING_START = /^\x1b[\]PX^_]$/;
-const STRING_END = /\x07|\x1b\\/g;
+const [COMMAND_END, STRING_END] = [/\x07|\x1b\\/g, /\x1b\\/g];
+/**
+ * The start of a report in a form that an agent can ask for and that has no certain end: 8-bit controls, VT52, and
+ * the old mouse encodings. Its rest looks like typing, and must not work the panel.
+ */
+const LOOSE_REPORT = /^(?:\xc2?[\x80-\x9f]$|\x1b\/|\x1b\[[MTt])/;
+const LOOSE_REPORT_TIME = 100;
 
 export class InputDecoder {
   private pending = '';
   private inside: 'paste' | 'report' | undefined;
   /** The start of a sequence that was passed on when its wait ran out. Its rest is still not typing. */
   private overdue = '';
+  private stringEnd = STRING_END;
+  private looseUntil = 0;
   private timer: NodeJS.Timeout | undefined;
   private readonly deliver: (inputs: Input[]) => void;
 
@@ -73,7 +81,11 @@ export class InputDecoder {
     const bytes = Buffer.from(piece, 'latin1');
     if (piece === PASTE_START) this.inside = 'paste';
     else if (STRING_START.test(piece)) this.inside = 'report';
-    return this.inside ? { kind: this.inside, bytes } : classify(piece, bytes);
+    this.stringEnd = piece === '\x1b]' ? COMMAND_END : STRING_END;
+    if (this.inside) return { kind: this.inside, bytes };
+    if (LOOSE_REPORT.test(piece)) this.looseUntil = performance.now() + LOOSE_REPORT_TIME;
+    const isLoose = piece >= ' ' && performance.now() < this.looseUntil;
+    return isLoose ? { kind: 'report', bytes } : classify(piece, bytes);
   }
 
   private restOfString(text: string, at: number): Input | undefined {
@@ -83,8 +95,8 @@ export class InputDecoder {
       const found = text.indexOf(PASTE_END, at);
       end = found < 0 ? -1 : found + PASTE_END.length;
     } else {
-      STRING_END.lastIndex = at;
-      end = STRING_END.test(text) ? STRING_END.lastIndex : -1;
+      this.stringEnd.lastIndex = at;
+      end = this.stringEnd.test(text) ? this.stringEnd.lastIndex : -1;
     }
     if (end >= 0) this.inside = undefined;
     else {

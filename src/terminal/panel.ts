@@ -149,7 +149,7 @@ function allowanceOf(
 
 async function chooseMode(run: Run, mode: string): Promise<void> {
   const change = await run.setMode(mode, 'panel');
-  if (!change.applied) run.ui.notify(change.reason);
+  if (!change.applied && change.reason) run.ui.notify(`still in ${run.policy.mode.name} mode: ${change.reason}`);
 }
 
 async function allow(

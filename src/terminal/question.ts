@@ -19,12 +19,18 @@ export function questionDialog<Id extends string>(question: Question<Id>, finish
   let letterAt = 0;
   let hasTitle = false;
 
-  function choiceLines(width: number): Line[] {
-    return choices.flatMap(({ key = ' ', label }, at) => {
+  /** Choices that don't fit scroll with the picked one. */
+  function choiceLines(width: number, room: number): Line[] {
+    const blocks = choices.map(({ key = ' ', label }, at) => {
       const rows = wrap([{ text: label, style: at === picked ? 'selected' : undefined }], width - 5);
       const start: Line = [{ text: `${at === picked ? '›' : ' '} ${key}  `, style: 'key' }];
-      return rows.map((row, index) => [...(index === 0 ? start : [{ text: '     ' }]), ...row]);
+      return rows.map((row, index): Line => [...(index === 0 ? start : [{ text: '     ' }]), ...row]);
     });
+    const all = blocks.flat();
+    if (all.length <= room) return all;
+    const shown = Math.max(1, room - 1);
+    const top = Math.min(blocks.slice(0, picked ?? 0).flat().length, all.length - shown);
+    return [...all.slice(top, top + shown), [{ text: `  ${choices.length} choices in all`, style: 'yellow' }]];
   }
 
   function asTyping(input: Input): Input[] {
@@ -56,7 +62,7 @@ export function questionDialog<Id extends string>(question: Question<Id>, finish
       ];
       const blank = hints.map((line) => [{ text: ' '.repeat(widthOf(line)) }]);
       return sheet(size, isCut ? 'planguard asks' : title, 'yellow', takesKeys ? hints : blank, (room) => {
-        const options = choiceLines(width);
+        const options = choiceLines(width, room - Math.min(lines.length + 2, room >> 1));
         const text = body.render(width, Math.max(2, room - options.length - 1));
         return [...text, [], ...options].slice(-room);
       });

@@ -28,8 +28,9 @@ export class ReservedRow {
     this.cursor = cursor;
   }
 
-  get scrollsWholeScreen(): boolean {
-    return this.region.top === 1 && this.region.bottom === this.rows;
+  /** The rows in which the cursor may move unwatched: none while the agent has a region of its own. */
+  get freeRows(): number {
+    return this.region.top === 1 && this.region.bottom === this.rows ? this.rows : 0;
   }
 
   /** Moves the cursor home. */
@@ -40,7 +41,13 @@ export class ReservedRow {
   /** Takes the last row, scrolling once if the cursor is on it. */
   claim(): string {
     this.erased = true;
-    return `${this.cursor.preserve('\x1b[r')}\x1bD\x1b[A${this.cursor.preserve(this.setRegion)}`;
+    return this.leaveLastRow() + this.cursor.preserve(this.setRegion);
+  }
+
+  /** After a resize: erases the old status line, which is somewhere below the agent's text. */
+  vacate(textRowsBelowCursor: number): string {
+    const start = this.modes.alternate ? moveTo(this.rows + 1) : `\x1b[${textRowsBelowCursor + 1}E`;
+    return this.leaveLastRow() + this.cursor.preserve(`${start}\x1b[0m\x1b[J`);
   }
 
   release(): string {
@@ -103,9 +110,13 @@ export class ReservedRow {
     }
   }
 
+  private leaveLastRow(): string {
+    return `${this.cursor.preserve('\x1b[r')}\x1bD\x1b[A`;
+  }
+
   /** Returns whether the row is one of the agent's. */
   private goToRow(row: number): boolean {
-    const isBelow = !this.scrollsWholeScreen && row > this.region.bottom && !this.modes.isOn(MODE.origin);
+    const isBelow = row > this.region.bottom && !this.modes.isOn(MODE.origin);
     this.rowBelowRegion = isBelow && this.region.bottom < this.rows ? Math.min(row, this.rows) : undefined;
     return row <= this.rows;
   }

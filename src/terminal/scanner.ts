@@ -13,6 +13,8 @@ export interface OutputSink {
   /** Text, colours and all else that needs no attention. The bytes are valid only during the call. */
   pass(bytes: Buffer): void;
   sequence(sequence: Sequence): void;
+  /** Cursor moves that stay within this many rows need no attention either; 0 when every move does. */
+  freeRows(): number;
   /** The start of an OSC string, once all of it has passed. */
   command(text: string): void;
 }
@@ -20,7 +22,8 @@ export interface OutputSink {
 const [BEL, CAN, SUB, ESC] = [0x07, 0x18, 0x1a, 0x1b];
 const [CSI, OSC, SGR, ERASE_LINE] = [0x5b, 0x5d, 0x6d, 0x4b];
 const STRING_STARTS = byteSet(']PX^_k');
-const NOTABLE_FINALS = byteSet('ABEFHJdfhlnpqrsu');
+const NOTABLE_FINALS = byteSet('Jhlnpqrsu');
+const [RELATIVE_MOVES, ABSOLUTE_MOVES] = [byteSet('ABEF'), byteSet('Hdf')];
 const MAX_SEQUENCE = 512;
 const MAX_COMMAND = 512;
 const NOTHING = Buffer.alloc(0);
@@ -80,7 +83,7 @@ export class OutputScanner {
       const isPlain = kind === CSI && (final === ERASE_LINE || (final === SGR && bytes[at + 2] !== 0x3e));
       if (!isPlain) plainFrom = end;
       if (end === at + 2 && STRING_STARTS[kind]) this.string = { isCommand: kind === OSC, text: '' };
-      else if (!isPlain && (kind !== CSI || final === SGR || NOTABLE_FINALS[final])) {
+      else if (!isPlain && (kind !== CSI || this.isNotable(bytes, at, final))) {
         passUpTo(at);
         passed = end;
         this.inCharacter = 0;
@@ -106,6 +109,15 @@ export class OutputScanner {
     this.unfinished = NOTHING;
   }
 
+  private isNotable(bytes: Buffer, start: number, final: number): boolean {
+    if (RELATIVE_MOVES[final]) return this.sink.freeRows() === 0;
+    if (!ABSOLUTE_MOVES[final]) return final === SGR || NOTABLE_FINALS[final] === 1;
+    let row = 0;
+    for (let at = start + 2; isDigit(bytes[at] as number); at++) row = row * 10 + (bytes[at] as number) - 0x30;
+    // The first row counts, since an erase from there is a clear.
+    return row <= 1 || row > this.sink.freeRows();
+  }
+
   private pass(bytes: Buffer): void {
     for (let at = Math.max(0, bytes.length - 4); at < bytes.length; at++) {
       const byte = bytes[at] as number;
@@ -114,6 +126,10 @@ export class OutputScanner {
     }
     this.sink.pass(bytes);
   }
+}
+
+function isDigit(byte: number): boolean {
+  return byte >= 0x30 && byte <= 0x39;
 }
 
 function nextEscape(bytes: Buffer, from: number): number {
@@ -149,8 +165,7 @@ function parse(text: string): Sequence {
   const parameters = [0];
   let name = '[';
   for (let at = 2; at < text.length; at++) {
-    const digit = text.charCodeAt(at) - 0x30;
-    if (digit >= 0 && digit <= 9) parameters.push((parameters.pop() as number) * 10 + digit);
+    if (isDigit(text.charCodeAt(at))) parameters.push((parameters.pop() as number) * 10 + Number(text[at]));
     else if (text[at] === ';') parameters.push(0);
     else name += text[at];
   }

@@ -44,6 +44,7 @@ export class Screen {
   private readonly scanner = new OutputScanner({
     pass: (bytes) => this.pass(bytes),
     sequence: (sequence) => this.sequence(sequence),
+    freeRows: () => this.row?.freeRows ?? Number.POSITIVE_INFINITY,
     command: (text) => this.command(text),
   });
   private readonly host: ScreenHost;
@@ -65,7 +66,7 @@ export class Screen {
     this.row = this.reserveRow();
     this.model = new ScreenModel(this.agentSize, {
       isAlternate: () => this.modes.alternate !== undefined,
-      scrollingBytes: () => (this.row?.scrollsWholeScreen === false ? 0 : this.scanner.plainBytes),
+      scrollingBytes: () => (this.row?.freeRows === 0 ? 0 : this.scanner.plainBytes),
       preamble: () => (this.modes.alternate ? '\x1b[?1049h' : '') + this.region,
     });
   }
@@ -183,17 +184,10 @@ export class Screen {
   private applyResize(): void {
     const size = this.nextSize;
     if (!size || !this.scanner.atRest) return;
-    const [old, hadRow] = [this.size, this.row !== undefined];
     const before = this.snapshot();
-    const rowsBelowCursor = before.lastRow - before.cursor.row;
+    this.add(this.row?.vacate(before.lastRow - before.cursor.row) ?? '');
     this.changeSize(size);
     this.mayWrap = false;
-    if (hadRow) {
-      const erase = this.modes.alternate ? moveTo(old.rows) : `\x1b[${rowsBelowCursor + 1}E`;
-      // On the last row there is nothing below to go to, so make room first.
-      const makeRoom = `${this.savedCursor.preserve('\x1b[r')}\x1bD\x1b[A`;
-      this.add(makeRoom + this.savedCursor.preserve(`${erase}\x1b[0m\x1b[J`));
-    }
     this.add(this.row?.claim() ?? '');
   }
 

@@ -24,7 +24,13 @@ const TMUX_CHECK_DELAY = 1000;
 /** Agents take an Enter that arrives with a paste for a part of it. */
 const ENTER_DELAY = 150;
 
-export function createSession(options: { statusLine: boolean }): Terminal {
+export interface TerminalOptions {
+  statusLine: boolean;
+  /** The run's folder, so that the watchdog can restore the terminal even before `attach`. */
+  folder?: string;
+}
+
+export function createSession(options: TerminalOptions): Terminal {
   let run: Run | undefined;
   let keys: Bindings = bindingsOf();
   let notice: { text: string; until: number } | undefined;
@@ -42,6 +48,7 @@ export function createSession(options: { statusLine: boolean }): Terminal {
     title: () => (run ? statusTitle(status(run)) : '[planguard]'),
     receive: (typed) => decoder.push(typed),
   });
+  relay.folder = options.folder;
   const dialogs = new Dialogs({
     show(sheet) {
       if (sheet) relay.take();
@@ -174,6 +181,8 @@ export function createSession(options: { statusLine: boolean }): Terminal {
       relay.folder = attached.folder;
       relay.take();
       relay.save();
+      // Programs believe an exported LINES over the terminal.
+      if (attached.launch.env.LINES) attached.launch.env.LINES = String(relay.screen.agentSize.rows);
       refresh();
     },
     // The signal stops this process before `kill` returns, and `fg` continues it there.

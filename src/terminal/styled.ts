@@ -66,7 +66,7 @@ export function clip(line: Line, width: number): Line {
 /** Breaks a line between words where it can. Later rows keep the first one's indent, unless one is given. */
 export function wrap(line: Line, width: number, hanging?: number): Line[] {
   if (widthOf(line) <= width) return [line];
-  const indent = Math.min(hanging ?? /^ */.exec(line[0]?.text ?? '')?.[0].length ?? 0, width >> 1);
+  const indent = Math.min(hanging ?? /^ */.exec(line[0]?.text ?? '')?.[0].length ?? 0, Math.max(0, width >> 1));
   const rows: Line[] = [[]];
   let used = 0;
   const add = (text: string, style: Look | undefined): void => {

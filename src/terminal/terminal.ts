@@ -2,6 +2,7 @@ import { isatty } from 'node:tty';
 import { say } from '../runtime/say.ts';
 import type { Terminal } from '../runtime/ui.ts';
 import { plainLine } from '../text/plain.ts';
+import type { TerminalOptions } from './session.ts';
 
 /** With no terminal the three streams pass through, and there is nobody to ask. */
 const passThrough: Terminal = {
@@ -21,7 +22,7 @@ const passThrough: Terminal = {
   close: async () => {},
 };
 
-export async function openTerminal(options: { statusLine: boolean }): Promise<Terminal> {
+export async function openTerminal(options: TerminalOptions): Promise<Terminal> {
   if (!isatty(0) || !isatty(1)) return passThrough;
   const { createSession } = await import('./session.ts');
   return createSession(options);

@@ -234,6 +234,23 @@ describe('questions', () => {
     expect([asked.answer, seen.agent]).toEqual(['open', input]);
   });
 
+  test.each(['\x9b5;3R', '\xc2\x9b5;3R', '\x9dl\xc3\x9c5\x9c', '\x1b/Z', '\x1b[MC\xc2\xa05', '\x1bP1$r\x075\x1b\\'])(
+    'the report %j gives a dialog no key',
+    async (report) => {
+      const { dialogs, typeSlowly } = setUp();
+      const keys = [];
+      dialogs.open(() => ({
+        title: '',
+        render: () => [],
+        handle: ({ key }) => void (key?.text && keys.push(key.text)),
+      }));
+      await typeSlowly(report, 1);
+      await wait(200);
+      await typeSlowly('k', 1);
+      expect(keys).toEqual(['k']);
+    },
+  );
+
   test('the panel key brings up a question that waits for the typing to end', async () => {
     const { dialogs, seen, ask, type } = setUp();
     type('half a mess');

@@ -11,7 +11,10 @@ async function startTmux(box, name, argv, rows) {
   let screen;
   const waitFor = (pattern) =>
     until(
-      async () => pattern.test((screen = (await lines()).join('\n'))),
+      async () => {
+        screen = (await lines()).join('\n');
+        return pattern.test(screen);
+      },
       () => `${pattern} in\n${screen}`,
     );
   await waitFor(/^\$$/m);
