@@ -1,48 +1,27 @@
 // Bundles each file of src/entries into dist/, then runs the steps in scripts/generate/.
-import { existsSync, readdirSync, rmSync } from 'node:fs';
+import { readdirSync, rmSync, writeFileSync } from 'node:fs';
+import { createRequire } from 'node:module';
+import { basename } from 'node:path';
 import { fileURLToPath } from 'node:url';
-import { build } from 'esbuild';
+import { bundle, REQUIRED_LATE } from './bundle.js';
 
 process.chdir(fileURLToPath(new URL('..', import.meta.url)));
 
-// Libraries that a start needs are bundled, which loads faster. All others load from node_modules on first use.
-const BUNDLED = new Set([
-  '@modelcontextprotocol/server',
-  'env-paths',
-  'jsonc-parser',
-  'micromatch',
-  'shell-quote',
-  'smol-toml',
-  'zod',
-]);
-
-const externalLibraries = {
-  name: 'external-libraries',
-  setup(bundler) {
-    bundler.onResolve({ filter: /^[^./]/ }, ({ path, importer }) =>
-      importer.includes('node_modules') || BUNDLED.has(/^(@[^/]+\/)?[^/]+/.exec(path)[0])
-        ? undefined
-        : { path, external: true },
-    );
-  },
-};
+/** Every start waits for these, so they come with compiled code. */
+const AT_EVERY_START = ['main', 'broker', 'launcher'];
 
 rmSync('dist', { recursive: true, force: true });
-await build({
-  entryPoints: ['src/entries/*.ts'],
-  outdir: 'dist',
-  outExtension: { '.js': '.cjs' },
-  bundle: true,
-  platform: 'node',
-  target: 'node20.20',
-  format: 'cjs',
-  mainFields: ['module', 'main'],
-  supported: { 'dynamic-import': false },
-  define: { 'import.meta.dirname': '__dirname' },
-  plugins: [externalLibraries],
-  logLevel: 'warning',
-});
+const entries = readdirSync('src/entries').map((file) => basename(file, '.ts'));
+await Promise.all([
+  ...REQUIRED_LATE.map((name) => bundle(name, name)),
+  ...entries.filter((name) => !AT_EVERY_START.includes(name)).map((name) => bundle(`src/entries/${name}.ts`, name)),
+]);
 
-if (existsSync('scripts/generate')) {
-  for (const step of readdirSync('scripts/generate').sort()) await import(`./generate/${step}`);
+const codeCache = createRequire(import.meta.url)('../dist/code-cache.cjs');
+for (const name of AT_EVERY_START) {
+  const files = await bundle(`src/entries/${name}.ts`, name, { split: name === 'main', file: `${name}-entry.cjs` });
+  for (const file of files) codeCache.save(file);
+  writeFileSync(`dist/${name}.cjs`, files.map((file) => `require('./code-cache.cjs').load('${file}');\n`).join(''));
 }
+
+for (const step of readdirSync('scripts/generate').sort()) await import(`./generate/${step}`);

@@ -20,7 +20,7 @@ if (isLinkedClone) {
   rmSync(target);
   mkdirSync(target, { recursive: true });
 }
-if (!existsSync('node_modules/esbuild')) npm('ci', '--include=dev');
+if (!existsSync('node_modules/rolldown')) npm('ci', '--include=dev');
 run(process.execPath, 'scripts/build.js');
 if (isLinkedClone) {
   npm('prune', '--omit=dev', '--no-save');

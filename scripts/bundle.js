@@ -1,0 +1,69 @@
+import { rmSync } from 'node:fs';
+import { createRequire } from 'node:module';
+import { isAbsolute, resolve } from 'node:path';
+import { build } from 'rolldown';
+
+// Libraries that a start can need are bundled, which loads faster. All others load from node_modules on first use.
+const BUNDLED = /^(@modelcontextprotocol\/server|env-paths|shell-quote|smol-toml|zod)(\/|$)/;
+/** Synchronous code loads these with `require` on first use. Each is a bundle of its own. */
+export const REQUIRED_LATE = ['jsonc-parser', 'micromatch', 'smol-toml'];
+/** What a run loads with `import()` only to set the order. */
+const LOADED_BY_EVERY_RUN = /src\/supervisor\/(start|agent-process|broker-thread|supervise)\.ts$/;
+
+/** Imports are hoisted to the top of a bundle. These are instead loaded when a file that imports them is. */
+const SLOW_TO_LOAD = /^(koffi|node:(child_process|crypto|net|tty|worker_threads|\w+\/\w+))$/;
+const WHEN_USED = '\0when-used:';
+
+const libraries = {
+  name: 'libraries',
+  resolveId(name, importer, { kind }) {
+    if (importer?.startsWith(WHEN_USED)) return { id: name, external: true };
+    if (!importer || importer.includes('node_modules') || /^[.\0]/.test(name) || isAbsolute(name)) return null;
+    if (kind === 'require-call' && REQUIRED_LATE.includes(name)) return { id: `./${name}.cjs`, external: 'absolute' };
+    if (BUNDLED.test(name)) return null;
+    return kind === 'import-statement' && SLOW_TO_LOAD.test(name)
+      ? `${WHEN_USED}${name}.cjs`
+      : { id: name, external: true };
+  },
+  load: (id) => (id.startsWith(WHEN_USED) ? `module.exports = require('${id.slice(WHEN_USED.length, -4)}');` : null),
+};
+
+/**
+ * Writes one file in dist. With `split`, what only `import()` reaches goes to files of its own.
+ * Returns the files that loading it needs, in order.
+ */
+export async function bundle(input, name, { split = false, file = `${name}.cjs` } = {}) {
+  const start = { name: 'start', test: (id) => id === resolve(input) || LOADED_BY_EVERY_RUN.test(id) };
+  const { output } = await build({
+    input: { [name]: input },
+    platform: 'node',
+    plugins: [libraries],
+    resolve: { mainFields: ['module', 'main'] },
+    checks: { ineffectiveDynamicImport: false, pluginTimings: false },
+    preserveEntrySignatures: split ? false : 'strict',
+    output: {
+      dir: 'dist',
+      format: 'cjs',
+      exports: 'named',
+      entryFileNames: file,
+      chunkFileNames: `${name}-part-[name].cjs`,
+      dynamicImportInCjs: false,
+      comments: { legal: true, annotation: false, jsdoc: false },
+      strictExecutionOrder: true,
+      codeSplitting: split && { groups: [start] },
+    },
+  });
+  const entry = output.find((chunk) => chunk.isEntry);
+  return [...entry.imports.filter((part) => output.some(({ fileName }) => fileName === part)), entry.fileName];
+}
+
+/** Imports a source file, for a step of the build. */
+export async function importSource(file) {
+  await bundle(file, 'build-step');
+  const output = resolve('dist/build-step.cjs');
+  const require = createRequire(import.meta.url);
+  const exported = require(output);
+  delete require.cache[output];
+  rmSync(output);
+  return exported;
+}
