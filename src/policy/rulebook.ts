@@ -41,10 +41,8 @@ export function rulesInForce({ mode, rules, agent, allowances }: PolicyInput): R
 export function reachesInto(workspace: string, glob: string, path: string): boolean {
   if (!isWithin(path, workspace)) return true;
   const fixed = fixedPartOf(glob);
-  return (
-    isBelow(fixed, workspace) ||
-    (fixed === workspace && !/^\/?\*/.test(glob.split('/').at(fixed.split('/').length) ?? '*'))
-  );
+  const rest = glob.split('/').slice(fixed.split('/').length).join('');
+  return isBelow(fixed, workspace) || (fixed === workspace && /[^*]/.test(rest));
 }
 
 function mayPlaceLink({ operation, isFolder }: WriteRequest): boolean {

@@ -25,7 +25,9 @@ export function isFinal(rule: Rule): boolean {
 
 export function verdictOf(rule: Rule): Verdict {
   const decision = isStrict(rule) ? (rule.effect as Decision) : 'allow';
-  const verdict: Verdict = { decision, rule: rule.id, reason: rule.reason ?? REASONS[rule.effect] };
+  const isListed = rule.origin === 'shipped' && rule.commands && decision === 'allow';
+  const reason = rule.reason ?? (isListed ? 'it is on the read-only list' : REASONS[rule.effect]);
+  const verdict: Verdict = { decision, rule: rule.id, reason };
   if (isFinal(rule)) verdict.final = true;
   return verdict;
 }

@@ -9,7 +9,7 @@ import { folderOf, isBelow, isWithin, nameOf } from './paths.ts';
 import { findProtection } from './protection.ts';
 import { isAgentSide } from './roles.ts';
 import { fixedPartOf } from './rule-paths.ts';
-import { isStrict } from './rulebook.ts';
+import { isStrict, type PathRule } from './rulebook.ts';
 import { buildOutputMatcher, gitPartOf } from './scope.ts';
 import { tempNameReader } from './temp-names.ts';
 import type { Verdict, WriteOperation, WriteRequest } from './types.ts';
@@ -116,8 +116,13 @@ export function createWriteJudge(court: Court): WriteJudge {
     isRuled: boolean,
   ): boolean {
     const counts = (rule: Rule) => (isRuled ? rule.effect === 'exception' : isPermission(rule));
+    // A shipped rule for a cache at any depth is no reason to make folders anywhere.
+    const isAimed = ({ rule, glob }: PathRule) => rule.origin !== 'shipped' || !glob.includes('/**/');
     return (
-      some(rulebook.writes()[search](folder), (entry) => counts(entry.rule) && rulebook.applies(entry, request)) ||
+      some(
+        rulebook.writes()[search](folder),
+        (entry) => counts(entry.rule) && isAimed(entry) && rulebook.applies(entry, request),
+      ) ||
       (!isRuled && openingsFor(request).some((map) => some(map[search](folder), (one) => one.applies(request))))
     );
   }
