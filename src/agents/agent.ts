@@ -3,19 +3,19 @@ import { mkdirSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { lineageOf } from '../policy/modes.ts';
 import { packageFolder } from '../runtime/folders.ts';
-import type { Launch, RunSetup } from '../runtime/run.ts';
+import type { Launch, Run, RunSetup } from '../runtime/run.ts';
 import { saveFile } from '../runtime/runs.ts';
-import { expandAll, readSettings, withRealPlaces } from './access.ts';
-import { hasFlag, parseArguments } from './arguments.ts';
-import { givenThrough } from './carriers.ts';
+import { expandAll, withRealPlaces } from './access.ts';
+import { conversationFree, parseArguments } from './arguments.ts';
 import { modeNote } from './context.ts';
-import { type Document, documentWith, mergeDocuments, valueAt } from './documents.ts';
+import { type Document, mergeDocuments } from './documents.ts';
 import type { HookEvent } from './hook-settings.ts';
 import { composeLaunch, modeArguments, type Recipe, saveContext, startsConversation } from './launch.ts';
 import { localPortOf } from './ports.ts';
 import type { Picked } from './profiles.ts';
-import { sandboxInUse } from './sandbox.ts';
+import { firstRecipe } from './recipe.ts';
 import type { Profile } from './schema.ts';
+import { typeWhenReady } from './typing.ts';
 
 /** What a hook reports. It comes from inside the run, so anything there can send it. */
 export interface HookCall {
@@ -60,7 +60,7 @@ export class Agent {
   private opening: { prompt?: string; resume?: boolean } = {};
 
   constructor(setup: RunSetup, { names, start, isShell, profile }: Picked) {
-    const { argv, cwd } = setup.launch;
+    const { argv } = setup.launch;
     this.setup = setup;
     this.name = profile?.name ?? names[0] ?? '';
     this.profile = profile;
@@ -68,36 +68,11 @@ export class Agent {
     this.userArguments = argv.slice(start);
     if (!profile) return;
 
-    const parsed = parseArguments(this.userArguments, profile);
-    this.converses = startsConversation(profile, parsed);
-    const carriers = this.converses ? Object.entries(profile.carriers ?? {}) : [];
-    const given = Object.fromEntries(carriers.map(([name, carrier]) => [name, givenThrough(carrier, parsed, cwd)]));
-    const layers = readSettings(profile, setup.policyInput.places, parsed);
-    layers.push({ document: given.settings ?? {}, isProjects: false });
-    this.userSettings = layers.map(({ document }) => document);
-    const effective = mergeDocuments(...this.userSettings);
-    const { hooks, sandbox } = profile;
-    const hooksAreOff =
-      hasFlag(parsed, hooks?.off_flags) ||
-      hooks?.off_variables?.some((name) => process.env[name] || valueAt(effective, `env.${name}`)) ||
-      Object.entries(hooks?.off_settings ?? {}).some(([key, value]) => valueAt(effective, key) === value);
-    const replaced = sandboxInUse(profile, parsed, layers, setup.workspace);
-    if (replaced) setup.policyInput.agent.replacedSandbox = replaced;
+    this.converses = startsConversation(profile, parseArguments(this.userArguments, profile));
+    const { layers, ...recipe } = firstRecipe(setup, profile, start);
+    this.userSettings = layers;
     this.recipe = {
-      profile,
-      head: argv.slice(0, start),
-      words: this.userArguments,
-      cwd,
-      given,
-      effective,
-      replacedFlags: replaced && sandbox?.flag ? [sandbox.flag] : [],
-      context: [],
-      settings: replaced && sandbox ? { settings: documentWith(sandbox.setting, sandbox.off) } : {},
-      arguments: [],
-      hookedTools:
-        hooks && this.converses && !hooksAreOff && !setup.options.side
-          ? [hooks.enter_plan, hooks.exit_plan].filter((tool) => tool !== undefined)
-          : undefined,
+      ...recipe,
       save: (name, content) => this.save(name, content),
       fileText: (context) => `${context}\n\n${profile.context?.live ? this.turnText() : ''}\n`,
     };
@@ -114,7 +89,7 @@ export class Agent {
     return withRealPlaces(expandAll(this.profile?.plans, places), places);
   }
 
-  get ownReads(): 'count' | 'never' | 'settled' {
+  get ownReads(): 'never' | 'settled' {
     return this.profile?.own_reads ?? 'settled';
   }
 
@@ -194,6 +169,18 @@ export class Agent {
     const composed = this.recipe && composeLaunch(this.recipe, { modes: this.lineage(mode), ...opening });
     const { launch } = this.setup;
     return composed && { argv: composed.argv, env: { ...launch.env, ...composed.env }, cwd: launch.cwd };
+  }
+
+  /** Starts the agent again. False when the profile does not say how to give a prompt or to resume. */
+  async restart(run: Run, opening: { mode: string; prompt?: string; resume?: boolean }): Promise<boolean> {
+    const { profile, userArguments } = this;
+    const isOnScreen = profile && run.ui.interactive && !conversationFree(userArguments, profile).isHeadless;
+    const ready = opening.resume && isOnScreen ? profile.resumed_screen : undefined;
+    const launch = this.launchFor(ready ? { ...opening, prompt: undefined } : opening);
+    if (!launch) return false;
+    await run.restart(launch);
+    if (ready && opening.prompt !== undefined) void typeWhenReady(run.ui, new RegExp(ready), opening.prompt);
+    return true;
   }
 
   /** The same for the first launch, in the mode that the run has by then. */

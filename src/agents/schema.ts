@@ -16,6 +16,8 @@ function isPattern(source: string): boolean {
   }
 }
 
+const pattern = z.string().check(z.refine(isPattern, 'this is not a regular expression.'));
+
 export const profileSchema = z.strictObject({
   version: z.literal(1),
   extends: text,
@@ -28,19 +30,24 @@ export const profileSchema = z.strictObject({
   ports: z.optional(z.array(z.int().check(z.gte(1), z.lte(65535)))),
 
   helpers: words,
-  helper_scripts: z.optional(z.array(z.string().check(z.refine(isPattern, 'this is not a regular expression.')))),
+  helper_scripts: z.optional(z.array(pattern)),
   /** With this as its first argument, the agent's binary is on its way to a command of the model's. */
   command_marker: text,
   other_program: section({ variable: z.string(), name: z.string() }),
 
   plans: words,
-  own_reads: z.optional(z.enum(['count', 'never', 'settled'])),
+  own_reads: z.optional(z.enum(['never', 'settled'])),
   takes_messages: flag,
+  /** For an agent whose screen takes no prompt together with `resume`: the prompt is typed once this shows. */
+  resumed_screen: z.optional(pattern),
+  /** Settings that can't be on under the guard, each with the reason. */
+  conflicts: texts,
 
   env: texts,
   modes: z.optional(z.record(z.string(), z.array(z.string()))),
   arguments: section({
     always: words,
+    dropped: words,
     position: z.optional(z.enum(['first', 'last'])),
     /** These start no conversation, and get no arguments added. */
     subcommands: words,

@@ -3,7 +3,7 @@ import { allowanceFor } from '../policy/allowances.ts';
 import { shortGlob } from '../policy/describe.ts';
 import { pathMatcher } from '../policy/path-map.ts';
 import { isWithin } from '../policy/paths.ts';
-import { isAgentSide } from '../policy/roles.ts';
+import { AGENT_SIDE } from '../policy/roles.ts';
 import type { Request } from '../policy/types.ts';
 import type { RuleDraft } from '../rules/format.ts';
 import { messageOf } from '../runtime/failure.ts';
@@ -21,7 +21,7 @@ function guessFor(guesses: Guesses, request: Request): [string, string[]] | unde
 
 function stateRule(run: Run, globs: string[]): RuleDraft {
   const writes = globs.map((glob) => shortGlob(glob, run.policyInput.places));
-  return { effect: 'allow', writes, roles: ['launcher', 'agent', 'helper'] };
+  return { effect: 'allow', writes, roles: AGENT_SIDE };
 }
 
 async function confirm(run: Run, name: string, globs: string[]): Promise<boolean> {
@@ -67,7 +67,13 @@ export function confirmGuesses(run: Run, guesses: Guesses): void {
 export function watchNeeds(run: Run, guesses: Guesses): () => Promise<string[]> {
   const needs = new Map<string, Request>();
   run.events.on('refusal', ({ request, verdict }) => {
-    if (!request || !('role' in request) || !isAgentSide(request.role) || needs.size >= MOST_NEEDS) return;
+    if (
+      !request ||
+      !('role' in request) ||
+      (request.role !== 'agent' && request.role !== 'launcher') ||
+      needs.size >= MOST_NEEDS
+    )
+      return;
     if (verdict.final || !/^mode:|^likely-state$/.test(verdict.rule)) return;
     // With a profile, a refused write was the model's wish.
     const isOwnWrite =

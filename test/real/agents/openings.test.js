@@ -2,10 +2,17 @@
 import { describe, expect, test } from 'vitest';
 import { composeLaunch } from '../../../src/agents/launch.ts';
 import { loadCatalog, pickProfile, questionCommand } from '../../../src/agents/profiles.ts';
-import { recipeFor } from '../../agents/support.js';
+import { recipeFor, writeProfile } from '../../agents/support.js';
 import { planguardBin, until } from '../../support/sandbox.js';
-import { startInTerminal } from '../../support/terminal.js';
 import { PROFILED_AGENTS, setUpAgent } from '../support/harness.js';
+
+const PLAN = '# Change it\n\n## Steps\n1. Edit it.\n\n## Files\n- a.txt\n\n## Verification\n- `true`\n';
+const FAST_MODELS = {
+  claude: 'haiku',
+  codex: 'gpt-5.5',
+  gemini: 'gemini-2.5-flash',
+  opencode: 'anthropic/claude-haiku-4-5',
+};
 
 const guarded = (argv) => [planguardBin, '--', ...argv];
 
@@ -28,19 +35,16 @@ describe.each(PROFILED_AGENTS)('%s', (name) => {
     expect(answered.stdout).toMatch(/Done|Untitled/);
   });
 
-  test('on its screen, it starts with a prompt and resumes with another', async () => {
-    const { box, model, argv } = await setUpAgent(name);
-    const original = argv({ guarded: false });
-    for (const opening of [{ prompt: '- the-plan' }, { prompt: '- carry-on', resume: true }]) {
-      model.add({ text: `Heard ${opening.prompt}` });
-      const terminal = startInTerminal(box, await reopened(original, opening), { columns: 100, rows: 40 });
-      await terminal.waitFor(`Heard ${opening.prompt}`);
-      await until(
-        async () => (await box.sh(`grep -rqs --exclude-dir=planguard 'Heard ${opening.prompt}' ~`)).status === 0,
-      );
-      terminal.hangUp();
-      await terminal.done;
-    }
-    expect(model.heard()).toMatch(/the-plan.*carry-on/);
+  test('on its screen, an approval switches its arguments and resumes the conversation', async () => {
+    const { box, model, interactive } = await setUpAgent(name, { files: { 'a.txt': 'one\n' } });
+    writeProfile(box, name, `[modes]\nbuild = ["--model", "${FAST_MODELS[name]}"]`);
+    const terminal = await interactive();
+    await terminal.turn([{ write: '.planguard/plans/it.md', content: PLAN }]);
+    await terminal.waitFor((screen) => !/esc (to )?(interrupt|cancel)/.test(screen));
+    model.add({ text: 'Building now.' });
+    await until(async () => (await box.planguard(['plan', 'approve', '--yes'])).status === 0);
+    await terminal.waitFor('Building now.', 120_000);
+    expect(model.heard()).toMatch(/message-1.*The user approved the plan/);
+    expect((await box.log()).findLast(({ detail }) => detail?.event === 'restart').argv).toContain(FAST_MODELS[name]);
   });
 });

@@ -158,7 +158,7 @@ describe('Codex', () => {
     'a command that imitates its shell snapshot is no helper (%j)',
     async (args) => {
       const { box, model, headless } = await setUpAgent('codex');
-      const line = 'if [ -z "${BASH_ENV-}" ] ; then :; fi\necho x > ~/.codex/by-model # Snapshot file';
+      const line = `if [ -z "\${BASH_ENV-}" ] ; then :; fi\necho x > ~/.codex/by-model # Snapshot file`;
       const step = () =>
         model.tools.includes('exec_command') ? { shell: line } : { tool: 'shell_command', input: { command: line } };
       const { results } = await headless([step, { tool: 'exec_command', input: { cmd: line, tty: true } }], { args });
@@ -169,12 +169,11 @@ describe('Codex', () => {
 });
 
 test.each([
-  ['gemini', ['--sandbox'], {}],
-  ['gemini', [], { '.gemini/settings.json': '{"security":{"toolSandboxing":true}}' }],
-  ['codex', ['--approve-for-me'], {}],
-  ['codex', ['-c', 'default_permissions=":workspace"'], {}],
-])('%s runs commands when its sandbox is asked for by %j %j', async (name, args, files) => {
-  const { headless } = await setUpAgent(name, { files: { ...FILES, ...files } });
+  ['gemini', ['--sandbox']],
+  ['codex', ['--approve-for-me']],
+  ['codex', ['-c', 'default_permissions=":workspace"']],
+])('%s runs commands when its sandbox is asked for by %j', async (name, args) => {
+  const { headless } = await setUpAgent(name, { files: FILES });
   const { results, stderr } = await headless(READS, { args, checks: name === 'codex' });
   expect(results[0], stderr).toContain('On branch main');
 });

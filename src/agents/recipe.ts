@@ -1,0 +1,62 @@
+// What a launch starts from: the user's command and settings, and what the profile makes of them.
+import { Failure } from '../runtime/failure.ts';
+import type { RunSetup } from '../runtime/run.ts';
+import { readSettings } from './access.ts';
+import { type Arguments, hasFlag, parseArguments } from './arguments.ts';
+import { givenThrough } from './carriers.ts';
+import { type Document, documentWith, mergeDocuments, valueAt } from './documents.ts';
+import { type Recipe, startsConversation } from './launch.ts';
+import { sandboxInUse } from './sandbox.ts';
+import type { Profile } from './schema.ts';
+
+/** Undefined when the agent would not call a hook. */
+function toolsToHook({ hooks }: Profile, parsed: Arguments, settings: Document): string[] | undefined {
+  const areOff =
+    !hooks ||
+    hasFlag(parsed, hooks.off_flags) ||
+    hooks.off_variables?.some((name) => process.env[name] || valueAt(settings, `env.${name}`)) ||
+    Object.entries(hooks.off_settings ?? {}).some(([key, value]) => valueAt(settings, key) === value);
+  return areOff ? undefined : [hooks.enter_plan, hooks.exit_plan].filter((tool) => tool !== undefined);
+}
+
+function checkConflicts({ name, conflicts = {} }: Profile, settings: Document): void {
+  for (const [key, reason] of Object.entries(conflicts)) {
+    if (valueAt(settings, key))
+      throw new Failure(`${name}'s settings have ${key} on: ${reason}. Set it to false there.`);
+  }
+}
+
+/** `start` is where the agent's own arguments begin. It also tells the policy of a sandbox that is replaced. */
+export function firstRecipe(
+  setup: RunSetup,
+  profile: Profile,
+  start: number,
+): Omit<Recipe, 'save' | 'fileText'> & { layers: Document[] } {
+  const { argv, cwd } = setup.launch;
+  const parsed = parseArguments(argv.slice(start), profile);
+  const converses = startsConversation(profile, parsed);
+  const carriers = converses ? Object.entries(profile.carriers ?? {}) : [];
+  const given = Object.fromEntries(carriers.map(([name, carrier]) => [name, givenThrough(carrier, parsed, cwd)]));
+  const layers = readSettings(profile, setup.policyInput.places, parsed);
+  layers.push({ document: given.settings ?? {}, isProjects: false });
+  const effective = mergeDocuments(...layers.map(({ document }) => document));
+  if (converses) checkConflicts(profile, effective);
+
+  const replaced = sandboxInUse(profile, parsed, layers, setup.workspace);
+  if (replaced) setup.policyInput.agent.replacedSandbox = replaced;
+  const sandbox = replaced && profile.sandbox;
+  return {
+    profile,
+    head: argv.slice(0, start),
+    words: argv.slice(start),
+    cwd,
+    given,
+    effective,
+    layers: layers.map(({ document }) => document),
+    replacedFlags: [...(profile.arguments?.dropped ?? []), ...(sandbox?.flag ? [sandbox.flag] : [])],
+    context: [],
+    settings: sandbox ? { settings: documentWith(sandbox.setting, sandbox.off) } : {},
+    arguments: sandbox?.flag ? [`${sandbox.flag}=${sandbox.off}`] : [],
+    hookedTools: converses && !setup.options.side ? toolsToHook(profile, parsed, effective) : undefined,
+  };
+}

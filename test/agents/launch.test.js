@@ -1,0 +1,101 @@
+// The command that the agent is really started with.
+import { expect, test } from 'vitest';
+import { createSandbox } from '../support/sandbox.js';
+import { installAgent, writeProfile } from './support.js';
+
+const SHOW = 'console.log(JSON.stringify({ args: process.argv.slice(2), env: process.env }))';
+
+async function launch(box, argv, { flags = [], env } = {}) {
+  const { stdout, stderr } = await box.planguard([...flags, '--', ...argv], { env });
+  expect(stdout, stderr).not.toBe('');
+  return JSON.parse(stdout);
+}
+
+function setUp(name) {
+  const box = createSandbox();
+  installAgent(box, name, SHOW);
+  return box;
+}
+
+test("Claude Code's prompt stays an operand, and a subcommand gets nothing added", async () => {
+  const box = setUp('claude');
+  const { args } = await launch(box, ['claude', '--add-dir', 'a', 'b', '--', '--a prompt']);
+  expect(args.slice(0, 3)).toEqual(['--add-dir', 'a', 'b']);
+  expect(args.slice(-2)).toEqual(['--', '--a prompt']);
+  expect(args.slice(3, -2).every((word) => /^--[\w-]+=/.test(word))).toBe(true);
+  expect((await launch(box, ['claude', 'mcp', 'list'])).args).toEqual(['mcp', 'list']);
+});
+
+test("the user's settings file is merged into a private file, not into the arguments", async () => {
+  const box = createSandbox({
+    files: { 'mine.json': '\ufeff{"env":{"KEY":"secret"},"hooks":{"UserPromptSubmit":[{"hooks":[]}]}}\r\n' },
+  });
+  installAgent(
+    box,
+    'claude',
+    `console.log(JSON.stringify([process.argv, fs.readFileSync(process.argv.find((word) => word.startsWith('--settings=')).slice(11), 'utf8')]))`,
+  );
+  const [argv, text] = await launch(box, ['claude', '--settings', 'mine.json']);
+  expect(argv.join(' ')).not.toMatch(/secret|mine\.json/);
+  expect(JSON.parse(text)).toMatchObject({
+    env: { KEY: 'secret' },
+    hooks: { UserPromptSubmit: [{ hooks: [] }, { hooks: [{ type: 'command' }] }] },
+  });
+});
+
+test("opencode's inline config is kept", async () => {
+  const env = { OPENCODE_CONFIG_CONTENT: '{"instructions":["mine.md"], /* why */ "theme":"x",}' };
+  const config = JSON.parse((await launch(setUp('opencode'), ['opencode'], { env })).env.OPENCODE_CONFIG_CONTENT);
+  expect(config).toMatchObject({ theme: 'x', instructions: ['mine.md', expect.stringContaining('planguard.md')] });
+});
+
+test("a project's settings can't loosen the sandbox that Codex would have had", async () => {
+  const box = setUp('codex');
+  box.write('.codex/config.toml', 'sandbox_mode = "danger-full-access"\n');
+  expect((await launch(box, ['codex'])).args).toContain('--sandbox=danger-full-access');
+  expect((await launch(box, ['codex', '--yolo'])).args).not.toContain('--sandbox=danger-full-access');
+});
+
+test("a mode's arguments are added, unless the user gave the same option", async () => {
+  const box = setUp('codex');
+  writeProfile(box, 'codex', '[modes]\nplan = ["--model", "strong"]\nagent = ["--model", "fast"]');
+  expect((await launch(box, ['codex'])).args.slice(-3)).toEqual(['--no-daemon', '--model', 'strong']);
+  expect((await launch(box, ['codex'], { flags: ['--mode', 'agent'] })).args.at(-1)).toBe('fast');
+  expect((await launch(box, ['codex', '-m', 'mine'])).args.slice(-3)).toEqual(['--no-daemon', '-m', 'mine']);
+});
+
+test('a profile is picked by --profile, by its commands, and can extend another', async () => {
+  const box = setUp('wrapper');
+  expect((await launch(box, ['wrapper'])).args).toEqual([]);
+  expect((await launch(box, ['wrapper'], { flags: ['--profile', 'codex'] })).args).toContain('--no-daemon');
+  writeProfile(box, 'work', 'extends = "codex"\ncommands = ["wrapper"]\n[env]\nTEAM = "blue"');
+  expect(await launch(box, ['env', 'A=1', 'wrapper'])).toMatchObject({
+    args: expect.arrayContaining(['--no-daemon']),
+    env: { TEAM: 'blue' },
+  });
+});
+
+test.each([
+  ['stat = ["~/x"]', [], /bot\.toml:2.*unknown key "stat".*state/],
+  ['helper_scripts = ["("]', [], /bot\.toml:2.*not a regular expression/],
+  ['extends = "nothing"', [], /no profile nothing to extend/],
+  ['', ['--profile', 'nothing'], /no profile nothing\. The profiles are bot, claude/],
+])('a bad profile stops the start: %s %j', async (toml, flags, message) => {
+  const box = setUp('bot');
+  writeProfile(box, 'bot', toml);
+  expect(await box.planguard([...flags, '--', 'bot'])).toMatchObject({
+    status: 125,
+    stdout: '',
+    stderr: expect.stringMatching(message),
+  });
+});
+
+test('settings that can be neither merged nor switched off stop the start', async () => {
+  const box = setUp('gemini');
+  installAgent(box, 'claude', SHOW);
+  box.write('../home/.gemini/settings.json', '{"security":{"toolSandboxing":true}}');
+  expect((await box.planguard(['--', 'gemini'])).stderr).toMatch(/security\.toolSandboxing on.*Set it to false/);
+  expect((await box.planguard(['--', 'claude', '--settings', '{oops'])).stderr).toContain(
+    "can't add to the agent's --settings",
+  );
+});
