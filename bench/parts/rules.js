@@ -3,10 +3,9 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { mkdirSync, writeFileSync } from 'node:fs';
-import { createRequire } from 'node:module';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { buildSync } from 'esbuild';
+import { importSource } from '../../scripts/bundle.js';
 
 export const title = 'Rules';
 
@@ -22,18 +21,17 @@ const SHAPES = [
 ];
 const rulesText = (count) => Array.from({ length: count }, (_, n) => SHAPES[n % SHAPES.length](n)).join('\n');
 
-function loadPolicyCode({ root, scratch }) {
-  const outfile = join(scratch, 'policy.cjs');
-  const contents = ['policy/policy', 'rules/compile', 'rules/load', 'rules/sample']
-    .map((name) => `export * from './${name}.ts';`)
-    .join('');
-  const define = { 'import.meta.dirname': JSON.stringify(join(root, 'dist')) };
-  buildSync({ stdin: { contents, resolveDir: join(root, 'src') }, outfile, bundle: true, platform: 'node', define });
-  return createRequire(import.meta.url)(outfile);
+async function loadPolicyCode({ root }) {
+  process.chdir(root);
+  const code = {};
+  for (const name of ['policy/policy', 'rules/compile', 'rules/load', 'rules/sample']) {
+    Object.assign(code, await importSource(`src/${name}.ts`));
+  }
+  return code;
 }
 
 async function verdictRows(tools) {
-  const code = loadPolicyCode(tools);
+  const code = await loadPolicyCode(tools);
   const places = { workspace: '/work', home: '/home/user', variables: {} };
   const requests = {
     command: ['git status -s', 'git task1 x', 'git get2-all', 'tool0 show 1', 'grep -rn x .', 'other x'].map((line) =>
