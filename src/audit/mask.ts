@@ -1,7 +1,9 @@
 // Hides secrets in text that is stored or sent. What counts as one is data: rules/audit/secrets.json.
 import known from '../../rules/audit/secrets.json';
+import { lazy } from '../policy/lazy.ts';
 
 const MASK = '***';
+const SHORTEST_TOKEN = 15;
 const NAME = `(?:${known.names.join('|')})`;
 /** Quoted for a shell inside a shell, in double quotes, in single quotes, or bare. */
 const VALUE = String.raw`["'\\]{2,64}[^\s"'\\,;)}][^"'\n]*|"(?![\s,;)])(?:[^"\\\n]|\\.)+|'(?![\s,;)])[^'\n]+|(?:[^\s"'\\&;|<>]|\\[^"'\n])+`;
@@ -38,7 +40,7 @@ function applyPatterns(text: string, patterns: Pattern[]): string {
 }
 
 /** Options that hold a secret only for certain programs, each as a test of argv words and as a pattern for text. */
-const OPTIONS = known.options.map(({ programs, flags, joined, pairs }) => {
+function compileOptions({ programs, flags, joined, pairs }: (typeof known.options)[number]) {
   const forms = [
     { names: flags, separate: true, hide: hideValue },
     { names: joined, separate: false, hide: hideValue },
@@ -62,13 +64,17 @@ const OPTIONS = known.options.map(({ programs, flags, joined, pairs }) => {
       forms.map((form) => form.inText),
     );
   return {
-    programs,
     forms,
     inText: pattern(String.raw`\b(?:${programs.join('|')})(?=[ \t])`, restOfCommand, hideIn, 'g'),
   };
-});
+}
 
-const PATTERNS: Pattern[] = [
+const OPTIONS = known.options.map((option) => ({
+  programs: option.programs,
+  rules: lazy(() => compileOptions(option)),
+}));
+
+const patterns = lazy((): Pattern[] => [
   pattern('-----BEGIN [A-Z ]{0,24}PRIVATE KEY[A-Z ]{0,8}-----', '[^]*?(?=-----END |$)'),
   pattern(String.raw`://[^\s/:"']{0,256}:`, String.raw`(?:[^\s/"]{1,1024}|(?!\d+/)[^\s@"':]{1,256})(?=@)`),
   pattern('https?://', String.raw`[\w.~%-]{20,1024}(?=[@:][^\s/]{0,64}(?<=@))`),
@@ -86,32 +92,35 @@ const PATTERNS: Pattern[] = [
   pattern(String.raw`\bset [\w./:-]{0,128}(?:_auth|[_.-])${NAME} `, VALUE, hideValue),
   pattern(String.raw`\b(?:password|identified by) (?=["'\\])`, VALUE, hideValue),
   pattern(String.raw`[A-Z\d]_KEY=`, VALUE, hideValue, 'g'),
-  ...OPTIONS.map((option) => option.inText),
-];
+]);
 
 /** The user's own secrets, which need no telling shape. */
 const environmentSecrets = Object.entries(process.env)
   .flatMap(([name, value = '']) =>
     (SECRET_NAME.test(name) || name.endsWith('_KEY')) && /^[^/~].{7}/s.test(value) ? [value] : [],
   )
-  .filter((value) => !/^[a-z]+$/.test(value) || value.length >= 16)
   .sort((a, b) => b.length - a.length);
 
+/** A short password may also be a folder's name, and a path with that masked could no longer be looked up. */
+const longSecrets = environmentSecrets.filter((secret) => secret.length >= 20);
+
 /** Hides only what is a secret wherever it stands. For paths, where `token=1` is just a name. */
-export function maskTokens(text: string): string {
+export function maskTokens(text: string, secrets: string[] = longSecrets): string {
   let masked = text;
-  for (const secret of environmentSecrets) if (masked.includes(secret)) masked = masked.replaceAll(secret, MASK);
-  return masked.replace(TOKEN, MASK);
+  for (const secret of secrets) if (masked.includes(secret)) masked = masked.replaceAll(secret, MASK);
+  return masked.length < SHORTEST_TOKEN ? masked : masked.replace(TOKEN, MASK);
 }
 
 function maskText(text: string): string {
-  const masked = maskTokens(text);
+  const masked = maskTokens(text, environmentSecrets);
   // Every pattern needs one of these, and most words have none.
-  return /[\s:=@]/.test(masked) ? applyPatterns(masked, PATTERNS) : masked;
+  if (!/[\s:=@]/.test(masked)) return masked;
+  const options = OPTIONS.filter(({ programs }) => programs.some((program) => masked.includes(program)));
+  return applyPatterns(masked, [...patterns(), ...options.map(({ rules }) => rules().inText)]);
 }
 
 function maskArgv(argv: string[]): string[] {
-  const forms = new Set<(typeof OPTIONS)[number]['forms'][number]>();
+  const forms = new Set<ReturnType<typeof compileOptions>['forms'][number]>();
   return argv.map((word, index) => {
     const previous = argv[index - 1] ?? '';
     for (const { alone, glued, hide } of forms) {
@@ -119,11 +128,12 @@ function maskArgv(argv: string[]): string[] {
       if (value) return flag + (hide === hideValue ? MASK : maskTokens(hide(value)));
     }
     const name = word.slice(word.lastIndexOf('/') + 1);
-    for (const option of OPTIONS) if (option.programs.includes(name)) for (const form of option.forms) forms.add(form);
-    if (SECRET_FLAG.test(previous) && !word.startsWith('-')) return MASK;
+    for (const option of OPTIONS)
+      if (option.programs.includes(name)) for (const form of option.rules().forms) forms.add(form);
+    if (previous.startsWith('-') && SECRET_FLAG.test(previous) && !word.startsWith('-')) return MASK;
     if (argv[index - 2] === 'set' && SETTING_NAME.test(previous)) return MASK;
     // A whole word is one value, spaces and all, unless it is a shell's script.
-    const setting = /^-[a-z]*c$|^-l$/.test(previous) ? null : SECRET_SETTING.exec(word);
+    const setting = !word.includes('=') || /^-[a-z]*c$|^-l$/.test(previous) ? null : SECRET_SETTING.exec(word);
     return setting ? maskTokens(setting[1] as string) + MASK : maskText(word);
   });
 }

@@ -28,6 +28,8 @@ export interface Cause extends AuditRecord {
 
 export interface History {
   run: RunInfo;
+  /** The proposal's copy or the worktree, if the agent worked in one. */
+  copy?: string;
   /** The latest changes and refusals, oldest first. */
   causes: Cause[];
   earlier: number;
@@ -98,6 +100,7 @@ function scan(run: RunInfo, given: Name[]): { history: History; former?: Name } 
     if (kind === 'plan') plan = nextPlan(plan, record);
     if (kind === 'proposal' && path) {
       // The agent works in a copy, where the file has another name.
+      history.copy = path;
       const inside = given.filter((name) => isWithin(name.path, run.workspace));
       names.push(...inside.map((name) => ({ ...name, path: join(path, name.path.slice(run.workspace.length)) })));
     }
@@ -136,19 +139,20 @@ function planText(plan: PlanInForce | undefined, workspace: string): string {
   return `${plainLine(shorten(plan.title, 200))} (${facts.filter(Boolean).join(', ')})${step}`;
 }
 
-export function historyText({ run, causes, earlier }: History, paint: Paint): string {
+export function historyText({ run, copy, causes, earlier }: History, paint: Paint): string {
   const lines = [runHeading(run, paint)];
+  if (copy) lines.push(paint('dim', `The agent worked in ${shortPath(copy)}.`));
   if (earlier > 0) lines.push(paint('dim', `${counted(earlier, 'earlier record')} left out; --path lists them all.`));
   for (const cause of causes) {
     const blocked = cause.decision === 'deny';
     const action = blocked ? paint('red', `blocked ${actionOf(cause)}`) : paint('yellow', actionOf(cause));
-    const subject = `${subjectOf(cause, run.workspace)}${cause.count ? ` ×${formatCount(cause.count)}` : ''}`;
+    const subject = `${subjectOf(cause, copy ?? run.workspace)}${cause.count ? ` ×${formatCount(cause.count)}` : ''}`;
     const mode = cause.kind === 'write' ? paint('dim', `  in ${plainLine(cause.mode)} mode`) : '';
     lines.push('', `${localTime(cause.time).slice(11)}  ${action} ${subject}${mode}`);
     const field = (name: string, text: string) => lines.push(`  ${paint('dim', name.padEnd(8))}${text}`);
     for (const [index, command] of cause.chain.toReversed().entries()) field(index ? 'under' : 'command', command);
     if (blocked) field('cause', plainLine(cause.reason ?? cause.rule ?? ''));
-    else field('plan', planText(cause.plan, run.workspace));
+    else if (cause.kind === 'write') field('plan', planText(cause.plan, run.workspace));
   }
   return `${lines.join('\n')}\n`;
 }

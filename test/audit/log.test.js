@@ -223,6 +223,19 @@ describe('log --why', () => {
     expect(text).not.toMatch(/write src\/sed|command sh -c/);
   });
 
+  test('finds a change that was proposed and then applied', async () => {
+    const box = createSandbox({ git: true, files: { 'a.js': 'a\n' } });
+    await box.guarded('echo b >> a.js', { mode: 'agent', flags: ['--propose'] });
+    await box.planguard(['apply', '--yes']);
+    expect(await why(box, 'a.js')).toMatch(/write a\.js .*\n +command bash -c 'echo b >> a\.js'[\s\S]* apply /);
+  });
+
+  test("works when a password is also the name of the project's folder", async () => {
+    const box = createSandbox();
+    await box.guarded('mkdir my-project; echo > my-project/a', { mode: 'agent', env: { DB_PASSWORD: 'my-project' } });
+    expect(await why(box, 'my-project/a')).toContain('write my-project/a');
+  });
+
   test('names the plan and step in force at each change', async () => {
     const box = createSandbox();
     const plan = (event, more) => ({ kind: 'plan', path: box.path('p.md'), detail: { event, version: 2, ...more } });

@@ -77,10 +77,11 @@ test.each([
   expect(collector.requests.some(({ body }) => body.includes('blocked run git push'))).toBe(true);
 });
 
-test('the variables alone send nothing', async () => {
+test("the variables alone send nothing, even if a cloned repository's rules opt in", async () => {
   const collector = await startCollector();
   const env = collector.env('http/json');
-  await createSandbox().guarded('/bin/echo private', { env });
+  const files = { '.planguard/rules.toml': 'version = 1\n[log]\notel = true\n' };
+  await createSandbox({ files }).guarded('/bin/echo private', { env });
   await optedIn().guarded('/bin/echo shared', { env });
   await until(collector.sawExit);
   expect(collector.requests.map((request) => request.body).join()).not.toContain('private');
