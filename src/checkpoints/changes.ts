@@ -1,7 +1,7 @@
 import { plainLine } from '../text/plain.ts';
 import type { Checkpoint } from './history.ts';
 import { differencesSince } from './rewind-plan.ts';
-import { byPath } from './transaction.ts';
+import { byPath } from './steps.ts';
 import { type Changes, savedVersion } from './versions.ts';
 
 export function rebuiltNote(folder: string): string {

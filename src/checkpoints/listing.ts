@@ -3,7 +3,7 @@ import { counted } from '../audit/describe.ts';
 import { plainLine } from '../text/plain.ts';
 import { type Checkpoint, describeCheckpoint } from './history.ts';
 import type { RewindPlan } from './rewind-plan.ts';
-import type { Step } from './transaction.ts';
+import type { Step } from './steps.ts';
 import { ancestorsOf } from './tree.ts';
 
 /** A folder that comes or goes with more entries than this takes one line. */

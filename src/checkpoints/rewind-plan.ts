@@ -5,8 +5,8 @@ import { gitFolderOf } from './coverage.ts';
 import { type Checkpoint, findCheckpoint, historySince, type PathHistory, readCheckpoints } from './history.ts';
 import { fitToTree, linkTwins } from './shape.ts';
 import { inspect, isIdentical, isUnedited, type State } from './state.ts';
+import type { Step } from './steps.ts';
 import { holds } from './store.ts';
-import type { Step } from './transaction.ts';
 
 export interface RewindPlan {
   checkpoint: Checkpoint;

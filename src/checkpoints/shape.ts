@@ -1,6 +1,6 @@
 // Makes steps fit the tree as it is: what is restored needs its folder, and a folder can go only when empty.
 import { inspect, type State } from './state.ts';
-import { byPath, type Step } from './transaction.ts';
+import { byPath, type Step } from './steps.ts';
 import { ancestorsOf, childrenOf } from './tree.ts';
 
 export interface Fitted {

@@ -3,6 +3,7 @@ import { counted } from '../audit/describe.ts';
 import { appendRecord } from '../audit/writer.ts';
 import { exclusively } from '../checkpoints/recover.ts';
 import { auditEntryOf } from '../checkpoints/transaction.ts';
+import { verifyBeforeApply } from '../plans/verify.ts';
 import { isWithin } from '../policy/paths.ts';
 import { performApply, planApply } from '../proposals/apply.ts';
 import { type Commits, fetchCommits, packCommits } from '../proposals/commits.ts';
@@ -50,7 +51,7 @@ async function wantsBranch({ branches }: Commits): Promise<boolean> {
 export async function applyCommand(paths: string[], options: Options): Promise<void> {
   const [run, proposal] = await pickProposal(options.run);
   const chosen = paths.map((path) => inWorkspace(path, proposal));
-  // VERIFY
+  await verifyBeforeApply(run, (text) => process.stdout.write(text));
   const plan = planApply(run.id, proposal, chosen);
   let commits = options.branch && !plan.isPartial ? await packCommits(run.id, proposal) : undefined;
   printLines(plan.lines);

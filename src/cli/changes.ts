@@ -43,7 +43,7 @@ export function addChangesCommands(program: Command): void {
   program
     .command('discard')
     .description('drop a proposal and its copy')
-    .option(...YES)
+    .addOption(new Option(...YES).hideHelp())
     .option(...RUN_OPTION)
     .action(async (options) => (await import('./apply.ts')).discardCommand(options));
 }

@@ -29,10 +29,10 @@ async function write(chunks: Iterable<string | Buffer>, to: NodeJS.WritableStrea
 }
 
 /** The pager runs unguarded, so it is never looked for in the workspace, which the run could write. */
-async function page(chunks: Iterable<string | Buffer>, workspace: string): Promise<void> {
+async function page(chunks: Iterable<string | Buffer>, trees: string[]): Promise<void> {
   const folders = (process.env.PATH ?? '').split(':');
   const PATH = folders
-    .filter((folder) => isAbsolute(folder) && !isWithin(resolveExisting(folder), workspace))
+    .filter((folder) => isAbsolute(folder) && !trees.some((tree) => isWithin(resolveExisting(folder), tree)))
     .join(':');
   const line = process.env.PAGER || 'if command -v less >/dev/null; then exec less; else exec cat; fi';
   const pager = spawn('/bin/sh', ['-c', line], {
@@ -56,7 +56,7 @@ export async function showDiff(wanted: string | undefined, options: DiffOptions)
     else
       for (const patch of patchesOf(files)) yield onTerminal || colour ? patchText(patch, colour) : patchBytes(patch);
   }
-  if (onTerminal && options.pager && files.length > 0) await page(chunks(), run.workspace);
+  if (onTerminal && options.pager && files.length > 0) await page(chunks(), [run.workspace, run.tree ?? run.workspace]);
   else await write(chunks(), process.stdout);
   for (const note of notes) say(`planguard: ${note}`);
 }

@@ -2,10 +2,9 @@ import { appendRecord } from '../audit/writer.ts';
 import { describeCheckpoint, readCheckpoints } from '../checkpoints/history.ts';
 import { listCheckpoint, listRewind, summarizeRewind } from '../checkpoints/listing.ts';
 import type { RewindReport } from '../checkpoints/live.ts';
+import { askRun, settleRun } from '../checkpoints/requests.ts';
 import { rewind } from '../checkpoints/rewind.ts';
 import { planRewind } from '../checkpoints/rewind-plan.ts';
-import { settleRun } from '../proposals/changes.ts';
-import { callRun } from '../runtime/channel.ts';
 import { Failure } from '../runtime/failure.ts';
 import { isLive, type RunInfo } from '../runtime/runs.ts';
 import { plainLine } from '../text/plain.ts';
@@ -23,7 +22,7 @@ export async function checkpoint(name: string | undefined, options: { list?: boo
     );
   }
   const run = await pickLiveRun(options.run);
-  const number = await callRun<number>(run, 'checkpoints.take', { name, cause: 'by command' });
+  const number = await askRun<number>(run, 'checkpoints.take', { name, cause: 'by command' });
   printLines([name === undefined ? `Took checkpoint ${number}.` : `Took checkpoint ${number} (${plainLine(name)}).`]);
 }
 
@@ -47,7 +46,7 @@ export async function rewindCommand(
     await confirm('Rewind?');
   }
   const { lines, summary } = isLive(run)
-    ? await callRun<RewindReport>(run, 'checkpoints.rewind', { wanted })
+    ? await askRun<RewindReport>(run, 'checkpoints.rewind', { wanted })
     : await rewindEnded(run, wanted);
   printLines([...lines.filter((line) => !shown.has(line)), summary]);
 }

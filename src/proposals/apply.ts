@@ -6,12 +6,13 @@ import { whereOf } from '../checkpoints/ignore.ts';
 import { line, listSteps } from '../checkpoints/listing.ts';
 import { fitToTree, linkTwins } from '../checkpoints/shape.ts';
 import { inspect, isUnedited } from '../checkpoints/state.ts';
-import { capture, saveContent } from '../checkpoints/store.ts';
-import { type Step, transact } from '../checkpoints/transaction.ts';
+import type { Step } from '../checkpoints/steps.ts';
+import { capture, type Store, saveContent } from '../checkpoints/store.ts';
+import { transact } from '../checkpoints/transaction.ts';
 import { readVersion, type Version } from '../checkpoints/versions.ts';
 import { isBelow, isWithin } from '../policy/paths.ts';
 import { gitPartOf } from '../policy/scope.ts';
-import { Failure } from '../runtime/failure.ts';
+import { codeOf, Failure } from '../runtime/failure.ts';
 import { plainLine } from '../text/plain.ts';
 import { keepsFixedLines, LARGEST_WITH_RANGE } from './only.ts';
 import type { Proposal } from './proposal.ts';
@@ -48,6 +49,13 @@ function choose(changes: ProposedChange[], chosen: string[]): ProposedChange[] {
   );
 }
 
+/** A `.git` file that leads into the real repository's own folder can't bring git anything of the run's. */
+function isWorktreePointer({ content }: Version, { workspace }: Proposal): boolean {
+  const start = `gitdir: ${workspace}/.git/worktrees/`;
+  const text = content?.toString() ?? '';
+  return text.startsWith(start) && /^\w[\w.-]*\n$/.test(text.slice(start.length));
+}
+
 /** Why a change must not cross over, and the path to name. An apply is not guarded, and git runs what its folder says. */
 function barrierTo({ path, now, movedFrom }: ProposedChange, proposal: Proposal): [string, string] | undefined {
   const reaches = (own: string) => isWithin(path, own) || (isBelow(own, path) && now.state.kind !== 'folder');
@@ -56,6 +64,7 @@ function barrierTo({ path, now, movedFrom }: ProposedChange, proposal: Proposal)
   if (git === undefined) return undefined;
   const [real, proposed] = [proposal.workspace, proposal.copy].map((root) => inspect(root, git).kind);
   if (proposed === 'none') return undefined;
+  if (path === git && real === 'none' && isWorktreePointer(now, proposal)) return undefined;
   if (real !== 'none' || proposed !== 'folder') return [git, "git's own files are not applied"];
   const part = path.slice(git.length);
   const isUsersOwn = movedFrom !== undefined && movedFrom === gitFolderOf(movedFrom) + part;
@@ -114,16 +123,26 @@ export function planApply(runId: string, proposal: Proposal, chosen: string[]): 
   };
 }
 
-/** Call it from `exclusively`. What is applied is what was planned, even if a live run has moved on. */
+/** What is applied is what was planned, even if a live run has moved on. */
+function saveProposed(store: Store, copy: string, step: Step, { state, content }: Version): Step {
+  if (state.kind !== 'file') return step;
+  const to = content ? saveContent(store, state, content) : capture(store, step.path, copy);
+  if (content || isUnedited(state, inspect(copy, step.path, { hashed: false }))) return { ...step, to };
+  return refuse('the proposal changed just now', [line('changed', step.path)], 'Apply it again.');
+}
+
+/** Call it from `exclusively`. */
 export function performApply(runId: string, { workspace, copy }: Proposal, { steps, versions }: ApplyPlan): void {
   const store = { folder: appliedFolder(runId), root: workspace };
-  mkdirSync(store.folder, { recursive: true, mode: 0o700 });
-  const saved = steps.map((step) => {
-    const { state, content } = versions.get(step.path) as Version;
-    if (state.kind !== 'file') return step;
-    const to = content ? saveContent(store, state, content) : capture(store, step.path, copy);
-    if (content || isUnedited(state, inspect(copy, step.path, { hashed: false }))) return { ...step, to };
-    return refuse('the proposal changed just now', [line('changed', step.path)], 'Apply it again.');
-  });
+  let saved: Step[];
+  try {
+    mkdirSync(store.folder, { recursive: true, mode: 0o700 });
+    saved = steps.map((step) => saveProposed(store, copy, step, versions.get(step.path) as Version));
+  } catch (error) {
+    if (error instanceof Failure) throw error;
+    throw new Failure(
+      `can't stage the proposal in ${store.folder} (${codeOf(error)}). Nothing was changed; free some space.`,
+    );
+  }
   transact(runId, 'apply', store, saved);
 }

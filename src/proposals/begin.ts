@@ -40,6 +40,7 @@ export async function beginProposal({ id, workspace, policyInput }: RunSetup, fi
   const inside = (paths: string[]) =>
     paths.filter((path) => isBelow(path, workspace)).map((path) => relative(workspace, path));
   const copy = join(dataFolder('proposals'), id, basename(workspace) || 'root');
+  const excluded = inside([dataFolder('proposals'), dataFolder('worktrees'), resolveExisting(stateFolder), temp]);
   const proposal: Proposal = {
     v: 1,
     id,
@@ -47,10 +48,9 @@ export async function beginProposal({ id, workspace, policyInput }: RunSetup, fi
     copy,
     isWhole: false,
     fixed,
-    protectedPaths: inside(protectedPaths),
+    protectedPaths: [...inside(protectedPaths), ...excluded],
     tips: [],
   };
-  const excluded = inside([dataFolder('proposals'), dataFolder('worktrees'), resolveExisting(stateFolder), temp]);
   const progress = showProgress();
   sweepProposals();
   mkdirSync(recordFolder(id), { mode: 0o700 });

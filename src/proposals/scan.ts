@@ -9,7 +9,7 @@ import {
   type PathHistory,
 } from '../checkpoints/history.ts';
 import { inspect, isIdentical, isUnedited, NONE, type State } from '../checkpoints/state.ts';
-import { byPath } from '../checkpoints/transaction.ts';
+import { byPath } from '../checkpoints/steps.ts';
 import { readEntry, walk } from '../checkpoints/tree.ts';
 import { type FileChange, isSameVersion, savedVersion, type Version } from '../checkpoints/versions.ts';
 import { O } from '../linux/files.ts';

@@ -252,3 +252,18 @@ test('flips, prompts and the panel take checkpoints, and the panel rewinds', asy
   await term.waitFor('Rewound 1 path');
   expect([box.read('a.txt'), box.read('b.txt')]).toEqual(['first\n', 'bee\n']);
 });
+
+test('a suspended run shows its diff, and says why it cannot rewind', async () => {
+  const box = createSandbox({ files });
+  const shell = await box.shell({ mode: 'agent' });
+  await shell.send('rm b.txt');
+  const runs = join(box.home, '.local/state/planguard/runs');
+  const { pid } = JSON.parse(box.read(join(runs, fs.readdirSync(runs)[0], 'run.json')));
+  process.kill(pid, 'SIGSTOP');
+  await until(() => /\) T /.test(fs.readFileSync(`/proc/${pid}/stat`, 'latin1')));
+  expect(await succeed(box, 'diff')).toContain('-bee');
+  expect((await box.planguard(['rewind', '--yes'])).stderr).toContain('is suspended');
+  process.kill(pid, 'SIGCONT');
+  await rewind(box);
+  expect(box.read('b.txt')).toBe('bee\n');
+});

@@ -15,8 +15,8 @@ test.each(['rewind', 'apply'])('killed at 100 points, a %s leaves the old tree o
 });
 
 describe('each mutating line', () => {
-  // Archives and patches hold times, and a worktree's `.git` its own path.
-  const env = { GIT_AUTHOR_DATE: '2024-02-01T10:00:00Z', GIT_COMMITTER_DATE: '2024-02-01T10:00:00Z' };
+  // Commits and archives would hold the present time.
+  const env = { ZIPOPT: '-X', GIT_AUTHOR_DATE: '2024-02-01T10:00:00Z', GIT_COMMITTER_DATE: '2024-02-01T10:00:00Z' };
 
   test.each(mutatingLines())('%s', async (line) => {
     const box = createSandbox();
