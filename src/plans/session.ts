@@ -161,10 +161,9 @@ export class Session {
     if (news.event !== 'edited') {
       const mode = run.policy.mode.name;
       const restarts = fresh || (news.event !== 'rejected' && agent.argumentsDiffer(this.#launchMode, mode));
-      const launch = restarts && agent.launchFor({ mode, prompt: promptOf(message, run.folder), resume: !fresh });
-      if (launch) {
+      if (restarts && (await agent.restart(run, { mode, prompt: promptOf(message, run.folder), resume: !fresh }))) {
         this.#launchMode = mode;
-        return run.restart(launch);
+        return;
       }
       if (this.waiters.size > 0) return this.waiters.forEach((waiter) => void waiter(message));
       // With no profile to go by, only what the user wrote for the agent is typed to it.
