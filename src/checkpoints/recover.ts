@@ -1,5 +1,4 @@
 // One rewind or apply at a time, and none left half done. Whoever is at work keeps a marker in one folder.
-import { randomUUID } from 'node:crypto';
 import { existsSync, mkdirSync, readdirSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
@@ -31,7 +30,7 @@ function placeMarker(name: string): void {
 
 /** Runs work on a run's saved changes with no other such work going on, after finishing any that was interrupted. */
 export async function exclusively<Result>(runId: string, work: () => Result | Promise<Result>): Promise<Result> {
-  const own = [runId, process.pid, processBirth(process.pid)?.replace('/', '_'), randomUUID()].join(',');
+  const own = [runId, process.pid, processBirth(process.pid)?.replace('/', '_'), crypto.randomUUID()].join(',');
   const release = (name: string) => rmSync(join(MARKERS, name), { force: true });
   for (const deadline = Date.now() + PATIENCE; ; await sleep(10 + Math.random() * 40)) {
     placeMarker(own);

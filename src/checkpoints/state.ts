@@ -1,5 +1,4 @@
 // What is at a path, as far as a rewind or an apply cares.
-import { createHash } from 'node:crypto';
 import { type BigIntStats, closeSync, openSync, readFileSync, readSync } from 'node:fs';
 import { readLinkAt } from '../linux/files.ts';
 import { withEntry } from './tree.ts';
@@ -48,7 +47,8 @@ export function describe(stats: BigIntStats, fd: number): State {
 }
 
 export function hashOf(content: Buffer): string {
-  return createHash('sha256').update(content).digest('base64url').slice(0, 27);
+  // Loaded on first use, as every start loads this file.
+  return process.getBuiltinModule('node:crypto').createHash('sha256').update(content).digest('base64url').slice(0, 27);
 }
 
 export function inspect(root: string, path: string, { hashed = true } = {}): State {

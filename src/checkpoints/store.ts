@@ -1,5 +1,4 @@
 // The saved past of one tree: a log of JSON lines, only ever appended to, and a file for each saved content.
-import { randomUUID } from 'node:crypto';
 import * as fs from 'node:fs';
 import { join } from 'node:path';
 import { codeOf, Failure } from '../runtime/failure.ts';
@@ -81,7 +80,7 @@ export function readStore(folder: string): { store: Store; records: StoreRecord[
 
 /** Gives the state a new blob, and has `write` make its file. */
 export function addBlob(store: Store, state: State, write: (file: string) => void): State {
-  const saved = { ...state, blob: randomUUID() };
+  const saved = { ...state, blob: crypto.randomUUID() };
   try {
     write(blobFile(store, saved));
     fs.chmodSync(blobFile(store, saved), 0o600);

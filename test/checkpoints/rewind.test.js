@@ -239,12 +239,12 @@ test('flips, prompts and the panel take checkpoints, and the panel rewinds', asy
     await term.waitFor(label);
     term.type(key);
   };
-  await panel('Take a checkpoint', 'c');
+  await panel(/take a checkpoint/i, 'c');
   await term.waitFor('Checkpoint taken');
   expect(await succeed(box, 'checkpoint', '--list')).toMatch(
     /start.*\n.*agent mode\n.*prompt, then 1.*\n.*prompt, then 1.*\n.*from the panel\n$/,
   );
-  await panel('Rewind', 'w');
+  await panel(/rewind/i, 'w');
   await term.waitFor('which checkpoint');
   await term.answer('a');
   await term.waitFor(/restore +b\.txt/);
