@@ -1,6 +1,6 @@
 // npm's `prepare` step: builds, also in the clone that npm makes for an install from a git URL.
 import { execFileSync } from 'node:child_process';
-import { existsSync, lstatSync, mkdirSync, realpathSync, rmSync } from 'node:fs';
+import { existsSync, lstatSync, mkdirSync, realpathSync, renameSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 
 const { npm_config_global_prefix: prefix = '', npm_execpath: npmScript } = process.env;
@@ -23,7 +23,10 @@ if (isLinkedClone) {
 if (!existsSync('node_modules/rolldown')) npm('ci', '--include=dev');
 run(process.execPath, 'scripts/build.js');
 if (isLinkedClone) {
-  npm('prune', '--omit=dev', '--no-save');
-  rmSync(join(target, 'node_modules'), { recursive: true, force: true, maxRetries: 5 });
-  run('cp', '-af', 'node_modules', 'bin', target);
+  // In one step, as npm is still waiting to write there.
+  const [filled, complete] = [join(target, 'node_modules'), join(target, 'complete')];
+  run('cp', '-a', 'bin', target);
+  run('cp', '-a', 'node_modules', complete);
+  rmSync(filled, { recursive: true, force: true, maxRetries: 5 });
+  renameSync(complete, filled);
 }

@@ -1,5 +1,6 @@
 // From a verdict to its consequence: going on, asking the user, or a logged and explained refusal.
 import { ERRNO } from '../linux/system.ts';
+import { targetOfTemp } from '../policy/temp-names.ts';
 import type { Request, Role, Verdict } from '../policy/types.ts';
 import { entryOf, refusalLine, subjectOf } from '../runtime/describe.ts';
 import type { AuditEntry } from '../runtime/records.ts';
@@ -36,7 +37,15 @@ function announce(
   if (!verdict.quiet) explain(call, broker, refusalLine(subject, verdict, mode));
 }
 
-export function refuse(call: Call, broker: Broker, request: Request, verdict: Verdict, errno: number): never {
+/** A refused temp file is told and logged as the file that it was to replace. */
+function asMeant(broker: Broker, request: Request): Request {
+  const isNewFile = request.kind === 'write' && request.operation === 'open' && !request.exists;
+  const path = isNewFile ? targetOfTemp(request.path, broker.input.rules) : undefined;
+  return isNewFile && path ? { ...request, path } : request;
+}
+
+export function refuse(call: Call, broker: Broker, attempt: Request, verdict: Verdict, errno: number): never {
+  const request = asMeant(broker, attempt);
   announce(
     call,
     broker,

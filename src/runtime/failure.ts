@@ -26,6 +26,10 @@ export function reportFailure(error: unknown): number {
     return error.exitStatus;
   }
   const isSystemError = error instanceof Error && 'syscall' in error;
-  say(`planguard: ${plainText(isSystemError ? error.message : `internal error: ${(error as Error)?.stack ?? error}`)}`);
+  const isFull = ['ENOSPC', 'EDQUOT'].includes(codeOf(error) ?? '');
+  const cure = isFull ? '. planguard keeps its records in XDG_STATE_HOME (~/.local/state): free some space there.' : '';
+  say(
+    `planguard: ${plainText(isSystemError ? error.message + cure : `internal error: ${(error as Error)?.stack ?? error}`)}`,
+  );
   return 125;
 }

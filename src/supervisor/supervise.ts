@@ -109,7 +109,7 @@ export async function supervise(options: RunOptions, agent: AgentProcess, broker
       pid: process.pid,
       birth,
     };
-    terminal = await openTerminal(options);
+    terminal = await openTerminal({ ...options, folder });
     const restart = (launch: Launch): Promise<void> => {
       run.log({ kind: 'run', argv: launch.argv.slice(0, 1), detail: { event: 'restart' } });
       return agent.restart(launch);
