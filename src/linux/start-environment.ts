@@ -13,7 +13,7 @@ const STACK_POINTER = (process.arch === 'arm64' ? 31 : 19) * 8;
 const MOST_BYTES = 96 * 1024;
 
 /** False, with nothing changed, when it can't be done. */
-export function addStartVariables(pid: number, variables: Map<string, string>): boolean {
+export function addStartVariables(pid: number, variables: Map<string, string | undefined>): boolean {
   const registers = new Block(512);
   const span = new Block(16).setLong(0, registers.address).setLong(8, registers.bytes.length);
   if (syscall(NR.ptrace, GETREGSET, pid, GENERAL_REGISTERS, span.address) < 0) return false;
@@ -26,7 +26,10 @@ export function addStartVariables(pid: number, variables: Map<string, string>): 
   const env = readStrings(pid, top + envAt);
   if (typeof env === 'number') return false;
   const envEnd = envAt + env.length * 8;
-  const added = [...variables].map(([name, value]) => encodeName(`${name}=${value}\0`));
+  // A variable with no value is removed.
+  const added = [...variables].flatMap(([name, value]) =>
+    value === undefined ? [] : [encodeName(`${name}=${value}\0`)],
+  );
   const stringsAt = envEnd + (added.length + 1) * 8 + auxiliary.length;
   const size = Math.ceil(added.reduce((sum, entry) => sum + entry.length, stringsAt) / 16) * 16;
   if (size > MOST_BYTES) return false;
@@ -48,8 +51,4 @@ export function addStartVariables(pid: number, variables: Map<string, string>): 
   if (writeMemory(pid, bottom, stack, size) < 0) return false;
   registers.setLong(STACK_POINTER, bottom);
   return syscall(NR.ptrace, SETREGSET, pid, GENERAL_REGISTERS, span.address) === 0;
-}
-
-export function setStartVariables(pid: number, _env: string[], variables: Map<string, string>): boolean {
-  return addStartVariables(pid, variables);
 }

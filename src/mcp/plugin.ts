@@ -3,7 +3,7 @@
 import { basename } from 'node:path';
 import type { Caller, Exec, PluginFactory } from '../broker/plugin.ts';
 import { atExecStop } from '../linux/exec-stop.ts';
-import { setStartVariables } from '../linux/start-environment.ts';
+import { addStartVariables } from '../linux/start-environment.ts';
 import type { Grant, Role } from '../policy/types.ts';
 
 export interface McpPluginConfig {
@@ -66,7 +66,7 @@ export const mcpPlugin: PluginFactory = (host, config: McpPluginConfig | undefin
       const own = options.replace(config.preload, '').trim();
       // Where this fails, the preload stays and does nothing.
       return atExecStop(caller.pid, caller.tid, (isStopped) => {
-        if (isStopped) setStartVariables(caller.pid, exec.env, new Map([['NODE_OPTIONS', own]]));
+        if (isStopped) addStartVariables(caller.pid, new Map([['NODE_OPTIONS', own || undefined]]));
       });
     },
 

@@ -10,7 +10,7 @@ let switchWrites = false;
 const TOOLS = {
   echo: ({ text }) => reply(text),
   region: ({ region }) => reply(`in ${region}`),
-  events: () => reply(events.join()),
+  events: () => reply(events.splice(0).join()),
   async progress(_, request) {
     const { progressToken } = request._meta;
     await request.notify({ method: 'notifications/progress', params: { progressToken, progress: 1, total: 2 } });

@@ -104,6 +104,7 @@ describe.each([
     const text = 'é\n'.repeat(500_000);
     expect((await client.text('echo', { text })) === text).toBe(true);
 
+    await client.text('events');
     const stop = new AbortController();
     const updates = [];
     const onprogress = (update) => updates.push(update) && stop.abort();

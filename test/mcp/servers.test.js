@@ -95,7 +95,7 @@ test.skipIf(!hasProgram('docker'))(
     await start('notes', { env: { ...env, AS_COMMAND: '1' } }).done;
     expect(requests).toBe('');
     await start('notes', { env }).done;
-    expect(requests).toContain('/containers/create');
+    expect(requests).toContain('Docker-Client');
   },
 );
 
@@ -132,8 +132,9 @@ describe("with the agent's hooks off", () => {
 
 describe('an agent with no profile', () => {
   const script = `
-    const { Client } = require('${installed}/node_modules/@modelcontextprotocol/client');
-    const { StdioClientTransport } = require('${installed}/node_modules/@modelcontextprotocol/client/stdio');
+    const load = require('node:module').createRequire('${installed}/');
+    const { Client } = load('@modelcontextprotocol/client');
+    const { StdioClientTransport } = load('@modelcontextprotocol/client/stdio');
     const client = new Client({ name: 'agent', version: '1' });
     const [command, ...args] = process.argv.slice(2);
     const call = async (name) => console.log((await client.callTool({ name })).content[0].text.slice(0, 40));
