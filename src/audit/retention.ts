@@ -1,6 +1,5 @@
 // Deletes finished runs once they are old enough.
 import { existsSync, readdirSync, readFileSync, renameSync, statSync } from 'node:fs';
-import { rm } from 'node:fs/promises';
 import { join } from 'node:path';
 import { setImmediate as pause } from 'node:timers/promises';
 import { runsFolder } from '../runtime/folders.ts';
@@ -49,7 +48,7 @@ export async function deleteOldRuns(retention: Retention, limit = Number.POSITIV
         renameSync(folder, folder + DOOMED);
         folder += DOOMED;
       }
-      await rm(folder, { recursive: true, force: true });
+      await (await import('node:fs/promises')).rm(folder, { recursive: true, force: true });
     } catch {}
   }
 }

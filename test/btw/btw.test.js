@@ -219,13 +219,30 @@ test('with no key it asks the wrapped agent, which can change nothing', async ()
   );
 });
 
-test('a secret that wraps on the screen is masked at any width', () => {
-  for (let width = 20; width < 70; width++) {
-    const rows = `The agent will now push using ${TOKEN} or ${TOKEN} to the remote`.match(
-      new RegExp(`.{1,${width}}`, 'g'),
-    );
+test.each([
+  `using ${TOKEN} or ${TOKEN} to the remote`,
+  `--token ${TOKEN.slice(4)} to the remote`,
+  `https://bob:${TOKEN.slice(4)}@example.invalid to the remote`,
+])('a secret that wraps on the screen is masked at any width: %s', (text) => {
+  const pieces = Array.from({ length: TOKEN.length - 6 }, (_, at) => TOKEN.slice(at + 4, at + 7));
+  for (let width = 20; width < 90; width++) {
+    const rows = `The agent will now push ${text}`.match(new RegExp(`.{1,${width}}`, 'g'));
     const masked = maskScreen(rows.map((row) => `  ${row}`).join('\n')).replace(/\s/g, '');
-    // A word that begins the row after a secret can't be told from its end.
-    expect(masked, `width ${width}`).toMatch(/^Theagentwillnowpushusing\*{3}(or)?(\*{3})?(to)?theremote$/);
+    expect(masked, `width ${width}`).toMatch(/^Theagent.*\*{3}/);
+    expect(
+      pieces.filter((piece) => masked.includes(piece)),
+      `width ${width}`,
+    ).toEqual([]);
   }
+});
+
+test('a screen with no secret is left as it is', () => {
+  const screen = [
+    '> Fix the token check in src/auth.ts',
+    '  Reading the password form and',
+    '  its tests',
+    '',
+    '$',
+  ].join('\n');
+  expect(maskScreen(screen)).toBe(screen);
 });
