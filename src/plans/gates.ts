@@ -17,6 +17,7 @@ const CONTEXT =
 
 interface Viewers extends Pick<ReadGateConfig, 'viewers' | 'editing'> {
   tools: Record<string, { name: string; path: string }>;
+  threads: Record<string, string>;
 }
 
 let readTool: Viewers['tools'][string] | undefined;
@@ -34,10 +35,15 @@ export function prepareGates(setup: RunSetup): ReadGateConfig {
   const agent = agentOf(setup);
   agent.addContext(CONTEXT);
   const file = join(shippedRulesFolder, 'gates/viewers.toml');
-  const { viewers, editing, tools } = parse(readFileSync(file, 'utf8')) as unknown as Viewers;
+  const { viewers, editing, tools, threads } = parse(readFileSync(file, 'utf8')) as unknown as Viewers;
   readTool = agent.hasHooks ? tools[agent.name] : undefined;
   if (readTool) agent.watchTools(readTool.name);
-  return { viewers, editing, countsOwnReads: !readTool && agent.ownReads !== 'never' };
+  return {
+    viewers,
+    editing,
+    countsOwnReads: !readTool && agent.ownReads !== 'never',
+    toolThreads: threads[agent.name],
+  };
 }
 
 const [FIRST_LOOK_MS, LATEST_LOOK_MS] = [5, 500];

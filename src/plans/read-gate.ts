@@ -19,6 +19,8 @@ export interface ReadGateConfig {
   editing: Record<string, string>;
   /** Whether what the agent's own process opens counts as read, after a pause. */
   countsOwnReads: boolean;
+  /** If given, only what is opened by a thread whose name matches. */
+  toolThreads?: string;
 }
 
 /** What the agent knows of a file. */
@@ -32,6 +34,8 @@ interface Knowledge {
 
 /** An edit tool reads and writes within this time. A model takes longer to answer. */
 const EDIT_TOOL_MS = 300;
+/** An agent that opens more files than this, with no such pause between them, is searching or indexing. */
+const MOST_READ_AT_ONCE = 8;
 
 function fingerprintOf(path: string): string | undefined {
   const status = lstatSync(fsPath(path), { bigint: true, throwIfNoEntry: false });
@@ -61,6 +65,7 @@ export function createReadGate(host: PluginHost, config: ReadGateConfig): Plugin
   const { workspace, gitFolders } = host.policyInput.places;
   const lockfiles = new Set(host.policyInput.rules.lockfiles.flatMap(([, names]) => names));
   const outputMatcher = () => lazy(() => buildOutputMatcher(host.policyInput.scope.plan));
+  let burst = { paths: new Set<string>(), since: 0, until: 0 };
   let isOutput = outputMatcher();
 
   const isGated = (path: string): boolean =>
@@ -83,6 +88,33 @@ export function createReadGate(host: PluginHost, config: ReadGateConfig): Plugin
     const name = basename(program);
     const editing = config.editing[name];
     return config.viewers.includes(name) && !(editing && words.some((word) => new RegExp(editing).test(word)));
+  }
+
+  function isAgentsOwn({ role, program, tid }: Caller): boolean {
+    // An agent that is a shell script can't be told from a launcher.
+    const isAgent = role === 'agent' || (role === 'launcher' && isShell([program]));
+    const { countsOwnReads, toolThreads } = config;
+    return isAgent && countsOwnReads && (!toolThreads || new RegExp(toolThreads).test(statOf(tid)?.name ?? ''));
+  }
+
+  /** An earlier read of the same content stands, unless it was the agent's own and has yet to count. */
+  function learn(path: string, how: Omit<Knowledge, 'fingerprint'>): void {
+    const [fingerprint, earlier] = [fingerprintOf(path), known.get(path)];
+    const isFirmer = earlier?.from !== undefined && how.from === undefined;
+    if (earlier?.fingerprint !== fingerprint || isFirmer) known.set(path, { fingerprint, ...how });
+  }
+
+  function noteOwnRead(path: string): void {
+    const now = performance.now();
+    if (now > burst.until) burst = { paths: new Set(), since: now, until: 0 };
+    burst.until = now + EDIT_TOOL_MS;
+    if (burst.paths.size > MOST_READ_AT_ONCE) return;
+    burst.paths.add(path);
+    learn(path, { from: burst.until });
+    if (burst.paths.size <= MOST_READ_AT_ONCE) return;
+    for (const passed of burst.paths) {
+      if ((known.get(passed)?.from ?? 0) >= burst.since + EDIT_TOOL_MS) known.delete(passed);
+    }
   }
 
   function settle(): number {
@@ -119,14 +151,8 @@ export function createReadGate(host: PluginHost, config: ReadGateConfig): Plugin
     },
     onRead(caller, path) {
       if (writing.has(path) || !isGated(path)) return;
-      // An agent that is a shell script can't be told from a launcher.
-      const isAgent = caller.role === 'agent' || (caller.role === 'launcher' && isShell([caller.program]));
-      const isOwn = isAgent && config.countsOwnReads;
-      if (!isOwn && (!isViewer(caller) || printsToFile(caller))) return;
-      const fingerprint = fingerprintOf(path);
-      if (known.get(path)?.fingerprint === fingerprint) return;
-      const since = isOwn ? { from: performance.now() + EDIT_TOOL_MS } : { line: lineOf(caller.pid) };
-      known.set(path, { fingerprint, ...since });
+      if (isAgentsOwn(caller)) noteOwnRead(path);
+      else if (isViewer(caller) && !printsToFile(caller)) learn(path, { line: lineOf(caller.pid) });
     },
     beforeChange(caller, changes): Verdict | undefined {
       for (const path of changes.flatMap(filesOf)) {

@@ -126,9 +126,10 @@ test('the user can widen the scope after a failed verification', async () => {
   expect(await succeeds(shell, 'echo x > src/new.js')).toBe(true);
 });
 
-test('an agent’s own read counts, unless it is part of the edit', async () => {
-  const box = createProject();
+test('an agent’s own read counts, unless it is part of the edit or of a search', async () => {
+  const box = createProject(Object.fromEntries([...'cdefghijk'].map((name) => [`src/${name}.js`, ''])));
   const script = `${writesPlan()}; echo ready; read -r
+    for file in src/*; do read -r line < $file; done; sleep 0.4; echo searched >> src/a.js
     read -r line < src/a.js; echo "$line too soon" >> src/a.js
     read -r line < src/a.js; sleep 0.4; echo later >> src/a.js; cat src/a.js`;
   const agent = box.write(join(box.home, 'scripted'), `#!/bin/bash\n${script}\n`, 0o755);

@@ -1,8 +1,9 @@
 import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { describe, expect, test } from 'vitest';
-import { PROJECT, planText, withPlanCommands } from '../../plans/support.js';
+import { PROJECT, planText, withPlanCommands, writesPlan } from '../../plans/support.js';
 import { until } from '../../support/sandbox.js';
-import { setUpAgent } from '../support/harness.js';
+import { PROFILED_AGENTS, setUpAgent } from '../support/harness.js';
 
 const PATIENCE = 180_000;
 const submit = (plan) => ({ mcp: 'planguard/exit_plan_mode', input: { plan: planText(plan) } });
@@ -60,30 +61,6 @@ describe.each(['claude', 'codex'])('%s', (name) => {
     expect((await box.planguard(['log', '--why', 'src/a.js'])).stdout).toContain('Fix a');
   });
 
-  test('headless and gated: reads before it edits, and apply verifies', async () => {
-    const { box, headless } = await setUp(name);
-    const copy = async () => (await box.log()).find(({ kind }) => kind === 'proposal').path;
-    const edit = async () => ({ edit: join(await copy(), 'src/a.js'), from: 'a', to: 'fixed' });
-    const { results } = await headless(
-      [
-        submit({ files: ['src/*.js'] }),
-        () => box.plan('approve', '--yes'),
-        { shell: 'grep -r b src; sed -i s/b/x/ src/b.js' },
-        edit,
-        { shell: 'grep -c fixed src/a.js' },
-        async () => ({ read: join(await copy(), 'src/a.js') }),
-        edit,
-      ],
-      { flags: ['--gated'] },
-    );
-    expect(results[2]).toContain('Read src/b.js first');
-    expect(results[4]).toMatch(/^0$/m);
-    expect(box.read('src/a.js')).toBe('a\n');
-    expect(await box.planguard(['apply', '--yes'])).toMatchObject({ status: 0 });
-    expect([box.read('src/a.js'), box.read('src/b.js')]).toEqual(['fixed\n', 'b\n']);
-    expect(await box.planEvents()).toEqual(['submitted', 'approved', 'verified']);
-  });
-
   test.each([
     { key: 'f', remembers: false },
     { key: 'y', remembers: true },
@@ -133,10 +110,35 @@ describe.each(['claude', 'codex'])('%s', (name) => {
   });
 });
 
+test.each(PROFILED_AGENTS)('%s, gated, reads before it edits, and apply verifies', async (name) => {
+  const { box, headless } = await setUp(name);
+  const copy = async () => (await box.log()).find(({ kind }) => kind === 'proposal').path;
+  const edit = async () => ({ edit: join(await copy(), 'src/a.js'), from: 'a', to: 'fixed' });
+  const { results } = await headless(
+    [
+      { shell: writesPlan(planText({ files: ['src/*.js'] })) },
+      () => box.plan('approve', '--yes'),
+      { shell: 'grep -r b src; sed -i s/b/x/ src/b.js' },
+      edit,
+      { shell: 'grep -c fixed src/a.js' },
+      async () => ({ read: join(await copy(), 'src/a.js') }),
+      // A real model takes this long to answer.
+      () => sleep(500).then(edit),
+    ],
+    { flags: ['--gated'], env: { GEMINI_CLI_TRUST_WORKSPACE: 'true' } },
+  );
+  expect(results[2]).toContain('Read src/b.js first');
+  expect(results[4]).toMatch(/^(?:Output: )?0$/m);
+  expect(box.read('src/a.js')).toBe('a\n');
+  expect(await box.planguard(['apply', '--yes'])).toMatchObject({ status: 0 });
+  expect([box.read('src/a.js'), box.read('src/b.js')]).toEqual(['fixed\n', 'b\n']);
+  expect(await box.planEvents()).toEqual(['submitted', 'approved', 'verified']);
+});
+
 test('Claude Code’s own plan mode is planguard’s', async () => {
   const { box, interactive, model } = await setUp('claude');
   const term = await interactive({ mode: 'agent' });
-  const ownFile = () => /\/[\w/.-]+\/\.claude\/plans\/[\w-]+\.md/.exec(model.heard())[0];
+  const ownFile = () => join(box.home, /\.claude\/plans\/[\w-]+\.md/.exec(model.heard())[0]);
   const turn = term.turn([
     { tool: 'EnterPlanMode' },
     () => term.waitForMode('plan').then(() => ({ write: ownFile(), content: planText() })),
@@ -151,7 +153,7 @@ test('Claude Code’s own plan mode is planguard’s', async () => {
 
 test('a plan in Gemini CLI’s own folder is adopted', async () => {
   const { box, headless, model } = await setUp('gemini');
-  const folder = () => /\/[\w/.-]+\/\.gemini\/tmp\/[\w/-]+\/plans/.exec(model.heard())[0];
+  const folder = () => join(box.home, /\.gemini\/tmp\/[\w/-]+\/plans/.exec(model.heard())[0]);
   const steps = [() => ({ write: `${folder()}/fix.md`, content: planText() })];
   await headless(steps, { checks: true, args: ['--approval-mode', 'plan'] });
   expect(await box.planJson()).toMatchObject({ files: ['src/a.js'], path: expect.stringContaining('/.gemini/') });
