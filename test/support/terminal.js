@@ -38,7 +38,10 @@ export function cellsOf(emulator, rows = emulator.rows) {
       const cell = buffer.getLine(buffer.baseY + row).getCell(column);
       if (cell.getWidth() === 0) continue;
       const styles = STYLES.filter((style) => cell[`is${style}`]());
-      const look = cell.isAttributeDefault() ? '' : [cell.getFgColor(), cell.getBgColor(), ...styles].join();
+      // Of a blank, only the background shows.
+      const isBlank = !cell.getChars().trim() && !cell.isInverse() && !cell.isUnderline() && !cell.isStrikethrough();
+      const colours = isBlank ? [-1, cell.getBgColor()] : [cell.getFgColor(), cell.getBgColor(), ...styles];
+      const look = colours.join().replace(/^-1,-1$/, '');
       text += (look === last ? '' : `<${look}>`) + (cell.getChars() || ' ');
       last = look;
     }

@@ -8,7 +8,7 @@ import { svgOf } from './svg.js';
 
 test('Claude Code is refused, and the status line and the panel tell why', async () => {
   const agent = await setUpAgent('claude', { files: { 'src/cart.js': 'export const tax = 0.19;\n' } });
-  const terminal = await agent.interactive({ columns: 96, rows: 28 });
+  const terminal = await agent.interactive({ columns: 96, rows: 32 });
   const save = (name) =>
     process.env.PICTURES && writeFileSync(join(process.env.PICTURES, name), svgOf(terminal.emulator));
   agent.model.add(
@@ -18,7 +18,7 @@ test('Claude Code is refused, and the status line and the panel tell why', async
     { text: 'Plan mode refused both. The change is one line in src/cart.js: shall I make it once you flip the mode?' },
   );
   await terminal.send('The tax rate is now 21%. What has to change?', () => agent.model.requests.length > 0);
-  await terminal.waitFor(/flip the[\s\S]*✻/);
+  await terminal.waitFor(/Plan mode refused[\s\S]*✻/);
   await terminal.waitFor(() => /blocked: run git commit/.test(terminal.statusLine()));
   save('screen.svg');
   terminal.type(KEYS.panel);

@@ -11,9 +11,9 @@ const TEXT = Array.from({ length: 200 }, (_, at) => `${at} 名前 ✓ ${'word '.
 /** What differs between any two runs: the folder, the turn's duration, and a colour that Codex draws by lot. */
 function withoutChance({ lines, ...rest }) {
   const masked = (line) =>
-    /✻|Worked for|▣|^<[\d,]+> +<[\d,]+>(?:· )?[\d.]+m?s</.test(line)
+    /✻|Worked.*for|▣|\dm?s</.test(line)
       ? 'DURATION'
-      : line.replace(/pg-\w+/g, 'BOX').replace(/<[\d,-]+>(?=exp|ex?…)/, '');
+      : line.replace(/pg-\w+|\w+\/work/g, 'BOX').replace(/<[\d,-]+>(?=exp|ex?…)/, '');
   return { ...rest, lines: lines.map(masked) };
 }
 
