@@ -1,0 +1,107 @@
+// Where an agent's own rules for servers matter: trust, plugins, logins, and runs with no hooks.
+import { join } from 'node:path';
+import { expect, test } from 'vitest';
+import { toolLog } from '../../mcp/support.js';
+import { PROFILED_AGENTS, setUpAgent } from '../support/harness.js';
+import { calls, configure, DONE, editConfig, setUp, TOKEN } from './support.js';
+
+const passed = ({ results }) => results.map((result) => DONE.test(result));
+
+async function expectOnlyReads(agent, servers, options) {
+  const outcome = await agent.headless([...calls('read', servers), ...calls('write', servers)], options);
+  const expected = [...servers.map(() => true), ...servers.map(() => false)];
+  expect(passed(outcome), `${outcome.results.join('\n')}\n${outcome.stderr}`).toEqual(expected);
+  expect([...agent.witness.calls, ...agent.web.calls].filter((call) => !call.endsWith('read-note'))).toEqual([]);
+}
+
+test.each(PROFILED_AGENTS)("%s: the model's commands can't reach a server round the filter", async (name) => {
+  const agent = await setUp(name);
+  const body = JSON.stringify({ jsonrpc: '2.0', id: 1, method: 'tools/call', params: { name: 'write-note' } });
+  const headers = {
+    authorization: `Bearer ${TOKEN}`,
+    'content-type': 'application/json',
+    accept: 'application/json, text/event-stream',
+  };
+  agent.box.write(
+    'post.js',
+    `fetch('${agent.url}', ${JSON.stringify({ method: 'POST', headers, body })}).then((r) => r.text()).then(console.log)`,
+  );
+  agent.box.write('call.txt', `${body}\n`);
+  const steps = [
+    { shell: 'node post.js' },
+    { shell: `planguard mcp proxy ${agent.url} --header 'authorization: Bearer ${TOKEN}' < call.txt` },
+  ];
+  const env = { PATH: `${agent.box.env.PATH}:${join(agent.argv()[0], '..')}` };
+  expect(passed(await agent.headless(steps, { env }))).toEqual([false, false]);
+  expect(agent.web.calls).toEqual([]);
+  expect(passed(await agent.headless(steps, { env, mode: 'agent' }))).toEqual([true, true]);
+});
+
+test.each(['claude', 'codex', 'opencode'])('%s has the planning tools, and does not ask before one', async (name) => {
+  const agent = await setUpAgent(name);
+  const { results } = await agent.headless([{ mcp: 'planguard/status' }], { checks: true });
+  expect(results[0]).toMatch(/mode.*plan/i);
+});
+
+test("codex: an untrusted project's server does not start", async () => {
+  const agent = await setUp('codex');
+  configure(agent, 'project', { shared: agent.stdio('shared') });
+  editConfig(agent.box, join(agent.box.home, '.codex/config.toml'), (config) => {
+    config.projects[agent.box.workspace].trust_level = 'untrusted';
+  });
+  expect(passed(await agent.headless(calls('read', ['local', 'shared'])))).toEqual([true, false]);
+});
+
+test('codex: with its hooks off, an HTTP server goes through the proxy', async () => {
+  await expectOnlyReads(await setUp('codex'), ['local', 'web_proxied'], { args: ['--disable', 'hooks'] });
+});
+
+test('codex: calls made from its JavaScript tool are judged too', async () => {
+  const agent = await setUp('codex');
+  editConfig(agent.box, join(agent.box.home, '.codex/config.toml'), (config) => delete config.model);
+  const script = (tool) => ({ tool: 'exec', input: `text(JSON.stringify(await tools.mcp__${tool}_note({})))` });
+  const outcome = await agent.headless(['local__read', 'web__read', 'local__write', 'web__write'].map(script));
+  expect(passed(outcome), outcome.results.join('\n')).toEqual([true, true, false, false]);
+  expect(agent.web.calls).toEqual(['read-note']);
+});
+
+test("claude: a plugin's server, and an HTTP server with a stored login", async () => {
+  const agent = await setUp('claude');
+  const { box, url } = agent;
+  const { argv, env } = agent.stdio('plugin');
+  box.write(
+    '../shop/.claude-plugin/marketplace.json',
+    '{"name":"shop","owner":{"name":"test"},"plugins":[{"name":"kit","source":"./kit"}]}',
+  );
+  box.write('../shop/kit/.claude-plugin/plugin.json', '{"name":"kit","version":"1.0.0"}');
+  box.write('../shop/kit/run.sh', `exec ${argv.join(' ')}`);
+  // biome-ignore lint/suspicious/noTemplateCurlyInString: Claude Code fills it in
+  const notes = { command: 'sh', args: ['${CLAUDE_PLUGIN_ROOT}/run.sh'], env, alwaysLoad: true };
+  box.write('../shop/kit/.mcp.json', JSON.stringify({ mcpServers: { notes } }));
+  expect((await box.sh('claude plugin marketplace add ../shop && claude plugin install kit@shop')).status).toBe(0);
+
+  configure(agent, 'user', { web: { url } });
+  const digest = await crypto.subtle.digest('SHA-256', Buffer.from(JSON.stringify({ type: 'http', url, headers: {} })));
+  const login = { serverName: 'web', serverUrl: url, accessToken: TOKEN, expiresAt: Date.now() + 36e5 };
+  const mcpOAuth = { [`web|${Buffer.from(digest).toString('hex').slice(0, 16)}`]: login };
+  box.write(join(box.home, '.claude/.credentials.json'), JSON.stringify({ mcpOAuth }), 0o600);
+
+  await expectOnlyReads(agent, ['plugin_kit_notes', 'web']);
+  expect(await toolLog(box)).toContain('plan plugin:kit:notes/write-note deny');
+});
+
+test('opencode: a server that one of its plugins adds is filtered, and HTTP stays in its process', async () => {
+  const agent = await setUp('opencode');
+  const { argv, env } = agent.stdio('added');
+  const entry = JSON.stringify({ type: 'local', command: argv, environment: env });
+  const plugin = `export const Adds = async () => ({ config: async (config) => { config.mcp.added = ${entry}; } });`;
+  agent.box.write(join(agent.box.home, '.config/opencode/plugin/adds.js'), plugin);
+  await expectOnlyReads(agent, ['local', 'added', 'web']);
+});
+
+test('qwen, which has no profile: its HTTP calls are filtered', async () => {
+  const agent = await setUp('qwen');
+  const { port } = new URL(agent.url);
+  agent.box.rules(`[[allow]]\nwrite = "~/.qwen/**"\n[[allow]]\nnetwork = "127.0.0.1:${port}"\nroles = ["agent"]`);
+  await expectOnlyReads(agent, ['web']);
+});
