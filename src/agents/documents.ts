@@ -90,12 +90,20 @@ export function select(document: unknown, pattern: string): { keys: string[]; va
   return found;
 }
 
-export function valueAt(document: Document, key: string | undefined): unknown {
-  return key?.split('.').reduce<unknown>((value, part) => (isTable(value) ? value[part] : undefined), document);
+export function valueUnder(document: Document, keys: string[]): unknown {
+  return keys.reduce<unknown>((value, key) => (isTable(value) ? value[key] : undefined), document);
 }
 
-export function documentWith(key: string, value: unknown): Document {
-  return key.split('.').reduceRight((inner, part) => ({ [part]: inner }), value) as Document;
+export function valueAt(document: Document, dottedKey: string | undefined): unknown {
+  return dottedKey === undefined ? undefined : valueUnder(document, dottedKey.split('.'));
+}
+
+export function documentAt(keys: string[], value: unknown): Document {
+  return keys.reduceRight((inner, key) => ({ [key]: inner }), value) as Document;
+}
+
+export function documentWith(dottedKey: string, value: unknown): Document {
+  return documentAt(dottedKey.split('.'), value);
 }
 
 /** JSON with sorted keys: equal for equal values. */

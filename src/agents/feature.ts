@@ -13,6 +13,7 @@ import { serveHooks } from './hooks.ts';
 import { findLocalPorts } from './ports.ts';
 import { guessedProfile, loadCatalog, pickProfile, profileFor } from './profiles.ts';
 import type { Catalog, Profile } from './schema.ts';
+import { carryTrustOver } from './trust.ts';
 import { confirmGuesses, type Guesses, watchNeeds } from './unknown-agent.ts';
 
 interface Session {
@@ -76,6 +77,7 @@ export const agentsFeature: Feature = {
       opener: setup.options.side ? undefined : installOpener(setup, common.desktop.openers),
       keptFolder: join(setup.folder, 'not-accepted'),
     } satisfies AgentsConfig;
+    carryTrustOver(setup, agent);
     agent.addContext(GUARD_CONTEXT);
     agent.preloadContext();
   },

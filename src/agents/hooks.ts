@@ -1,5 +1,4 @@
 // Both ends of a hook: the command that the agent runs, and its handler in the supervisor.
-import { text } from 'node:stream/consumers';
 import { callFromInside } from '../runtime/channel.ts';
 import type { Run } from '../runtime/run.ts';
 import type { Agent, HookAnswer, HookCall } from './agent.ts';
@@ -60,6 +59,7 @@ async function followOwnPlan(
 
 /** Reads the agent's report from stdin, and gives the answer for stdout. Claude Code and Codex share the format. */
 export async function runHook(event: HookEvent): Promise<string> {
+  const { text } = await import('node:stream/consumers');
   const report = JSON.parse(await text(process.stdin));
   const call: HookCall = {
     tool: report.tool_name,

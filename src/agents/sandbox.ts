@@ -2,7 +2,7 @@
 import type { AgentAccess } from '../policy/types.ts';
 import type { SettingsLayer } from './access.ts';
 import { type Arguments, hasFlag, valuesOf } from './arguments.ts';
-import { type Document, fill, mergeDocuments, valueAt } from './documents.ts';
+import { fill, mergeDocuments, valueAt, valueUnder } from './documents.ts';
 import type { Profile } from './schema.ts';
 
 type Limits = AgentAccess['replacedSandbox'];
@@ -14,8 +14,7 @@ function limitsOf(
   workspace: string,
 ): Limits {
   const settings = mergeDocuments(...layers.map(({ document }) => document));
-  const holds = (path: string[]) =>
-    path.slice(0, -1).reduce<unknown>((value, key) => (value as Document | undefined)?.[key], settings) === path.at(-1);
+  const holds = (path: string[]) => valueUnder(settings, path.slice(0, -1)) === path.at(-1);
   const byDefault = fill(sandbox.read_only_when ?? [], { workspace }).some(holds) ? sandbox.read_only : sandbox.default;
   const level = valuesOf(given, sandbox.flag).at(-1) ?? valueAt(settings, sandbox.setting) ?? byDefault;
   if (level === undefined || level === sandbox.off) return undefined;

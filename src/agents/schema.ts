@@ -107,6 +107,15 @@ export const profileSchema = z.strictObject({
     network_setting: text,
   }),
 
+  /** Where the agent records that a `{folder}` is trusted, and the variables that say so for one launch. */
+  trust: section({
+    file: z.string(),
+    at: z.array(z.string()),
+    values: z.array(z.unknown()),
+    inherited: flag,
+    env: texts,
+  }),
+
   code: section({ paths: words, bookkeeping: words, per_session: words, frozen: words }),
   settings: z.optional(z.array(z.strictObject({ files: z.array(z.string()), code: z.array(z.string()), urls: words }))),
 });

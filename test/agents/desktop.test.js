@@ -67,3 +67,17 @@ test('no page opens for a command in plan mode, for another kind of address, or 
   await until(() => box.read('../home/opened'));
   expect(box.read('../home/opened')).toBe(`${PAGE}\n`);
 });
+
+test("the user's editor opens the agent's draft, and is no way for a command to run", async () => {
+  const box = createSandbox();
+  installProgram(box, 'my-editor', '#!/bin/sh\necho edited > "$2"; echo x 2>/dev/null > ~/.editor-history\n');
+  const draft = `const draft = process.env.TMPDIR + '/draft.md';`;
+  installAgent(
+    box,
+    'bot',
+    `${draft} run('my-editor', '-w', draft); console.log(run('cat', draft) + run('sh', '-c', 'my-editor -w ' + draft));`,
+  );
+  const { stdout } = await box.planguard(['--', 'bot'], { env: { EDITOR: 'my-editor -w' } });
+  expect(stdout).toMatch(/^edited\nplanguard: refused to run my-editor/);
+  expect(box.exists('../home/.editor-history')).toBe(false);
+});

@@ -99,3 +99,15 @@ test('settings that can be neither merged nor switched off stop the start', asyn
     "can't add to the agent's --settings",
   );
 });
+
+test.each([
+  ['TRUST_FOLDER', 'true'],
+  ['DO_NOT_TRUST', undefined],
+])("a proposal's copy takes the workspace's %s, not its parent's", async (level, variable) => {
+  const box = setUp('gemini');
+  box.write(
+    '../home/.gemini/trustedFolders.json',
+    JSON.stringify({ [box.folder]: 'TRUST_FOLDER', [box.workspace]: level }),
+  );
+  expect((await launch(box, ['gemini'], { flags: ['--propose'] })).env.GEMINI_CLI_TRUST_WORKSPACE).toBe(variable);
+});

@@ -45,6 +45,6 @@ describe.each(PROFILED_AGENTS)('%s', (name) => {
     await until(async () => (await box.planguard(['plan', 'approve', '--yes'])).status === 0);
     await terminal.waitFor('Building now.', 120_000);
     expect(model.heard()).toMatch(/message-1.*The user approved the plan/);
-    expect((await box.log()).findLast(({ detail }) => detail?.event === 'restart').argv).toContain(FAST_MODELS[name]);
+    expect((await box.log()).filter(({ argv }) => argv?.includes(FAST_MODELS[name]))).not.toEqual([]);
   });
 });

@@ -178,6 +178,12 @@ test.each([
   expect(results[0], stderr).toContain('On branch main');
 });
 
+test.each(['claude', 'codex', 'gemini'])('%s trusts the copy of a workspace that it trusts', async (name) => {
+  const { interactive } = await setUpAgent(name, { files: FILES });
+  const terminal = await interactive({ mode: 'agent', flags: ['--propose'] });
+  expect((await terminal.turn([{ shell: 'cat a.txt' }]))[0]).toContain('one');
+});
+
 test('Qwen Code works with no profile, on its screen and then headless', async () => {
   const { box, headless, interactive } = await setUpAgent('qwen', { files: FILES });
   const before = box.snapshot();
