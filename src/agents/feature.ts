@@ -60,7 +60,7 @@ function adopt(
 
 export const agentsFeature: Feature = {
   async prepare(setup) {
-    const catalog = await loadCatalog();
+    const catalog = await loadCatalog(setup.launch.argv);
     const picked = pickProfile(catalog, setup.launch.argv, setup.options.profile);
     const agent = createAgent(setup, picked);
     if (agent.isShell) return;

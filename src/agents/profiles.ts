@@ -30,9 +30,10 @@ function extend(base: Profile, own: Profile): Profile {
   };
 }
 
-export async function loadCatalog(): Promise<Catalog> {
+/** A wrapped shell has no profile, so for it the user's are not read. */
+export async function loadCatalog(argv: string[] = []): Promise<Catalog> {
   const catalog: Catalog = JSON.parse(readFileSync(join(packageFolder, 'dist/agents.json'), 'utf8'));
-  if (!existsSync(userProfilesFolder)) return catalog;
+  if (!existsSync(userProfilesFolder) || identify(argv, catalog.common.launchers).isShell) return catalog;
   const { readProfile } = await import('./read-profiles.ts');
   const files = readdirSync(userProfilesFolder).filter((name) => /^[^.].*\.toml$/i.test(name));
   const own = files.sort().map((name) => readProfile(join(userProfilesFolder, name)));
@@ -67,7 +68,7 @@ export interface Picked extends Wrapped {
 export function pickProfile(catalog: Catalog, argv: string[], wanted?: string): Picked {
   const wrapped = identify(argv, catalog.common.launchers);
   const named = catalog.profiles.find(({ name }) => name === wanted);
-  if (wanted !== undefined && !named)
+  if (wanted !== undefined && !named && !wrapped.isShell)
     throw new Failure(`there is no profile ${plainLine(wanted)}. ${namesOf(catalog)}`);
   return { ...wrapped, profile: wrapped.isShell ? undefined : (named ?? profileFor(catalog, wrapped.names)) };
 }
