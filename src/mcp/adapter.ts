@@ -1,9 +1,9 @@
 // The shape of the files in rules/mcp: what planguard knows of one agent's MCP configuration.
-import { existsSync, readFileSync } from 'node:fs';
+import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { parse } from 'smol-toml';
 import type { Document } from '../agents/documents.ts';
-import { shippedRulesFolder } from '../runtime/folders.ts';
+import { lazy } from '../policy/lazy.ts';
+import { packageFolder } from '../runtime/folders.ts';
 import type { Syntax } from './expand.ts';
 
 /** Keys to follow. `{x}` stands for a known value, or else matches any key and remembers it as `x`. */
@@ -82,13 +82,18 @@ export interface ServerNeeds {
   grant: { words: string[]; sockets?: string[]; writes?: string[] }[];
 }
 
-const fileOf = (name: string): string => join(shippedRulesFolder, 'mcp', `${name}.toml`);
-const read = (name: string): unknown => parse(readFileSync(fileOf(name), 'utf8'));
+const compiled = lazy((): { servers: ServerNeeds; adapters: Record<string, Adapter> } =>
+  JSON.parse(readFileSync(join(packageFolder, 'dist/mcp.json'), 'utf8')),
+);
 
-export function loadAdapter(agent: string): Adapter | undefined {
-  return agent !== 'servers' && existsSync(fileOf(agent)) ? (read(agent) as Adapter) : undefined;
+export function loadAdapter(profile: string): Adapter | undefined {
+  return Object.hasOwn(compiled().adapters, profile) ? compiled().adapters[profile] : undefined;
+}
+
+export function agentsWithoutPreload(): string[] {
+  return Object.entries(compiled().adapters).flatMap(([name, { preload }]) => (preload ? [] : name));
 }
 
 export function loadServerNeeds(): ServerNeeds {
-  return read('servers') as ServerNeeds;
+  return compiled().servers;
 }

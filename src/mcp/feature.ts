@@ -5,6 +5,7 @@ import { Failure } from '../runtime/failure.ts';
 import type { Feature, Run } from '../runtime/run.ts';
 import { plainLine } from '../text/plain.ts';
 import type { Servers } from './launch.ts';
+import type { LateStart } from './plugin.ts';
 import type { Route } from './start.ts';
 
 const MAX_NAME_LENGTH = 1000;
@@ -41,11 +42,8 @@ function watchHook(run: Run, { adapter, configured, replaced, reader }: Servers)
     const { hookedCalls } = await import('./hook.ts');
     identify ??= hookedCalls(context);
     const call = await identify(tool ?? '', server);
-    // The planning tools only ask the user, so the agent need not ask first.
-    if (!call)
-      return replaced.has('planguard') && /^mcp__planguard__[a-z]+(_[a-z]+)*$/.test(tool ?? '')
-        ? { allow: true }
-        : undefined;
+    if (!call) return undefined;
+    if (call === 'own') return { allow: true };
     const { refusal } = await judge(run, call, closed);
     return refusal === undefined ? undefined : { deny: refusal };
   });
@@ -69,6 +67,7 @@ export const mcpFeature: Feature = {
       const isWhatTheUserTyped = argv.join('\0') === run.options.command.join('\0');
       return isWhatTheUserTyped ? 'route' : (await import('./offers.ts')).offerProgram(run, argv, cwd);
     });
+    run.onBroker('mcp.lateStart', async (start: LateStart) => (await import('./unprepared.ts')).mayStart(run, start));
     if (servers) watchHook(run, servers);
   },
 

@@ -5,6 +5,7 @@ import { type ConfiguredServer, type Environment, endpointOf } from './expand.ts
 import type { Endpoint } from './http.ts';
 import type { Reader } from './lookup.ts';
 import { type Hints, isRecord, learnHints, type ToolCall } from './messages.ts';
+import { TOOLS_SERVER } from './program.ts';
 
 const LIST_TIMEOUT_MS = 10_000;
 const LIST_LIFE_MS = 600_000;
@@ -42,7 +43,10 @@ async function listTools({ url, headers }: Endpoint): Promise<Hints> {
   return hints;
 }
 
-/** Turns the agent's name for a tool into a call to judge; undefined when it needs no judging here. */
+/**
+ * Turns the agent's name for a tool into a call to judge, or undefined when it needs no judging here. `own` stands
+ * for a planning tool: it only asks the user, so the agent need not ask first.
+ */
 export function hookedCalls({ adapter, hook, servers, filtered, env, reader }: HookContext) {
   const { tool: template, unsafe_characters, token } = hook;
   const safe = (name: string): string => name.replace(new RegExp(unsafe_characters, 'g'), '_');
@@ -69,7 +73,10 @@ export function hookedCalls({ adapter, hook, servers, filtered, env, reader }: H
     return hints;
   }
 
-  return async (fullName: string, given: string | undefined): Promise<(ToolCall & { server: string }) | undefined> => {
+  return async (
+    fullName: string,
+    given: string | undefined,
+  ): Promise<(ToolCall & { server: string }) | 'own' | undefined> => {
     if (!fullName.startsWith(prefix)) return undefined;
     const rest = fullName.slice(prefix.length);
     const names = given === undefined ? [...filtered, ...servers.map(({ name }) => name)] : [given];
@@ -78,7 +85,8 @@ export function hookedCalls({ adapter, hook, servers, filtered, env, reader }: H
     // `a__b__c` may be a tool of `a` or of `a__b`. Taking it for a filtered server's would let it through unjudged.
     const isCertain = given !== undefined || (fitting.length === 1 && !tool.includes(separator));
     const server = given ?? fitting[0] ?? (rest.split(separator)[0] as string);
-    if (isCertain && filtered.has(server)) return undefined;
+    if (isCertain && filtered.has(server))
+      return server === TOOLS_SERVER && !servers.some(({ name }) => name === server) ? 'own' : undefined;
     if (adapter.reading_tools?.includes(`${server}/${tool}`)) return { server, tool, readOnlyHint: true };
 
     const configured = fitting.length === 1 && servers.find(({ name, url }) => name === server && url !== undefined);

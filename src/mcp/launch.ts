@@ -1,25 +1,23 @@
 // Puts a filter between the agent and each of its MCP servers, for this launch only, and adds the planning tools.
-import { realpathSync, statSync } from 'node:fs';
-import { basename, dirname, join, resolve } from 'node:path';
+import { realpathSync } from 'node:fs';
+import { join } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import type { Agent } from '../agents/agent.ts';
 import { parseArguments } from '../agents/arguments.ts';
 import { type Document, fill } from '../agents/documents.ts';
-import { localPortOf } from '../agents/ports.ts';
 import { Failure } from '../runtime/failure.ts';
 import { packageFolder, planguardCommand } from '../runtime/folders.ts';
 import { INSIDE_VARIABLE } from '../runtime/names.ts';
-import { resolveExisting } from '../runtime/places.ts';
 import type { RunSetup } from '../runtime/run.ts';
 import { plainLine } from '../text/plain.ts';
-import { type Adapter, loadAdapter } from './adapter.ts';
+import { type Adapter, agentsWithoutPreload, loadAdapter } from './adapter.ts';
 import { type Discovered, discoverServers } from './discover.ts';
 import { endpointOf } from './expand.ts';
-import { createReader, optionValues, type Reader, type Situation } from './lookup.ts';
+import { createReader, type Reader } from './lookup.ts';
 import { serverNeeds } from './needs.ts';
-import { offerEndpoint } from './offers.ts';
 import type { McpPluginConfig } from './plugin.ts';
-import { agentPlugin, mcpCommand, NODE_VARIABLE, nodePreload } from './program.ts';
+import { agentPlugin, mcpCommand, NODE_VARIABLE, nodePreload, TOOLS_SERVER } from './program.ts';
+import { isRemote, situationOf } from './situation.ts';
 
 /** What a run knows of its agent's servers. */
 export interface Servers {
@@ -30,21 +28,6 @@ export interface Servers {
   cacheVariables: Record<string, string>;
   reader?: () => Reader;
   leftOff: Set<string>;
-}
-
-const TOOLS_SERVER = 'planguard';
-
-function situationOf({ launch, policyInput, ui }: RunSetup, agent: Agent, adapter: Adapter): Situation {
-  const { workspace, home, gitFolders } = policyInput.places;
-  const given = parseArguments(agent.userArguments, agent.profile);
-  const words = given.items.flatMap(({ flag, values }) => (flag ? [] : values));
-  const isFolder = (word: string) => statSync(resolve(launch.cwd, word), { throwIfNoEntry: false })?.isDirectory();
-  const operand = adapter.folder_operand ? words.slice(0, 1).filter((word) => word.length < 256 && isFolder(word)) : [];
-  const folder = [...operand, ...optionValues(given, adapter.folder_argument ?? [])].at(-1) ?? '.';
-  const cwd = resolveExisting(resolve(launch.cwd, folder));
-  const common = cwd.startsWith(workspace) ? gitFolders[1] : undefined;
-  const repository = common && basename(common) === '.git' ? dirname(common) : undefined;
-  return { workspace, home, variables: launch.env, arguments: given, cwd, repository, headless: !ui.interactive };
 }
 
 /** Adds planguard's entries to the agent's servers. Resolves to whether its plugin is loaded too. */
@@ -70,10 +53,9 @@ async function replaceServers(setup: RunSetup, agent: Agent, servers: Servers, r
   };
 
   const isLocked = reader.holds('locked');
-  const isRemote = (server: Discovered): boolean =>
-    server.url !== undefined && localPortOf(endpointOf(server, setup.launch.env).url) === undefined;
+  const hasRemote = servers.configured.some((server) => isRemote(server, setup.launch.env));
   const canPlugIn = plugin !== undefined && !reader.holds('plugin_off');
-  const usesPlugin = canPlugIn && (servers.configured.some(isRemote) || reader.holds('plugin_needed'));
+  const usesPlugin = canPlugIn && (hasRemote || reader.holds('plugin_needed'));
   const isWatched = usesPlugin || (hook !== undefined && agent.hasHooks);
 
   for (const server of servers.configured) {
@@ -84,7 +66,10 @@ async function replaceServers(setup: RunSetup, agent: Agent, servers: Servers, r
         `the MCP server ${plainLine(name)} can't be filtered: a policy fixes it, and the agent's hooks are off. Switch them on.`,
       );
     }
-    if (!isRemote(server) || (await offerEndpoint(setup, name, url)) === 'route') route(server);
+    const answer = isRemote(server, setup.launch.env)
+      ? await (await import('./offers.ts')).offerEndpoint(setup, name, url)
+      : 'route';
+    if (answer === 'route') route(server);
     else {
       servers.leftOff.add(name);
       // With no switch for it, the entry becomes a proxy that refuses to start.
@@ -108,13 +93,13 @@ async function replaceServers(setup: RunSetup, agent: Agent, servers: Servers, r
 export async function prepareServers(setup: RunSetup, agent: Agent): Promise<Servers> {
   const { env } = setup.launch;
   const socket = env[INSIDE_VARIABLE] as string;
-  const adapter = agent.profile && loadAdapter(agent.name);
+  const adapter = agent.profile && (loadAdapter(agent.profile.extends ?? agent.name) ?? loadAdapter(agent.name));
   const { cacheVariables, ...needs } = serverNeeds(setup.policyInput.places);
   const servers: Servers = { adapter, configured: [], replaced: new Set(), cacheVariables, leftOff: new Set() };
   let usesPlugin = false;
 
   if (adapter) {
-    const situation = situationOf(setup, agent, adapter);
+    const situation = situationOf(setup, setup.launch, parseArguments(agent.userArguments, agent.profile), adapter);
     servers.reader = () => createReader(adapter, situation);
     const reader = servers.reader();
     servers.configured = discoverServers(adapter, reader, situation);
@@ -138,6 +123,7 @@ export async function prepareServers(setup: RunSetup, agent: Agent): Promise<Ser
     unknown: [[...planguardCommand, 'mcp', 'proxy'], ...(wrapIsOwn ? [] : [wrap])],
     command: realpathSync.native(join(packageFolder, 'bin/planguard')),
     preload,
+    unprepared: adapter ? [] : agentsWithoutPreload(),
     ...needs,
   } satisfies McpPluginConfig;
   return servers;

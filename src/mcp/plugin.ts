@@ -1,7 +1,8 @@
 // Gives the role `server` to planguard's proxy and all that it starts, but only when the agent itself runs it. A
 // model's command reaches the proxy through a shell, and so as a command, whose role never rises.
 import { basename } from 'node:path';
-import type { Caller, Exec, PluginFactory } from '../broker/plugin.ts';
+import { programName } from '../agents/programs.ts';
+import type { Caller, Exec, Objection, PluginFactory } from '../broker/plugin.ts';
 import { atExecStop } from '../linux/exec-stop.ts';
 import { addStartVariables } from '../linux/start-environment.ts';
 import type { Grant, Role } from '../policy/types.ts';
@@ -15,8 +16,17 @@ export interface McpPluginConfig {
   command: string;
   /** What planguard added to NODE_OPTIONS, for the agent alone. */
   preload?: string;
+  /** Agents whose servers this run is not set up to filter. */
+  unprepared: string[];
   cache: string[];
   grants: { words: string[][]; sockets: string[]; writes: string[] }[];
+}
+
+export interface LateStart {
+  name: string;
+  argv: string[];
+  env: string[];
+  cwd: string;
 }
 
 export type Offer = 'route' | 'off' | 'unanswered';
@@ -42,6 +52,20 @@ export const mcpPlugin: PluginFactory = (host, config: McpPluginConfig | undefin
 
   const keyOf = ({ request }: Exec): string => JSON.stringify([request.cwd, request.argv]);
 
+  const mayStart = new Map<string, boolean>();
+
+  function reviewAgent(exec: Exec): Objection | undefined {
+    const { path, realPath, argv, cwd } = exec.request;
+    const name = [path, realPath].map(programName).find((one) => config?.unprepared.includes(one));
+    if (name === undefined || mayStart.get(name)) return undefined;
+    if (!mayStart.has(name)) {
+      const start: LateStart = { name, argv, env: exec.env, cwd };
+      return host.ask<boolean>('mcp.lateStart', start, (answer) => mayStart.set(name, answer === true));
+    }
+    const reason = `behind this wrapper, the remote MCP servers of ${name} would not be filtered`;
+    return { decision: 'deny', rule: RULE, reason, final: true, next: `start it with planguard --profile ${name}` };
+  }
+
   return {
     roleAfterExec(caller, exec) {
       const isOffered = (): boolean => needsOffer(caller, exec) && answers.get(keyOf(exec)) === 'route';
@@ -49,7 +73,7 @@ export const mcpPlugin: PluginFactory = (host, config: McpPluginConfig | undefin
     },
 
     reviewExec(caller, exec) {
-      if (!needsOffer(caller, exec)) return undefined;
+      if (!needsOffer(caller, exec)) return exec.role === 'agent' ? reviewAgent(exec) : undefined;
       const key = keyOf(exec);
       const { argv, cwd } = exec.request;
       if (!answers.has(key)) {

@@ -6,6 +6,9 @@ import { packageFolder } from '../runtime/folders.ts';
 /** `serve` offers the planning tools, `route NAME` filters a configured server, and `wrap NAME ARGV...` any other. */
 export type Job = 'serve' | 'route' | 'wrap';
 
+/** The name under which an agent gets the planning tools. */
+export const TOOLS_SERVER = 'planguard';
+
 export const mcpProgram: string = join(packageFolder, 'dist/mcp.cjs');
 
 export const nodePreload: string = join(packageFolder, 'dist/mcp-preload.cjs');

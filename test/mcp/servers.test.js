@@ -46,6 +46,13 @@ test("the agent's arguments hold no secret of the config", async () => {
   expect(stdout).not.toContain('hush');
 });
 
+test('a profile that extends a shipped one keeps its filter', async () => {
+  const { box } = await setUp(notes);
+  box.write('../home/.config/planguard/agents/work.toml', 'version = 1\nextends = "claude"\n');
+  const { stdout } = await box.planguard(['--profile', 'work', '--', 'claude']);
+  expect(Object.keys(JSON.parse(stdout).mcpServers)).toContain('notes');
+});
+
 test('a server cannot write in the workspace in plan mode', async () => {
   const line = 'echo x > made.txt; exec node "$0"';
   const { box, start } = await setUp(() => ({ notes: { command: 'bash', args: ['-c', line, NOTES_FILE] } }));

@@ -1,14 +1,18 @@
 // The real agents, with servers in their own configuration.
 import { describe, expect, test } from 'vitest';
 import { toolLog } from '../../mcp/support.js';
+import { until } from '../../support/sandbox.js';
 import { KEYS } from '../../support/terminal.js';
 import { PROFILED_AGENTS } from '../support/harness.js';
 import { calls, configure, DONE, SECRET, setUp, TOKEN } from './support.js';
 
 describe.each(PROFILED_AGENTS)('%s', (name) => {
   test('in plan mode reads work and writes never arrive; after the hotkey both work', async () => {
-    const { box, interactive, witness, web } = await setUp(name);
+    const { box, model, interactive, witness, web } = await setUp(name);
     const term = await interactive();
+    // Claude Code takes a message before its servers have connected.
+    const isConnected = () => model.tools.filter((tool) => tool.endsWith('read-note')).length === 2;
+    if (name === 'claude') await until(async () => (await term.turn([{ text: 'Not yet.' }])) && isConnected());
     expect(await term.turn([...calls('read'), ...calls('write')])).toEqual([
       expect.stringContaining('read-note done by local'),
       expect.stringContaining('read-note done by http'),

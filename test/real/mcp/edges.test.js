@@ -102,6 +102,21 @@ test('opencode: a server that one of its plugins adds is filtered, and HTTP stay
 test('qwen, which has no profile: its HTTP calls are filtered', async () => {
   const agent = await setUp('qwen');
   const { port } = new URL(agent.url);
-  agent.box.rules(`[[allow]]\nwrite = "~/.qwen/**"\n[[allow]]\nnetwork = "127.0.0.1:${port}"\nroles = ["agent"]`);
+  agent.box.rules(`[[allow]]\nwrite = "~/.qwen/**"\n[[allow]]\naddress = "127.0.0.1:${port}"\nroles = ["agent"]`);
   await expectOnlyReads(agent, ['web']);
 });
+
+test.each(['claude', 'codex', 'opencode'])(
+  '%s behind a wrapper needs its profile for a remote server',
+  async (name) => {
+    const agent = await setUp(name);
+    const command = [agent.box.write('../bin/helper', `#!/bin/sh\nexec ${name} "$@"\n`, 0o755)];
+    await expectOnlyReads(agent, ['local', 'web'], { command, flags: ['--profile', name] });
+    configure(agent, 'user', { far: { url: 'https://notes.invalid/mcp' } });
+    const { status, stderr } = await agent.headless([], { command });
+    expect([status === 0, stderr]).toEqual([
+      false,
+      expect.stringContaining(`start it with planguard --profile ${name}`),
+    ]);
+  },
+);
