@@ -2,6 +2,7 @@
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { toolLog } from '../../mcp/support.js';
+import { planguardBin } from '../../support/sandbox.js';
 import { PROFILED_AGENTS, setUpAgent } from '../support/harness.js';
 import { calls, configure, DONE, editConfig, setUp, TOKEN } from './support.js';
 
@@ -29,18 +30,17 @@ test.each(PROFILED_AGENTS)("%s: the model's commands can't reach a server round 
   agent.box.write('call.txt', `${body}\n`);
   const steps = [
     { shell: 'node post.js' },
-    { shell: `planguard mcp proxy ${agent.url} --header 'authorization: Bearer ${TOKEN}' < call.txt` },
+    { shell: `${planguardBin} mcp proxy ${agent.url} --header 'authorization: Bearer ${TOKEN}' < call.txt` },
   ];
-  const env = { PATH: `${agent.box.env.PATH}:${join(agent.argv()[0], '..')}` };
-  expect(passed(await agent.headless(steps, { env }))).toEqual([false, false]);
+  expect(passed(await agent.headless(steps))).toEqual([false, false]);
   expect(agent.web.calls).toEqual([]);
-  expect(passed(await agent.headless(steps, { env, mode: 'agent' }))).toEqual([true, true]);
+  expect(passed(await agent.headless(steps, { mode: 'agent' }))).toEqual([true, true]);
 });
 
 test.each(['claude', 'codex', 'opencode'])('%s has the planning tools, and does not ask before one', async (name) => {
   const agent = await setUpAgent(name);
   const { results } = await agent.headless([{ mcp: 'planguard/status' }], { checks: true });
-  expect(results[0]).toMatch(/mode.*plan/i);
+  expect(results[0]).toContain('in plan mode');
 });
 
 test("codex: an untrusted project's server does not start", async () => {
@@ -96,7 +96,8 @@ test('opencode: a server that one of its plugins adds is filtered, and HTTP stay
   const entry = JSON.stringify({ type: 'local', command: argv, environment: env });
   const plugin = `export const Adds = async () => ({ config: async (config) => { config.mcp.added = ${entry}; } });`;
   agent.box.write(join(agent.box.home, '.config/opencode/plugin/adds.js'), plugin);
-  await expectOnlyReads(agent, ['local', 'added', 'web']);
+  // With a plugin, it waits for an npm install.
+  await expectOnlyReads(agent, ['local', 'added', 'web'], { env: { npm_config_offline: 'true' } });
 });
 
 test('qwen, which has no profile: its HTTP calls are filtered', async () => {
