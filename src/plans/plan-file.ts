@@ -39,13 +39,14 @@ export function checkPlanSize(bytes: number): void {
 export function decodePlan(bytes: Buffer): string {
   checkPlanSize(bytes.length);
   const encoding = { fffe: 'utf-16le', feff: 'utf-16be' }[bytes.toString('hex', 0, 2)] ?? 'utf-8';
+  let text: string;
   try {
-    const text = new TextDecoder(encoding, { fatal: true }).decode(bytes);
-    if (!text.includes('\0')) return text;
+    text = new TextDecoder(encoding, { fatal: true }).decode(bytes);
   } catch {
-    // Said below.
+    throw new Failure('the plan is not UTF-8 text. Save it as UTF-8.');
   }
-  throw new Failure('the plan is not UTF-8 text. Save it as UTF-8.');
+  if (text.includes('\0')) throw new Failure('the plan has NUL bytes in it. Remove them, and save it as UTF-8.');
+  return text;
 }
 
 /** The text of a plan file; undefined when it is gone. */

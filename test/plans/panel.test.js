@@ -64,6 +64,15 @@ test('a decision from another terminal closes the review and answers the tool', 
   await term.waitFor('{"result":"The user rejected the plan');
 });
 
+test('putting the review off lets the agent stop, and changes nothing', async () => {
+  const box = createProject();
+  const term = startAgent(box, [callsTool('submit', { plan: planText() })]);
+  await term.answer('l');
+  await term.waitFor('The plan is submitted');
+  expect((await box.planguard(['plan', 'approve', '--yes', '--fresh'])).stderr).toContain('Approve without --fresh');
+  expect(await box.mode()).toBe('plan');
+});
+
 test('a plan that changes under the review is shown again before it can be approved', async () => {
   const box = createProject();
   const term = startAgent(box, [writesPlan(), callsTool('submit')]);

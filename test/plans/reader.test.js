@@ -42,6 +42,7 @@ test.each([
   ['a title about files', '# Plan: update the config files\n- `src/a.js` has the bug'],
   ['files that were only read', '# Fix\n## Relevant files\n- `src/a.js`'],
   ['files in the rollback', '# Fix\n## Rollback\n- Files: `src/a.js`'],
+  ['a labelled list in the rollback', '# Fix\n## Rollback\n**Files:**\n- `src/a.js`'],
   ['a list with no paths', '# Fix\n## Files\n- whatever is needed\n- TBD, e.g. the Node.js and/or Deno parts'],
   ['a list inside an example', '# Fix\n## Context\n```md\n## Files\n- src/a.js\n```'],
   ['files ruled out', "# Fix\n## Files that won't change\n- `src/a.js`\n\nDo not touch:\n- `src/b.js`"],
@@ -57,6 +58,11 @@ test.each([
   ['Add a helper to src/a.js, like the one in src/b.js', ['src/a.js']],
   ['See `src/a.js` for the pattern', []],
   ['Do not modify `src/a.js`', []],
+  ['Leave `src/a.js` alone', []],
+  ['`a.js` — read\n  the flag from `c.js`', ['a.js']],
+  ['Not `src/a.js`', []],
+  ['`a.js` — see step 2', ['a.js']],
+  ['`a.js`\n\n`b.js` is what imports it.', ['a.js']],
   ['**src/a.js**: new', ['src/a.js']],
   ['pkg/\\_\\_init\\_\\_.py', ['pkg/__init__.py']],
   ['pkg/__init__.py, src/**/*.ts, lib/**/*.ts', ['pkg/__init__.py', 'src/**/*.ts', 'lib/**/*.ts']],
@@ -70,6 +76,16 @@ test.each([
   ['`npm install left-pad`', []],
 ])('the item %s', (item, files) => {
   expect(read(`## Files\n- ${item}`, ['src', 'src/']).files).toEqual(files);
+});
+
+test.each([
+  '## Steps\n1. Fix it (files: `a.js`)\n2. Say so\n   - Files: b.md',
+  '## Files\n| File | New? | Change |\n|-|-|-|\n| a.js | No | a flag |\n| b.md | Yes | docs |\n| c.js | No | none |',
+  'Files to change:\n  a.js\n  b.md\n\nSteps:\n  1. Look at c.js',
+  '# Rollback plan\n## Target files\n- a.js\n- b.md',
+  '## 수정이 필요한 파일들\n- a.js\n- b.md\n- `c.js`는 수정하지 않음',
+])('finds a.js and b.md in %j', (text) => {
+  expect(read(text).files).toEqual(['a.js', 'b.md']);
 });
 
 test('keeps what the plan rules out, its title and its ticks', () => {

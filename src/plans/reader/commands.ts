@@ -7,7 +7,7 @@ import { MANUAL, mentions } from './vocabulary.ts';
 const PROGRAMS = new Set(
   `npm npx pnpm yarn bun deno node tsc vitest jest eslint biome python python3 pytest uv uvx poetry tox nox ruff mypy
   cargo go make just cmake ctest mvn gradle dotnet bundle rake rspec ruby php composer phpunit mix swift zig flutter dart
-  bazel bash sh cd git grep rg test diff cmp curl docker terraform shellcheck sqlite3 psql cat ls true false exit`.split(
+  bazel bash sh cd git grep rg test diff cmp curl docker terraform shellcheck sqlite3 psql cat ls [ [[ true false exit`.split(
     /\s+/,
   ),
 );
@@ -53,7 +53,8 @@ function lineCommands(line: string, isListed: boolean): string[] {
     if (!isFirst && commands.length > 0 && !/(?:^|[,;、]|\band|\bthen|\brun|및|と)\s*$/i.test(gap)) continue;
     const hasShape = /^[a-z][\w./-]*\s+[^\s=({]|^[\w./-]+\.sh$/.test(code);
     const isKnown = startsWithProgram(code) && (isFirst || !/^(?:true|false|test|exit \d+)$/.test(code));
-    if (isKnown || (isFirst && hasShape && RUN_VERB.test(gap))) commands.push(code);
+    const isLoneWord = span[0] === text && /^[a-z][a-z-]*$/.test(code);
+    if (isKnown || isLoneWord || (isFirst && hasShape && RUN_VERB.test(gap))) commands.push(code);
   }
   return commands;
 }

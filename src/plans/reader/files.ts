@@ -1,7 +1,7 @@
 // The files that a plan says it will change. What it only mentions, reads or rules out is never among them.
 import { type Exists, leavesAlone, type Subject, subjectOf } from './paths.ts';
 import { contentOf, type Section, sectionsOn } from './sections.ts';
-import { ACTIONS, FILES, mentions, UNTOUCHED } from './vocabulary.ts';
+import { FILES, mentions, UNTOUCHED } from './vocabulary.ts';
 
 export interface NamedFiles {
   files: string[];
@@ -24,7 +24,9 @@ function tableEntries([header = [], ...rows]: string[][], exists: Exists): Entry
   const columns = [...header.keys()].filter(hasPaths);
   const column = columns.find((index) => mentions(header[index] ?? '', FILES)) ?? columns[0];
   if (column === undefined) return [];
-  const answers = header.findIndex((title) => mentions(title, ACTIONS));
+  const answers = header.findIndex((title) =>
+    /^(?:change[sd]?|modif(?:y|ied)|변경|수정|変更|修正|修改)\??$/i.test(title),
+  );
   return rows.map((row) => {
     const subject = subjectOf(row[column] ?? '', exists);
     const saysNo = /^(?:no|none|없음|なし|无|❌)$/i.test(row[answers] ?? '');
@@ -66,7 +68,7 @@ function entriesOf(parts: Section[], exists: Exists): Entry[] {
     if (part.kind === 'table') return tableEntries(part.rows ?? [], exists);
     if (part.kind === 'code') return LISTINGS.test(part.language ?? '') ? listingEntries(part.text, exists) : [];
     const subject = subjectOf(part.text, exists);
-    if (part.kind === 'line' && !subject.leads) return [];
+    if (part.kind === 'line' && (!subject.leads || subject.isProse)) return [];
     const below = entriesOf(contentOf(part), exists);
     if (namesPaths(subject)) {
       // Labels have no end, so one that names a file may be followed by the next file.

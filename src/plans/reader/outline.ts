@@ -19,6 +19,9 @@ const LABEL = /^(?:\*\*[^*]+\*\*|__[^_]+__|【[^】]+】|[■◆●].+|.+[:：](
 /** Bullets and numbers that Markdown does not know. */
 const BULLET = /^(?:[•・‣▪–]\s*|([\d０-９]+[．、）]|[(（][\d０-９]+[)）]|[①-⑳])\s*)/;
 
+/** A line break in the middle of a sentence. */
+const WRAPPED = /\n *(?=[a-z]+ [^:\n]*$)/gm;
+
 function part(kind: Part['kind'], text: string, more: Partial<Part> = {}): Part {
   return { kind, text: text.trim(), children: [], ...more };
 }
@@ -39,7 +42,10 @@ function itemPart(item: Tokens.ListItem, ordered: boolean): Part {
   if (first?.type !== 'text' && first?.type !== 'paragraph') {
     return part('item', box, { ordered, children: nest(item.tokens) });
   }
-  const [line = '', ...more] = first.raw.replace(/^\[[ xX]\] +/, '').split('\n');
+  const [line = '', ...more] = first.raw
+    .replace(/^\[[ xX]\] +/, '')
+    .replace(WRAPPED, ' ')
+    .split('\n');
   const continued: Token = { type: 'paragraph', raw: more.join('\n') };
   return part('item', box + line, { ordered, children: nest([continued, ...rest]) });
 }

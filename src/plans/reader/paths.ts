@@ -12,6 +12,8 @@ export interface Subject {
   untouched: string[];
   /** Nothing but a verb stands before the first path. */
   leads: boolean;
+  /** The path only opens a sentence. */
+  isProse?: boolean;
 }
 
 interface Mention {
@@ -28,6 +30,7 @@ const EXTENSION = /(?:^|[^.])\.(?:[a-z][a-z\d_-]{0,13}|[A-Z]{1,4}|\{[\w,.]+\})$/
 const NOT_PATHS = /^(?:e\.g|i\.e|n\/a|and\/or|(?:node|next|vue|nuxt)\.js)$/i;
 const REMARK = /[(（][^()（）]*[)）]/g;
 const JOINS = /^(?:[\s,、，;&+/・]|<br\s*\/?>|and|y|et|und|e|и|및|와|과|と|和|→|⇒|=>|-+>)*$/i;
+const KEEPS = /^(?:leave|keep) \S+ (?:alone|intact|as it is)/i;
 const RENAMES = /\b(?:renam|mov|split)/i;
 
 function cleanPath(word: string, quoted: boolean): string {
@@ -69,6 +72,7 @@ function mentionsIn(text: string, exists: Exists): Mention[] {
 export function leavesAlone(remark: string): boolean {
   const clauses = remark.split(/[,;.()（）、。—–:：]| - /).filter((clause) => /\p{L}/u.test(clause));
   const [first = ''] = clauses;
+  if (/^\s*see\b/i.test(first)) return false;
   if (amountsTo(first, UNTOUCHED, REFERENCE, FILES) || amountsTo(first, REFERENCE, FILES)) return true;
   // "has the helper (read only)", but not "add a flag, no changes to the API".
   const saysSo = (clause: string): boolean =>
@@ -92,7 +96,7 @@ export function subjectOf(line: string, exists: Exists): Subject {
   const found = mentionsIn(text, exists);
   const subject: Subject = { paths: [], untouched: [], leads: false };
   const before = text.slice(0, found[0]?.start);
-  const isExcluded = mentions(before, UNTOUCHED);
+  const isExcluded = mentions(before, UNTOUCHED) || /^(?:not|never|avoid|skip)\b/i.test(before) || KEEPS.test(text);
   if (!isExcluded && mentions(before, REFERENCE) && !mentions(before, ACTIONS)) return subject;
   subject.leads = /^\W*[AMDR]\W*$/.test(before) || hasOnly(before, ACTIONS, FILES, TESTS, FILLER);
   const joined: Mention[] = [];
@@ -108,6 +112,7 @@ export function subjectOf(line: string, exists: Exists): Subject {
     else if (!inRemark) break;
   }
   const after = text.slice(joined.at(-1)?.end);
+  subject.isProse = before === '' && /^ [a-z]/.test(after);
   const isLastRemark = joined.length > 1 && /^\s*[(（]/.test(after);
   joined.forEach((mention, index) => {
     const remark = text.slice(mention.end, joined[index + 1]?.start);

@@ -2,6 +2,7 @@
 import { type Part, undecorated } from './outline.ts';
 import {
   ACTIONS,
+  ASIDES,
   amountsTo,
   BACKGROUND,
   CHANGES,
@@ -40,6 +41,7 @@ function topicOf(title: string): Topic | undefined {
   if (amountsTo(main, VERIFICATION, MANUAL)) return mentions(title, MANUAL) ? 'background' : 'verification';
   if (amountsTo(main, CHANGES, STEPS)) return 'changes';
   if (amountsTo(main, STEPS)) return 'steps';
+  if (amountsTo(main, ASIDES, BACKGROUND)) return 'reference';
   return amountsTo(main, BACKGROUND) ? 'background' : undefined;
 }
 
@@ -48,6 +50,7 @@ function looseTopicOf(title: string): Topic | undefined {
   if (title.length > LONGEST_TITLE || title.includes('`') || STEP_NUMBER.test(title)) return undefined;
   const [first = ''] = title.replace(/^[\d.)\s]+/, '').split(/[\s,]/);
   if (mentions(title, UNTOUCHED)) return 'untouched';
+  if (mentions(first, ASIDES)) return 'reference';
   if (mentions(first, BACKGROUND)) return 'background';
   if (mentions(title, FILES) && mentions(title, REFERENCE)) return 'reference';
   const isOrder = mentions(first, ACTIONS) && !/ed$/i.test(first);
@@ -58,6 +61,13 @@ function looseTopicOf(title: string): Topic | undefined {
     : undefined;
 }
 
+/** A step may end in its files: "Add the flag (files: a.js, b.js)". */
+function trailingFiles({ kind, text }: Part, topic: Topic | undefined): Part[] {
+  const [, label = '', paths = ''] = /(?:[(（]|[.—–] )([^():：.—–]{2,30})[:：]([^()（）]+)[)）]?\.?$/.exec(text) ?? [];
+  const isList = kind === 'item' && !topic && mentions(label, FILES) && topicOf(label) === 'files';
+  return isList ? [{ kind: 'line', text: `${label}: ${paths}`, children: [] }] : [];
+}
+
 function classify(part: Part, within: Topic | undefined, isPlanTitle: boolean): Section {
   const text = undecorated(part.text);
   const isTitle = part.kind === 'heading' || part.kind === 'label';
@@ -66,7 +76,7 @@ function classify(part: Part, within: Topic | undefined, isPlanTitle: boolean): 
   const title = (label ?? text).replace(/^(?:[一二三四五六七八九十]+、|(?:[IVX]+|[A-H]|[가나다라마])[.)] )/, '');
   let topic = canOpen ? topicOf(title) : undefined;
   // "Plan: cache the files" names the plan, not its steps.
-  if (isPlanTitle && (topic === 'steps' || rest.trim() !== '')) topic = undefined;
+  if (isPlanTitle && (topic === 'steps' || topic === 'reference' || rest.trim() !== '')) topic = undefined;
   const inSteps = within === 'steps' && part.kind === 'heading';
   if (isTitle && !isPlanTitle && !inSteps && rest.trim() === '') topic ??= looseTopicOf(title);
   // Among files, "Tests" and "Changes" are groups of them.
@@ -74,7 +84,9 @@ function classify(part: Part, within: Topic | undefined, isPlanTitle: boolean): 
   // "Files" below "Out of scope" or "Rollback" is still about that.
   const isAside = within === 'untouched' || within === 'reference' || within === 'background';
   if (isAside && (part.kind === 'item' || within !== 'background')) topic = undefined;
-  const children = part.children.map((child) => classify(child, topic ?? within, false));
+  const children = [...trailingFiles(part, topic), ...part.children].map((child) =>
+    classify(child, topic ?? within, false),
+  );
   return { ...part, topic, inline: topic ? rest.trim() : '', children };
 }
 

@@ -19,7 +19,8 @@ export const FILES: string = words(
 );
 
 export const SCOPE: string = words(
-  `scope, touches, footprint, allowlist, alcance, périmètre, portée, umfang, escopo, ambito`,
+  `scope, touches, touched, changeset, change list, what (?:i |we )?will (?:change|touch), (?:affected|impacted) (?:areas|components|modules),
+  footprint, allowlist, alcance, périmètre, portée, umfang, escopo, ambito`,
   '범위, 변경 ?대상, 수정 ?대상, 範囲, スコープ, 変更対象, 修正対象, 変更箇所, 修正箇所, 范围, 範圍',
 );
 
@@ -47,7 +48,8 @@ export const STEPS: string = words(
 export const TESTS: string = words('tests?, pruebas, testes, тесты', '테스트, テスト, 测试, 測試');
 
 export const VERIFICATION: string = `(?:${TESTS}|${words(
-  `verif~, vérif~, validat~, validaci~, validaç~, testing, checks?, acceptance, success criteria, done when, qa,
+  `verif~, vérif~, validat~, validaci~, validaç~, testing, checks?, acceptance(?: criteria)?, success criteria,
+  done when, definition of done, commands to run, qa,
   comprobaci~, ~prüfung, провер~, тестирование, weryfikacja, doğrulama, kiểm tra`,
   '검증, 확인, 検証, 確認, 验证, 驗證, 验收',
 )})`;
@@ -56,10 +58,15 @@ export const MANUAL: string = words('manual~, manuel~, by hand, вручную',
 
 /** Sections that name files and commands without meaning them as scope or verification. */
 export const BACKGROUND: string = words(
-  `context~, contexto, contexte, background, summary, overview, goals?, problem, risks?, rollback, roll back, notes?,
-  alternatives?, considered, questions?, future, follow-ups?, later, current state, riesgos, risques, risiken, riscos,
-  kontext, hintergrund, контекст, риски, откат`,
-  '배경, 개요, 목표, 위험, 리스크, 롤백, 背景, 概要, 目的, リスク, ロールバック, 切り戻し, 风险, 回滚',
+  'context~, background, summary, overview, goals?, problem, notes?, current state, kontext, hintergrund, контекст',
+  '배경, 개요, 목표, 背景, 概要, 目的',
+);
+
+/** Sections on what is not to be done now. Even a list of files in one is no scope. */
+export const ASIDES: string = words(
+  `risks?, rollback, roll back, alternatives?(?: considered)?, (?:open )?questions, future(?: work)?, follow-ups?, later,
+  riesgos, risques, risiken, riscos, риски, откат`,
+  '위험, 리스크, 롤백, リスク, ロールバック, 切り戻し, 风险, 回滚',
 );
 
 /** Says that a file stays as it is. */
@@ -84,11 +91,11 @@ export const REFERENCE: string = words(
 /** Words that add nothing to a title or a remark. */
 export const FILLER: string = words(
   `the, a, an, of, to, be, will, that, this, it, is, are, i, we, ll, and, or, in, for, how, what, which, only, all, list,
-  key, critical, main, proposed, planned, expected, detailed, summary, existing, needed, required, necessary, here, do,
+  key, critical, target, allowed, involved, main, proposed, planned, expected, detailed, summary, existing, needed, required, necessary, here, do,
   does, must, stays?, remains?, keep, kept, follow, by, order, ordered, plan, steps?, commands?, strategy, automated,
   automatic, end, final, code, source, structure, run, de, du, des, à, les, los, la, se, que, y, et, zu, und, die, e, da,
   do, para, ser~, для, к, список, do, te, các, cần, comandos?, commandes?, befehle, команды`,
-  `할, 될, 되는, 하는, 받는, 된, 용, 만, 은, 는, 및, 의, 목록, 주요, 예정, 방법, 계획, 명령어, 명령, する, される, を受ける, 予定, 一覧,
+  `들, 이 필요한, 핵심, 단계, が必要な, 構成, 具体的な, 할, 될, 되는, 하는, 받는, 된, 용, 만, 은, 는, 및, 의, 목록, 주요, 예정, 방법, 계획, 명령어, 명령, する, される, を受ける, 予定, 一覧,
   主な, 方法, 計画, コマンド, 動作, 手順, 内容, のみ, 用, の, と, は, 需要, 要, 将, 的, 受, 列表, 清单, 命令, 计划, 方式, 仅`,
 );
 
