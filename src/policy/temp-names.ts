@@ -10,7 +10,11 @@ export interface TempName {
   nameless: boolean;
 }
 
-export function tempNameReader(patterns: string[]): (name: string) => TempName | undefined {
+type TempNameReader = (name: string) => TempName | undefined;
+
+const sureReaders = new WeakMap<RuleSet, TempNameReader>();
+
+export function tempNameReader(patterns: string[]): TempNameReader {
   const nameless = patterns.filter((pattern) => !pattern.includes('NAME')).map(wordMatcher);
   const named = patterns
     .filter((pattern) => pattern.includes('NAME'))
@@ -33,9 +37,14 @@ export function tempNameReader(patterns: string[]): (name: string) => TempName |
   };
 }
 
+export function readSureTempName(name: string, rules: RuleSet): TempName | undefined {
+  if (!sureReaders.has(rules)) sureReaders.set(rules, tempNameReader(rules.tempNames.sure));
+  return sureReaders.get(rules)?.(name);
+}
+
 /** The file that a temp file is to replace, when its name leaves no doubt. */
 export function targetOfTemp(path: string, rules: RuleSet): string | undefined {
   const name = nameOf(path);
-  const target = tempNameReader(rules.tempNames.sure)(name)?.targets[0];
+  const target = readSureTempName(name, rules)?.targets[0];
   return target && path.slice(0, -name.length) + target;
 }

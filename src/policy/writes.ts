@@ -11,7 +11,7 @@ import { isAgentSide } from './roles.ts';
 import { fixedPartOf } from './rule-paths.ts';
 import { isStrict, type PathRule } from './rulebook.ts';
 import { buildOutputMatcher, gitPartOf } from './scope.ts';
-import { tempNameReader } from './temp-names.ts';
+import { readSureTempName, tempNameReader } from './temp-names.ts';
 import type { Verdict, WriteOperation, WriteRequest } from './types.ts';
 import { type Court, isPermission, modeVerdict, permissionOf, quieted, restrictionOf } from './verdicts.ts';
 
@@ -59,7 +59,6 @@ export function createWriteJudge(court: Court): WriteJudge {
   const isQuiet = lazy(() => pathMatcher(agent.quiet));
   const isLikelyState = lazy(() => pathMatcher(agent.likelyState));
   const readTempName = lazy(() => tempNameReader([...rules.tempNames.sure, ...rules.tempNames.likely]));
-  const readSureTempName = lazy(() => tempNameReader(rules.tempNames.sure));
   const anyInWorkspace = modeVerdict(mode, 'allow', 'changes anything in the workspace');
 
   const openingsFor = ({ grant }: WriteRequest): PathMap<Opening>[] =>
@@ -135,7 +134,7 @@ export function createWriteJudge(court: Court): WriteJudge {
     // some of them run whatever is put there.
     const isUsersOwn =
       isBelow(request.path, places.workspace) || (!mode.restricted && isBelow(request.path, places.home));
-    if (refusal.decision === 'prompt' && isUsersOwn && readSureTempName()(name)) return true;
+    if (refusal.decision === 'prompt' && isUsersOwn && readSureTempName(name, rules)) return true;
     if (temp.nameless && isOpen(request, 'findInside', folder, isRuled)) return true;
     return temp.targets.some((target) => {
       const replacing: WriteRequest = { ...request, path: `${folder === '/' ? '' : folder}/${target}`, exists: true };
