@@ -25,8 +25,8 @@ export interface ScreenHost {
 
 const MIN_ROWS = 4;
 const [PUSH_TITLE, POP_TITLE] = ['\x1b[22;2t', '\x1b[23;2t'];
-/** How long the status line waits for the agent to restore its saved cursor, and to end a frame. */
-const [CURSOR_WAIT, FRAME_WAIT] = [50, 2000];
+/** How long the status line waits for the agent to restore its saved cursor, and to end a frame or a sequence. */
+const [CURSOR_WAIT, OUTPUT_WAIT] = [50, 2000];
 const PLACES_CURSOR = new Set(['[H', '[f', '[d', '[A', '[B', '[E', '[F', '[r', 'c']);
 
 export function agentRows({ rows }: Size, indicator: ScreenHost['indicator']): number {
@@ -58,6 +58,7 @@ export class Screen {
   private agentTitle = '';
   /** The cursor may stand just past the end of a row. */
   private mayWrap = false;
+  private fedAt = 0;
   private timer: NodeJS.Timeout | undefined;
 
   constructor(size: Size, host: ScreenHost) {
@@ -91,6 +92,7 @@ export class Screen {
 
   /** The bytes must stay as they are until `flush`. */
   feed(bytes: Buffer): void {
+    this.fedAt = performance.now();
     this.scanner.scan(bytes);
     if (this.savedAt !== undefined && this.savedCursor.isHeld && !this.modes.alternate) {
       this.pieces.splice(this.savedAt, 0, Buffer.from(this.savedCursor.locate()));
@@ -244,9 +246,9 @@ export class Screen {
 
   private drawIfDue(): void {
     this.applyResize();
-    if (!(this.stale || this.row?.erased) || this.covered || !this.scanner.atRest) return;
-    const inFrame = this.modes.isOn(MODE.frame);
-    if (this.row && (inFrame || this.savedCursor.isHeld)) this.drawLater(inFrame ? FRAME_WAIT : CURSOR_WAIT);
+    if (!(this.stale || this.row?.erased) || this.covered) return;
+    if (!(this.row ? this.atRest : this.scanner.atRest)) this.drawLater(OUTPUT_WAIT);
+    else if (this.row && this.savedCursor.isHeld) this.drawLater(CURSOR_WAIT);
     else this.draw();
   }
 
@@ -264,7 +266,9 @@ export class Screen {
     this.timer ??= setTimeout(() => {
       this.timer = undefined;
       this.savedCursor.isHeld = false;
-      if (wait === FRAME_WAIT && this.scanner.atRest && !this.covered) this.add(this.modes.endFrame());
+      // An image may take long to arrive, so a sequence is ended only once it has stalled.
+      const canEnd = this.scanner.atRest || performance.now() - this.fedAt > wait / 2;
+      if (wait === OUTPUT_WAIT && canEnd && !this.covered) this.interrupt();
       this.drawIfDue();
       this.flush();
     }, wait).unref();

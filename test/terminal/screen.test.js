@@ -130,9 +130,9 @@ test('the status line waits for the end of a sequence, a character and a frame',
   }
 });
 
-test('a frame that never ends does not keep an old mode on the screen', () => {
+test.each(['\x1b[?2026h', '\x1b]0;title'])('%j with no end does not keep an old mode on the screen', (start) => {
   const pair = setUp();
-  pair.print('\x1b[?2026h');
+  pair.print(start);
   pair.setStatus('NEW');
   expect(linesOf(pair.user).at(-1)).toBe('STATUS');
   vi.advanceTimersByTime(2500);

@@ -1,6 +1,8 @@
 // A terminal emulator's screen as a picture.
 const [WIDTH, HEIGHT, MARGIN] = [8.4, 18, 14];
 const [FOREGROUND, BACKGROUND] = ['#d4d4d4', '#16181d'];
+/** For signs that common fonts lack. */
+const LOOKALIKES = { '⎿': '└', '⏵': '▸' };
 // biome-ignore format: a table
 const PALETTE = [
   '#16181d', '#d9534f', '#5fb865', '#e0b341', '#3b74d9', '#b567ce', '#3fb6c6', '#d4d4d4',
@@ -26,7 +28,7 @@ function runsOf(line, columns) {
     ];
     const [fill, behind] = cell.isInverse() ? colours.reverse() : colours;
     const look = `fill="${fill}"${cell.isBold() ? ' font-weight="bold"' : ''}${cell.isDim() ? ' opacity=".6"' : ''}`;
-    const [text, last] = [cell.getChars() || ' ', runs.at(-1)];
+    const [text, last] = [LOOKALIKES[cell.getChars()] ?? (cell.getChars() || ' '), runs.at(-1)];
     const joins = last?.look === look && last.behind === behind && /^(?:[ -~]+|─+)$/.test(last.text + text);
     if (joins) Object.assign(last, { text: last.text + text, cells: last.cells + 1 });
     else runs.push({ column, cells: cell.getWidth(), text, look, behind });
