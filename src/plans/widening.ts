@@ -4,6 +4,7 @@ import { escapeGlob } from '../policy/globs.ts';
 import { isWithin } from '../policy/paths.ts';
 import type { WriteRequest } from '../policy/types.ts';
 import { subjectOf } from '../runtime/describe.ts';
+import { messageOf } from '../runtime/failure.ts';
 import { processBirth } from '../runtime/runs.ts';
 import { commandText, shorten } from '../text/plain.ts';
 import { record } from './desk.ts';
@@ -14,6 +15,7 @@ import { planInForce } from './store.ts';
 
 /** How long an answer covers the retries of an agent or a shell, which outlive any one command. */
 const RETRY_MS = 3000;
+const BATCH_MS = 200;
 const MOST_REMEMBERED = 1000;
 
 interface Answer {
@@ -26,7 +28,8 @@ interface Answer {
 export function widen(session: Session, globs: string[], why: string): Promise<void> {
   return session.inTurn(async (desk) => {
     const plan = planInForce(desk.state);
-    const added = globs.filter((glob) => !plan?.widened.includes(glob));
+    const before = new Set(plan?.widened);
+    const added = globs.filter((glob) => !before.has(glob));
     if (!plan || added.length === 0) return;
     plan.widened.push(...added);
     plan.except = plan.except.filter((glob) => !added.includes(glob));
@@ -34,6 +37,30 @@ export function widen(session: Session, globs: string[], why: string): Promise<v
     const files = added.map(globText);
     record(desk, plan, 'widened', `The user added ${shorten(files.join(', '), 200)} to the plan`, { files, why });
   });
+}
+
+/** Adds the first file at once, and those that follow in batches: a change of policy for each would slow a big command. */
+function createAddition(session: Session): (glob: string) => Promise<void> {
+  const pending = new Set<string>();
+  let timer: NodeJS.Timeout | undefined;
+  let adding: Promise<void> = Promise.resolve();
+  const flush = (): void => {
+    timer = pending.size > 0 ? setTimeout(flush, BATCH_MS).unref() : undefined;
+    if (pending.size === 0) return;
+    adding = widen(session, [...pending], 'a write asked for it').catch((error) =>
+      session.run.ui.notify(messageOf(error)),
+    );
+    pending.clear();
+  };
+  session.ended.signal.addEventListener('abort', flush);
+  return async (glob) => {
+    // A file opened during a change of policy that leaves it out would get its command paused.
+    await adding;
+    pending.add(glob);
+    if (timer) return;
+    flush();
+    await adding;
+  };
 }
 
 /** The process that stands for the command: the shell line that the writer is part of, else the writer itself. */
@@ -56,6 +83,7 @@ export type Widener = (request: WriteRequest, pid: number, withdrawn?: AbortSign
 export function createWidener(session: Session): Widener {
   const answers = new Map<string, Answer>();
   const { ui } = session.run;
+  const addition = createAddition(session);
 
   async function ask(request: WriteRequest, pid: number, isCommand: boolean, signal?: AbortSignal): Promise<boolean> {
     const answer = await ui.choose({
@@ -91,7 +119,7 @@ export function createWidener(session: Session): Widener {
     }
     const yes = await answer.yes;
     if (command === undefined) answer.until = Date.now() + RETRY_MS;
-    if (yes && !isFolder) await widen(session, [escapeGlob(relative)], 'a write asked for it');
+    if (yes && !isFolder) await addition(escapeGlob(relative));
     return yes;
   };
 }

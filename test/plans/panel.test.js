@@ -26,18 +26,18 @@ test('a plan written as a file is reviewed in the panel, and a request for chang
     callsTool('step', { step: 1 }),
   ]);
   await term.waitFor('plan to review');
-  await panelAction(term, 'p', 'Review the plan');
+  await panelAction(term, 'p', 'review the plan');
   await term.waitFor(/src\/\*\*.*Fix a/s);
   await term.answer('c');
   await term.waitFor('What should change?');
   term.type('Only a.js\r');
   await term.waitFor(/heard: .*Only a.js.*plan to review/s);
-  await panelAction(term, 'p', 'Review the plan');
+  await panelAction(term, 'p', 'review the plan');
   await term.waitFor('version 2');
   await term.answer('y');
   await term.waitForMode('build');
   await term.waitFor('steps 1/2');
-  await panelAction(term, 'v', 'Verify the plan');
+  await panelAction(term, 'v', 'verify the plan');
   await term.waitFor('Verification passed');
 });
 
@@ -127,5 +127,6 @@ test('a write outside the plan asks once for each command', async () => {
   }
   await term.waitFor('finished');
   expect((await box.sh('git status --porcelain')).stdout).toBe(' M src/b.js\n?? own1\n?? yes1\n?? yes2\n');
+  await until(async () => (await box.planJson()).files.length === 5);
   expect((await box.planJson()).files).toEqual(['src/a.js', 'yes1', 'yes2', 'src/b.js', 'own1']);
 });

@@ -125,7 +125,7 @@ test.each(PROFILED_AGENTS)('%s, gated, reads before it edits, and apply verifies
       // A real model takes this long to answer.
       () => sleep(500).then(edit),
     ],
-    { flags: ['--gated'], env: { GEMINI_CLI_TRUST_WORKSPACE: 'true' } },
+    { flags: ['--gated'] },
   );
   expect(results[2]).toContain('Read src/b.js first');
   expect(results[4]).toMatch(/^(?:Output: )?0$/m);
