@@ -25,7 +25,8 @@ const anyone = (role: Role): Caller => ({ tid: 0, pid: 0, ppid: 0, role, program
 /** The short way, which stops no one: all that the broker handed out is closed again, or still allowed. */
 function isProvenClear({ ledger, sockets }: Broker, inspection: Inspection): boolean {
   if (paused.size > 0 || !ledger.opened || hasUsedOutsideMemory()) return false;
-  for (const reach of sockets.reaches.values()) if (!inspection.mayReach(anyone(reach.role), reach)) return false;
+  for (const reach of [...sockets.reaches.values()].flat())
+    if (!inspection.mayReach(anyone(reach.role), reach)) return false;
   for (const [path, { identity, role }] of ledger.opened) {
     const status = statusAt(AT_FDCWD, path);
     if (!status || identityOf(status) !== identity) return false;

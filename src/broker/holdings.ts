@@ -68,8 +68,8 @@ export class Inspection {
 
   private socket(holder: Caller, entry: string, inode: bigint): string | undefined {
     this.openSockets.add(inode);
-    const reach = this.broker.sockets.reaches.get(inode);
-    if (reach && !this.mayReach(holder, reach)) {
+    const reach = this.broker.sockets.reaches.get(inode)?.find((one) => !this.mayReach(holder, one));
+    if (reach) {
       return subjectOf(reach, '')
         .replace(/^connect/, 'a connection')
         .replace('use the network', 'a datagram socket');

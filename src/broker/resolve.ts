@@ -14,10 +14,11 @@ import {
   PROC_FILESYSTEM,
   procFolder,
   readLinkAt,
+  readProcText,
   statusAt,
   typeOf,
 } from '../linux/files.ts';
-import { isInRun } from '../linux/processes.ts';
+import { fieldOf, isInRun } from '../linux/processes.ts';
 import { ERRNO } from '../linux/system.ts';
 import { type Call, check, Stop } from './call.ts';
 import { isMoreTrusted, Thread } from './caller.ts';
@@ -33,6 +34,8 @@ export interface Target {
   status: FileStatus | undefined;
   endsWithSlash: boolean;
   nameTooLong?: boolean;
+  /** The entry below /proc that describes the descriptor through which it was reached. */
+  fdinfo?: string;
 }
 
 /**
@@ -93,7 +96,7 @@ function openBase(call: Call, dirfd: number): number {
 
 /** The file behind one of the caller's descriptors. */
 export function resolveDescriptor(call: Call, fd: number): Target {
-  return itself(openBase(call, fd));
+  return { ...itself(openBase(call, fd)), fdinfo: `${call.args.tid}/fdinfo/${fd}` };
 }
 
 /** Most paths have no link in them, and so spell their own real path. */
@@ -114,7 +117,7 @@ function resolveDirectly(call: Call, dirfd: number, text: string, last: Last): T
 }
 
 /** The broker could follow any process's links in /proc. The caller gets only what the floor would give it. */
-function followProcLink(call: Call, folder: number, name: string): number {
+function followProcLink(call: Call, folder: number, name: string): { file: number; fdinfo: string } {
   const { markBase } = call.caller;
   const owner = Number(/^\/proc\/(\d+)(\/|$)/.exec(pathOf(folder, statusOf(folder)))?.[1]);
   if (!owner || !isInRun(owner, markBase)) throw new Stop(ERRNO.EACCES);
@@ -122,7 +125,7 @@ function followProcLink(call: Call, folder: number, name: string): number {
   if (isMoreTrusted(new Thread(owner, markBase).role, call.caller.role) && name !== 'cwd' && name !== 'exe') {
     throw new Stop(ERRNO.EACCES);
   }
-  return call.keep(openAt(folder, name, O.O_PATH));
+  return { file: call.keep(openAt(folder, name, O.O_PATH)), fdinfo: `${owner}/fdinfo/${name}` };
 }
 
 function linkText(call: Call, link: Target, inProc: boolean): string {
@@ -149,7 +152,9 @@ function walk(call: Call, dirfd: number, text: string, last: Last): Target {
       if (++links > MAX_LINKS) throw new Stop(ERRNO.ELOOP);
       const inProc = filesystemOf(folder) === PROC_FILESYSTEM;
       if (inProc && statusOf(folder).inode !== 1n) {
-        folder = followProcLink(call, folder, name);
+        const { file, fdinfo } = followProcLink(call, folder, name);
+        if (isLast) return { ...itself(file, endsWithSlash), fdinfo };
+        folder = file;
         continue;
       }
       const link = linkText(call, step, inProc);
@@ -192,6 +197,18 @@ export function mustExist(target: Target): Existing {
   if (!target.status) throw new Stop(ERRNO.ENOENT);
   if (target.endsWithSlash && !isFolder(target.status)) throw new Stop(ERRNO.ENOTDIR);
   return target as Existing;
+}
+
+/**
+ * A file with no name belongs to whoever holds it for writing. Holding it in another way proves nothing, since any
+ * process of the run can open the agent's pipes and private files for reading.
+ */
+export function mustHoldIfUnnamed({ path, status, fdinfo }: Existing): void {
+  if (path !== '') return;
+  const text = (fdinfo && readProcText(fdinfo)) ?? '';
+  const access = Number.parseInt(fieldOf(text, 'flags'), 8) & O.O_ACCMODE;
+  const isHeld = (access === O.O_WRONLY || access === O.O_RDWR) && fieldOf(text, 'ino') === `${status.inode}`;
+  if (!isHeld) throw new Stop(ERRNO.EACCES);
 }
 
 /** The caller's current folder, or the folder of one of its descriptors. */

@@ -1,12 +1,13 @@
 // The run's sockets: which serve inside it, which reach outside, and the broker's own copy of each to act on.
 import { AT_FDCWD, close, identityOf, listProc, O, procFolder, statusAt, typeOf } from '../linux/files.ts';
 import { processesOfRun } from '../linux/processes.ts';
-import { SO, socketOption, tcpSockets, unixSocketExists } from '../linux/sockets.ts';
+import { SO, socketOption, tcpSockets, unixSockets } from '../linux/sockets.ts';
 import { ERRNO, NR, syscall } from '../linux/system.ts';
 import type { NetworkRequest, Role, SocketRequest } from '../policy/types.ts';
 import { canCopyDescriptors, copyDescriptor } from './borrow.ts';
 import { type Call, check, Stop } from './call.ts';
 import { isMoreTrusted } from './caller.ts';
+import { subjectKey } from './prompts.ts';
 import type { BrokerConfig } from './protocol.ts';
 
 export interface Socket {
@@ -18,6 +19,7 @@ export interface Socket {
 export type Reach = NetworkRequest | SocketRequest;
 
 const F_DUPFD_CLOEXEC = 1030;
+const MAX_REACHES = 32;
 const SWEEP_MS = 1000;
 /** The records of closed sockets are dropped once there are this many more than after the last time. */
 const MAX_STALE = 4096;
@@ -34,8 +36,8 @@ export class SocketBook {
   /** By a file's identity, an abstract name, or a TCP socket's inode. */
   private readonly servers = new Map<string, { inode?: bigint; role: Role }>();
   private readonly standIns = new Set<bigint>();
-  /** What each socket was allowed to reach. */
-  readonly reaches = new Map<bigint, Reach>();
+  /** All that each socket was allowed to reach: a later `connect` may have failed and left it as it was. */
+  readonly reaches = new Map<bigint, Reach[]>();
   private pruneAt = MAX_STALE;
   private lastSweep = 0;
 
@@ -66,7 +68,7 @@ export class SocketBook {
     const inode = this.inodeOf(call, number);
     const state = tcpSockets().find((row) => row.inode === inode)?.state;
     if (state === 'connecting') return -ERRNO.EALREADY;
-    return state || unixSocketExists(inode) ? -ERRNO.EISCONN : -ERRNO.ECONNREFUSED;
+    return state || unixSockets().includes(inode) ? -ERRNO.EISCONN : -ERRNO.ECONNREFUSED;
   }
 
   hold(inode: bigint, fd: number, pid: number, number: number): void {
@@ -117,9 +119,8 @@ export class SocketBook {
     for (const inode of this.standIns) if (!open.has(inode)) this.standIns.delete(inode);
     for (const [key, { inode }] of this.servers) if (inode !== undefined && !open.has(inode)) this.servers.delete(key);
     // A socket in flight between processes shows in no descriptor table, but it does in the kernel's.
-    for (const { inode } of tcpSockets()) open.set(inode, { pid: 0, number: 0 });
-    for (const [inode, { kind }] of this.reaches)
-      if (kind === 'network' && !open.has(inode)) this.reaches.delete(inode);
+    const known = new Set([...open.keys(), ...tcpSockets().map(({ inode }) => inode), ...unixSockets()]);
+    for (const inode of this.reaches.keys()) if (!known.has(inode)) this.reaches.delete(inode);
     this.pruneAt = this.reaches.size + this.standIns.size + this.servers.size + MAX_STALE;
   }
 
@@ -136,7 +137,7 @@ export class SocketBook {
 
   /** Once its socket has closed, an abstract name is free for anyone. */
   servesAbstract(name: string, caller: Role): boolean {
-    return this.serves(name, caller) && unixSocketExists(this.servers.get(name)?.inode ?? 0n);
+    return this.serves(name, caller) && unixSockets().includes(this.servers.get(name)?.inode ?? -1n);
   }
 
   noteStandIn(inode: bigint): void {
@@ -150,9 +151,12 @@ export class SocketBook {
 
   /** Returns whether that was known already, as it is when a parked `connect` is tried again. */
   noteReach(inode: bigint, reach: Reach): boolean {
-    const known = JSON.stringify(this.reaches.get(inode)) === JSON.stringify(reach);
     this.prune();
-    this.reaches.set(inode, reach);
-    return known;
+    const earlier = this.reaches.get(inode) ?? [];
+    if (earlier.some((one) => subjectKey(one) === subjectKey(reach))) return true;
+    // Past the limit, only a mode with the whole network keeps it.
+    if (earlier.length < MAX_REACHES) this.reaches.set(inode, [...earlier, reach]);
+    else earlier[MAX_REACHES] = { kind: 'network', role: 'command' };
+    return false;
   }
 }

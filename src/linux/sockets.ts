@@ -80,8 +80,9 @@ export function tcpSockets(): TcpSocket[] {
   }));
 }
 
-export function unixSocketExists(inode: bigint): boolean {
-  return table('unix').some((fields) => fields[6] === `${inode}`);
+/** Their inodes. A name with a line break makes rows that are no sockets. */
+export function unixSockets(): bigint[] {
+  return table('unix').flatMap(([, , , , , , inode = '']) => (/^\d+$/.test(inode) ? BigInt(inode) : []));
 }
 
 const DATA_OFFSET = 96;

@@ -92,10 +92,13 @@ describe.each(settings)('$name', (setting) => {
     const box = createSandbox(setting);
     const path = box.path('../outside.sock');
     const server = await streamServer(kind === 'unix' ? path : undefined);
-    box.rules(`[[allow]]\nsocket = "${path}"\nmodes = ["agent"]`);
+    await streamServer(box.path('../always.sock'));
+    box.rules(`[[allow]]\nsocket = "${path}"\nmodes = ["agent"]\n[[allow]]\nsocket = "${box.path('../always.sock')}"`);
     const hold = ({ sys, loopback, unixAddress }, to) => {
       const fd = sys('socket', to.length ? 1 : 2, 1, 0);
       sys('connect', fd, to.length ? unixAddress(to) : loopback(to), to.length ? to.length + 2 : 16);
+      // This fails, and must not make the broker forget the first.
+      sys('connect', fd, unixAddress('../always.sock'), 16);
       return () => sys('write', fd, 'x', 1);
     };
     const shell = await box.shell({ mode: 'agent' });

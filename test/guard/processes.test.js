@@ -64,6 +64,26 @@ describe.each(settings)('$name', (setting) => {
     expect(await probe(box, tryEach, { input })).toEqual(each(REACHES, true));
   });
 
+  test("a command can't write into the agent's pipes and unnamed files", async () => {
+    const box = createSandbox(setting);
+    const command = ({ sys, open, O, AT }) =>
+      process.argv.slice(2).flatMap((theirs) => {
+        const own = `/proc/self/fd/${open(theirs, O.O_PATH)}`;
+        const linked = sys('linkat', AT, own, AT, `${process.env.TMPDIR}/linked`, 0x400) === 0;
+        return [open(theirs, O.O_WRONLY) >= 0, open(own, O.O_WRONLY) >= 0, sys('truncate', own, 0) === 0, linked];
+      });
+    const agent = ({ sys, open, O, memory, require }, line) => {
+      const pipe = memory(8);
+      sys('pipe2', pipe, 0o2000000);
+      const held = [pipe.readInt32LE(4), open(process.env.TMPDIR, O.O_TMPFILE | O.O_RDWR | 0o2000000)];
+      const paths = held.map((fd) => `/proc/${process.pid}/fd/${fd}`);
+      return JSON.parse(require('node:child_process').execSync(`${line} ${paths.join(' ')}`));
+    };
+    const options = { input: probeLine(box, command), asAgent: true, env: { TMPDIR: box.home } };
+    expect(await probe(box, agent, { ...options, mode: 'plan' })).toEqual(Array(8).fill(false));
+    expect(await probe(box, agent, options)).toEqual([true, true, false, false, true, true, true, true]);
+  });
+
   test('calls that the guard could not follow are refused', async () => {
     const box = createSandbox(setting);
     expect(await probe(box, tryEach, { input: { ways: WAYS_ROUND }, mode: 'agent' })).toEqual(each(WAYS_ROUND, false));

@@ -45,7 +45,7 @@ test('the rest of the run goes on while a call waits, and a flip takes the quest
   const box = createSandbox();
   const term = await guardedShell(box);
   term.type('(until [ -e go ]; do sleep 0.05; done; touch meanwhile) & touch ~/outside; echo "status=$?."\r');
-  await term.waitFor('~/outside?');
+  await term.waitFor('write ~/outside?');
   box.write('go', '');
   await until(() => box.exists('meanwhile'));
   await box.planguard(['mode', 'plan']);

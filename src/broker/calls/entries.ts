@@ -17,7 +17,15 @@ import type { Broker, CallHandler } from '../broker.ts';
 import { type Call, Stop } from '../call.ts';
 import { makeChange } from '../change.ts';
 import { logCall, refuseAlways } from '../decide.ts';
-import { type Existing, isDots, mustExist, resolveDescriptor, resolvePath, type Target } from '../resolve.ts';
+import {
+  type Existing,
+  isDots,
+  mustExist,
+  mustHoldIfUnnamed,
+  resolveDescriptor,
+  resolvePath,
+  type Target,
+} from '../resolve.ts';
 import { judgeChange } from '../write-verdict.ts';
 
 /** Where a new entry would go. That it exists comes before any refusal, so `mkdir -p` works in every mode. */
@@ -93,6 +101,7 @@ function link(call: Call, broker: Broker, from: [number, number], to: [number, n
       : resolvePath(call, from[0], text, flags & AT_SYMLINK_FOLLOW ? 'follow' : 'no-follow'),
   );
   const { folder, name, path } = newEntry(call, to[0], call.text(to[1]));
+  mustHoldIfUnnamed(source);
   const result = makeChange(
     call,
     broker,

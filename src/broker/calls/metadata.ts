@@ -18,7 +18,7 @@ import type { WriteOperation } from '../../policy/types.ts';
 import type { Broker, CallHandler } from '../broker.ts';
 import { type Call, Park, Stop } from '../call.ts';
 import { makeChange } from '../change.ts';
-import { type Existing, mustExist, resolveDescriptor, resolvePath } from '../resolve.ts';
+import { type Existing, mustExist, mustHoldIfUnnamed, resolveDescriptor, resolvePath } from '../resolve.ts';
 
 /** How a call names its file, and the index of its first argument after that. */
 type Naming = (call: Call) => [file: Existing, next: number];
@@ -73,6 +73,7 @@ const chown: Action = (call, broker, target, next) =>
 const truncate: Action = (call, broker, target, next) => {
   if (isFolder(target.status)) return -ERRNO.EISDIR;
   if (typeOf(target.status) !== O.S_IFREG) return -ERRNO.EINVAL;
+  mustHoldIfUnnamed(target);
   return alter(call, broker, 'truncate', target, () => {
     // By path, a lease on the file would block the broker.
     const fd = reopen(target.file, O.O_WRONLY | O.O_NONBLOCK);

@@ -18,7 +18,15 @@ import type { Broker, CallHandler } from '../broker.ts';
 import { type Call, check, Park, Stop } from '../call.ts';
 import { makeChange } from '../change.ts';
 import { CURRENT_TERMINAL, TERMINAL_MAKER } from '../devices.ts';
-import { type Existing, isDots, mustExist, resolveLeniently, resolvePath, type Target } from '../resolve.ts';
+import {
+  type Existing,
+  isDots,
+  mustExist,
+  mustHoldIfUnnamed,
+  resolveLeniently,
+  resolvePath,
+  type Target,
+} from '../resolve.ts';
 
 const closesOnExec = (flags: number): boolean => (flags & O.O_CLOEXEC) !== 0;
 const has = (flags: number, bits: number): boolean => (flags & bits) === bits;
@@ -108,6 +116,7 @@ function open(call: Call, broker: Broker, dirfd: number, argument: number, flags
   }
   const { status } = existing;
   const isGivenStream = existing.folder < 0 && broker.devices.streams.has(identityOf(status));
+  if (!isGivenStream) mustHoldIfUnnamed(existing);
   const change = { operation: 'open', path: isGivenStream ? '' : existing.path, status, flags } as const;
   return makeChange(call, broker, [change], () => openExisting(call, broker, existing, flags));
 }
