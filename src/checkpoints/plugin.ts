@@ -20,6 +20,8 @@ export const checkpointsPlugin: PluginFactory = (host, store: Store | undefined)
   const surveyor = createSurveyor(host.policyInput, (folder) => recorder.noteRebuilt(folder));
   /** The answers for calls that waited, by thread. */
   const answers = new Map<number, { path: string | undefined; refused?: string }>();
+  /** Whether the present call found its path with no change under way. */
+  let wasSettled = false;
   let mode = host.policy.mode.name;
   let [calls, delay, isLookDue] = [0, 1, false];
 
@@ -102,6 +104,7 @@ export const checkpointsPlugin: PluginFactory = (host, store: Store | undefined)
   function beforeChange(caller: Caller, changes: Change[]): Objection | undefined {
     const change = changes[0] as Change;
     const path = surveyor.relative(change.path);
+    wasSettled = path !== undefined && !recorder.unsettled.has(path);
     if (changes.length === 1) {
       if (path === undefined) return undefined;
       const isPlain = change.other === undefined && (change.status?.links ?? 1) === 1;
@@ -128,9 +131,25 @@ export const checkpointsPlugin: PluginFactory = (host, store: Store | undefined)
     return saveSlowly(request, caller.pid, (refused) => answers.set(tid, { path, refused }));
   }
 
+  function afterChange(_: Caller, changes: Change[]): void {
+    const { operation, status, path: absolute } = changes.at(-1) as Change;
+    const path = surveyor.relative(absolute);
+    try {
+      if (operation === 'rename-to' || operation === 'link') recorder.stopCounting(recorder.closes.watched());
+      if (path === undefined || !recorder.unsettled.has(path)) return;
+      if (operation === 'open') recorder.closes.opened(path, absolute, wasSettled && (status?.links ?? 1) === 1);
+      else if (operation === 'unlink') recorder.stopCounting([path]);
+      // An edit by write-then-rename is over now, and the caller has not yet been told.
+      else if (operation === 'rename-to' && calls <= BURST) settle([path]);
+    } catch {
+      // The change is made, so a full disk must not fail it.
+    }
+  }
+
   checkpoint({ cause: 'start of the run', name: 'start' });
   return {
     beforeChange,
+    afterChange,
     // Here and not on the main thread's event, so that no change of the new mode comes before its checkpoint.
     policyChanged() {
       const { name, base } = host.policy.mode;

@@ -1,6 +1,7 @@
 // Keeps a run's store, on the broker's thread. A path is unsettled from a change until we have seen the state in
 // which the run left it: only against that state can a later edit be told to be someone else's.
 import { fstatSync, futimesSync, readFileSync, writeFileSync } from 'node:fs';
+import { CloseCounter } from './closes.ts';
 import { describe, hashOf, inspect, isIdentical, isUnedited, NONE, SMALL_FILE, type State } from './state.ts';
 import { type CheckpointRecord, capture, openLog, type Store, type StoreRecord, toLines } from './store.ts';
 import { withEntry } from './tree.ts';
@@ -22,6 +23,7 @@ export class Recorder {
   readonly unsettled = new Map<string, Unsettled>();
   /** Copies that the main thread made, or gave up on, for a call that is waiting. */
   readonly ready = new Map<string, State>();
+  readonly closes = new CloseCounter();
   private readonly log: number;
   private readonly saved = new Set<string>();
   private readonly left = new Map<string, State>();
@@ -73,15 +75,22 @@ export class Recorder {
     this.foreign.add(path);
   }
 
+  private noteForeign(path: string): void {
+    this.write({ t: 'foreign', path });
+    this.foreign.add(path);
+    this.saved.delete(path);
+  }
+
+  /** For when a path stops naming the file whose closes are counted. */
+  stopCounting(paths: string[]): void {
+    for (const path of paths) if (this.closes.finish(path)) this.noteForeign(path);
+  }
+
   /** The run is about to change a path that it had finished with. Has someone else been at it? */
   reopen(path: string, pid: number): void {
     const left = this.left.get(path);
     if (!left) return;
-    if (!isUnedited(left, inspect(this.store.root, path, { hashed: left.hash !== undefined }))) {
-      this.write({ t: 'foreign', path });
-      this.foreign.add(path);
-      this.saved.delete(path);
-    }
+    if (!isUnedited(left, inspect(this.store.root, path, { hashed: left.hash !== undefined }))) this.noteForeign(path);
     this.write({ t: 'again', path });
     this.left.delete(path);
     this.unsettled.set(path, { pid, isNew: false });
@@ -166,6 +175,7 @@ export class Recorder {
 
   /** Takes a state as the one that the run left. */
   adopt(path: string, state: State): void {
+    this.stopCounting([path]);
     this.unsettled.delete(path);
     this.left.set(path, state);
   }

@@ -1,3 +1,4 @@
+import { once } from 'node:events';
 import * as fs from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
@@ -93,6 +94,22 @@ describe("the user's edits", () => {
       'run\nuser\nrun\n',
     ]);
     expect(['before', 'alone', 'saved'].map(box.read)).toEqual(['user\n', '', '']);
+  });
+
+  test("are conflicts even right after the run's own", async () => {
+    const lines = { appended: 'echo run >> appended', replaced: 'sed -i s/old/run/ replaced', made: 'echo run > made' };
+    const box = createSandbox({ files: { appended: 'old\n', replaced: 'old\n' } });
+    const shell = await box.shell({ mode: 'agent' });
+    for (const [path, line] of Object.entries(lines)) {
+      // The exec waits for the broker to close its own descriptor.
+      shell.stdin.write(`${line}; /bin/echo\n`);
+      await once(shell.stdout, 'data');
+      fs.appendFileSync(box.path(path), 'user\n');
+    }
+    await shell.send('exec 3>held; echo run >&3; /bin/true');
+    fs.appendFileSync(box.path('held'), 'user\n');
+    await shell.send('cat held; exec 3>&-');
+    expect(await rewind(box)).toMatch(/Nothing to rewind.*left 4 conflicts alone/);
   });
 
   test('to a file that the run opened and did not change are no concern', async () => {
