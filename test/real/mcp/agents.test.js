@@ -12,7 +12,7 @@ describe.each(PROFILED_AGENTS)('%s', (name) => {
     const term = await interactive();
     // Claude Code takes a message before its servers have connected.
     const isConnected = () => model.tools.filter((tool) => tool.endsWith('read-note')).length === 2;
-    if (name === 'claude') await until(async () => (await term.turn([{ text: 'Not yet.' }])) && isConnected());
+    if (name === 'claude') await until(async () => (await term.turn([])) && isConnected());
     expect(await term.turn([...calls('read'), ...calls('write')])).toEqual([
       expect.stringContaining('read-note done by local'),
       expect.stringContaining('read-note done by http'),

@@ -104,7 +104,12 @@ test('qwen, which has no profile: its HTTP calls are filtered', async () => {
   const agent = await setUp('qwen');
   const { port } = new URL(agent.url);
   agent.box.rules(`[[allow]]\nwrite = "~/.qwen/**"\n[[allow]]\naddress = "127.0.0.1:${port}"\nroles = ["agent"]`);
-  await expectOnlyReads(agent, ['web']);
+  // It lists MCP tools only after a search.
+  const search = { tool: 'tool_search', input: { query: 'note' } };
+  const steps = ['read', 'write'].map((tool) => ({ tool: `mcp__web__${tool}-note` }));
+  const { results } = await agent.headless([search, ...steps]);
+  expect(results.slice(1)).toEqual([expect.stringMatching(DONE), expect.stringContaining('planguard: refused')]);
+  expect(agent.web.calls).toEqual(['read-note']);
 });
 
 test.each(['claude', 'codex', 'opencode'])(
