@@ -88,7 +88,14 @@ async function turnDown(desk: Desk, status: Draft['status'], by: string): Promis
   const latest = latestPlan(desk.id, state);
   const withdrawn = !('status' in latest);
   if (withdrawn) await putInForce(desk, undefined, desk.live?.mode === 'build' ? 'plan' : undefined, by);
-  state.draft = { ...latest, status };
+  const {
+    output: _output,
+    widened: _widened,
+    verification: _result,
+    suspended: _suspended,
+    ...content
+  } = latest as ApprovedPlan;
+  state.draft = { ...content, status };
   state.shown = undefined;
   return { plan: state.draft, withdrawn };
 }

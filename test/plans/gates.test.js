@@ -126,6 +126,15 @@ test('the user can widen the scope after a failed verification', async () => {
   expect(await succeeds(shell, 'echo x > src/new.js')).toBe(true);
 });
 
+test('a plan that failed and was rejected can be approved again', async () => {
+  const box = createProject();
+  await building(box, {}, { flags: ['--gated'] });
+  await box.planguard(['plan', 'verify']);
+  await box.plan('reject');
+  await box.plan('approve', '--yes');
+  expect([await box.mode(), (await box.planJson()).status]).toEqual(['build', 'approved']);
+});
+
 test('an agent’s own read counts, unless it is part of the edit or of a search', async () => {
   const box = createProject(Object.fromEntries([...'cdefghijk'].map((name) => [`src/${name}.js`, ''])));
   const script = `${writesPlan()}; echo ready; read -r
