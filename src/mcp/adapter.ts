@@ -18,6 +18,7 @@ export interface Lookup {
 export type Condition =
   | (Lookup & { is?: string | boolean })
   | { exists: string[] }
+  | { unreadable: string[] }
   | { argument: string[]; lacks?: string }
   | { variable: string[] }
   | { headless: true };

@@ -67,7 +67,7 @@ function entriesOf(folder: string): string[] {
 }
 
 export interface Reader {
-  /** `{cwd}`, `{project}`, `{folder}` (from the project's top down to cwd) and `{above}` (from the root down). */
+  /** `{cwd}`, `{project}`, `{folder}` (from the project's top down to cwd), `{outer}` (those before), `{above}` (both). */
   places: Bindings;
   documents(names: string[], bindings: Bindings): { path: string; document: unknown }[];
   find(lookup: Lookup, bindings?: Bindings): Found[];
@@ -79,7 +79,13 @@ export function createReader(adapter: Adapter, situation: Situation): Reader {
   const { cwd, workspace, repository, variables } = situation;
   const above = ancestors(cwd);
   const folder = above.slice(above.includes(workspace) ? above.indexOf(workspace) : -1);
-  const places = { cwd: [cwd], above, folder, project: [repository ?? [], folder[0] as string, cwd].flat() };
+  const places = {
+    cwd: [cwd],
+    above,
+    folder,
+    outer: above.slice(0, -folder.length),
+    project: [repository ?? [], folder[0] as string, cwd].flat(),
+  };
   const cache = new Map<string, unknown>();
 
   function pathsOf(template: string, bindings: Bindings): string[] {
@@ -100,6 +106,11 @@ export function createReader(adapter: Adapter, situation: Situation): Reader {
   function isMet(condition: Condition, bindings: Bindings): boolean {
     if ('headless' in condition) return situation.headless;
     if ('exists' in condition) return filesOf(condition.exists, bindings).some(existsSync);
+    if ('unreadable' in condition) {
+      return reader
+        .documents(condition.unreadable, bindings)
+        .some(({ path, document }) => !document && existsSync(path));
+    }
     if ('variable' in condition) return condition.variable.some((name) => /^(1|true)$/i.test(variables[name] ?? ''));
     if ('argument' in condition) {
       const { argument, lacks } = condition;

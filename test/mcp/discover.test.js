@@ -14,7 +14,7 @@ import { createReader } from '../../src/mcp/lookup.ts';
 import { createSandbox } from '../support/sandbox.js';
 
 /** `files` has paths from the workspace, or from home after `~/`. In an object, "WS" stands for the workspace. */
-function discover(agent, files, { args = [], env = {}, cwd = '.', box = createSandbox() } = {}) {
+function read(agent, files, { args = [], env = {}, cwd = '.', box = createSandbox() } = {}) {
   for (const [path, content] of Object.entries(files)) {
     const text = typeof content === 'string' ? content : JSON.stringify(content);
     box.write(path.replace(/^~/, box.home), text.replaceAll('WS', box.workspace).replaceAll('HOME', box.home));
@@ -29,8 +29,10 @@ function discover(agent, files, { args = [], env = {}, cwd = '.', box = createSa
     arguments: parseArguments(args, parse(readFileSync(`rules/agents/${agent}.toml`, 'utf8'))),
     headless: false,
   };
-  return discoverServers(adapter, createReader(adapter, situation), situation);
+  return [adapter, createReader(adapter, situation), situation];
 }
+
+const discover = (...given) => discoverServers(...read(...given));
 
 const commands = (servers) => Object.fromEntries(servers.map(({ name, argv, url }) => [name, url ?? argv.join(' ')]));
 const servers = (entries) => ({
@@ -129,6 +131,15 @@ describe('opencode', () => {
       '~/.config/opencode/key': 'k\n',
     });
     expect(endpointOf(server, { PORT: '7' })).toEqual({ url: 'http://localhost:7', headers: { K: 'k' } });
+  });
+
+  test.each([
+    ['nothing out of sight', { 'opencode.json': { mcp: {} } }, false],
+    ['a variable outside a string', { 'opencode.json': '{"mcp":{"a":{"enabled":{env:ON}}}}' }, true],
+    ['a file above the project', { '../opencode.json': { mcp: {} } }, true],
+    ['a login to an organisation', { '~/.local/share/opencode/auth.json': { x: { type: 'wellknown' } } }, true],
+  ])('whether it needs the plugin: %s', (_, files, expected) => {
+    expect(read('opencode', files)[1].holds('plugin_needed')).toBe(expected);
   });
 
   test('a FIFO or a broken file is passed over', () => {

@@ -33,6 +33,15 @@ describe('the verdict', () => {
     ]);
   });
 
+  test('a burst of calls each get their own', async () => {
+    const client = await connect(proxyInRun(createSandbox(), ['--', ...NOTES]));
+    const tools = Array.from({ length: 200 }, (_, index) => (index % 3 ? 'read-note' : 'write-note'));
+    const texts = await Promise.all(tools.map((tool) => client.text(tool)));
+    expect(texts.map((text) => /read-note done|refused.*write-note/.test(text) && /\w+-note/.exec(text)[0])).toEqual(
+      tools,
+    );
+  });
+
   test('rules override the annotations both ways', async () => {
     const box = createSandbox();
     box.rules('[[allow]]\nmcp = "mcp-server/write-*"\n[[deny]]\nmcp = "*/read-note"\nreason = "Notes are private."');
