@@ -13,6 +13,8 @@ export interface ChannelRequest {
   payload: unknown;
   /** The name of a file that the caller made in the run's folder, which nothing inside a run can do. */
   proof?: string;
+  /** Leaves the connection open for another request, to be sent after the reply. */
+  keep?: boolean;
 }
 
 export type ChannelReply = { result: unknown } | { error: string; exitStatus?: number };

@@ -30,16 +30,32 @@ async function replyTo(
 function serveOne(socket: Socket, handlers: Map<string, Handler>, gate: Gate): void {
   const closed = new AbortController();
   const chunks: Buffer[] = [];
-  const send = (reply: ChannelReply): void => void socket.end(`${JSON.stringify(reply)}\n`);
-  socket.on('error', () => {}).on('close', () => closed.abort());
-  socket.on('data', function collect(chunk: Buffer) {
+  let start = 0;
+  let keep = false;
+  const admit: Gate = (request) => {
+    keep = request.keep === true;
+    gate(request);
+  };
+
+  function send(reply: ChannelReply): void {
+    const line = `${JSON.stringify(reply)}\n`;
+    // The next request is read only once this reply is out, so unread replies never pile up.
+    if (keep) socket.write(line, () => socket.on('data', collect));
+    else socket.end(line);
+  }
+
+  function collect(chunk: Buffer): void {
+    if (chunks.length === 0) [start, keep] = [socket.bytesRead - chunk.length, false];
     chunks.push(chunk);
-    const isTooLong = socket.bytesRead > MAX_REQUEST_BYTES;
+    const isTooLong = socket.bytesRead - start > MAX_REQUEST_BYTES;
     if (!isTooLong && !chunk.includes(NEWLINE)) return;
     socket.off('data', collect);
     if (isTooLong) send({ error: 'the request is larger than 4 MB. Send less.' });
-    else void replyTo(Buffer.concat(chunks).toString(), handlers, gate, closed.signal).then(send);
-  });
+    else void replyTo(Buffer.concat(chunks.splice(0)).toString(), handlers, admit, closed.signal).then(send);
+  }
+
+  socket.on('error', () => {}).on('close', () => closed.abort());
+  socket.on('data', collect);
 }
 
 /** The socket exists when this returns. `gate` throws to refuse a request. */
