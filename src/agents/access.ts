@@ -97,6 +97,7 @@ export function codeOf({ code = {}, settings = [], state }: Profile, places: Pla
     paths: expandAll(code.paths, places),
     bookkeeping: expandAll(code.bookkeeping, places),
     perSession: expandAll(code.per_session, places),
+    byHelpers: expandAll(code.by_helpers, places),
     frozen: expandAll(code.frozen, places),
     settings: settings.flatMap(({ files, code }) => filesOf(files, places).map((file) => ({ file, keys: code }))),
   };

@@ -3,8 +3,9 @@ import { rmSync } from 'node:fs';
 import type { Caller, Change, Objection, PluginHost, Substitute } from '../broker/plugin.ts';
 import { isFolder, O, typeOf } from '../linux/files.ts';
 import { fsPath } from '../linux/names.ts';
-import { isWithin } from '../policy/paths.ts';
-import type { Verdict, WriteOperation } from '../policy/types.ts';
+import { isBelow, isWithin } from '../policy/paths.ts';
+import { fixedPartOf } from '../policy/rule-paths.ts';
+import type { Role, Verdict, WriteOperation } from '../policy/types.ts';
 import { type CodeMap, type CodePlace, mapCode } from './code-map.ts';
 import type { AgentsConfig, CodeAnswer, CodeQuestion } from './config.ts';
 import { readRegularFile } from './documents.ts';
@@ -23,6 +24,7 @@ const HARMLESS = new Set<WriteOperation>(['mkdir', 'rmdir', 'times', 'chown', 'x
 const REMOVING = new Set<WriteOperation>(['unlink', 'rename-from']);
 /** An answer also covers the retries and the rename that follow. */
 const ANSWER_MS = 10_000;
+const RENAME_EXCHANGE = 2;
 
 export class CodeGuard {
   readonly held: HeldWrites;
@@ -54,11 +56,11 @@ export class CodeGuard {
     this.map = undefined;
   }
 
-  beforeChange(changes: Change[]): Objection | undefined {
+  beforeChange({ role }: Caller, changes: Change[]): Objection | undefined {
     this.held.settle();
     this.checked = undefined;
     for (const change of changes) {
-      const objection = HARMLESS.has(change.operation) ? undefined : this.review(change, changes);
+      const objection = HARMLESS.has(change.operation) ? undefined : this.review(change, changes, role);
       if (objection) return objection;
     }
     return undefined;
@@ -74,7 +76,7 @@ export class CodeGuard {
     return { value: 0 };
   }
 
-  private review(change: Change, changes: Change[]): Objection | undefined {
+  private review(change: Change, changes: Change[], role: Role): Objection | undefined {
     const { path, operation, other, flags = 0 } = change;
     const source = changes[0] as Change;
     const isRename = changes.length === 2;
@@ -91,14 +93,14 @@ export class CodeGuard {
     if (settings && !movesTree) return this.reviewSettings(settings.file, change, changes);
     if (here.some(({ kind }) => kind === 'bookkeeping') && !movesTree) return undefined;
 
-    const place = here.find((one) => 'glob' in one);
+    const { workspace } = this.host.policyInput.places;
+    // A workspace that lies in such a folder is the user's choice, and its mode decides.
+    const isAround = (glob: string) => isWithin(path, workspace) && isBelow(workspace, fixedPartOf(glob));
+    const place = here.filter((one) => 'glob' in one).find(({ glob }) => !isAround(glob));
+    if (place?.kind === 'by-helpers' && (role === 'helper' || isRemoval)) return undefined;
     if (place?.kind === 'frozen') return { ...REFUSED, quiet: true };
     if (place?.kind === 'per-session' && this.isOwnSessionFile(change, isRemoval)) return undefined;
-    if (
-      isRemoval &&
-      isWithin(path, this.host.policyInput.places.workspace) &&
-      !here.some(({ kind }) => kind === 'root')
-    ) {
+    if (isRemoval && isWithin(path, workspace) && !here.some(({ kind }) => kind === 'root')) {
       for (const below of places.findBelow(path)) if (below.kind === 'settings') below.file.current();
       return undefined;
     }
@@ -109,7 +111,7 @@ export class CodeGuard {
     }
     const isAbove =
       (movesTree || operation === 'link') &&
-      (here.length > 0 || !places.findThrough(path)[Symbol.iterator]().next().done);
+      (here.some((one) => !('glob' in one)) || !places.findThrough(path)[Symbol.iterator]().next().done);
     if (!isAbove || (isRemoval && !isFolder(change.status))) return undefined;
     const objection = this.consent({
       path,
@@ -170,8 +172,6 @@ export class CodeGuard {
     return wait;
   }
 }
-
-const RENAME_EXCHANGE = 2;
 
 function holdsCode({ kind }: CodePlace): boolean {
   return kind !== 'bookkeeping' && kind !== 'root';

@@ -13,7 +13,7 @@ import { SettingsFile } from './settings-file.ts';
 
 export type CodePlace =
   | { kind: 'settings'; file: SettingsFile }
-  | { kind: 'code' | 'per-session' | 'frozen'; glob: string }
+  | { kind: 'code' | 'per-session' | 'by-helpers' | 'frozen'; glob: string }
   | { kind: 'bookkeeping' }
   /** The top of the agent's state, which a link could lead anywhere at the next start. */
   | { kind: 'root' };
@@ -33,8 +33,13 @@ export function mapCode(configs: CodeConfig[], { home, workspace }: Places, file
   const map: CodeMap = { places: new PathMap(), scripts: new Set() };
   const withReal = (glob: string) => withRealGlob(glob, resolveExisting);
   for (const config of configs) {
-    const kinds = { code: config.paths, 'per-session': config.perSession, frozen: config.frozen };
-    for (const kind of ['code', 'per-session', 'frozen'] as const) {
+    const kinds = {
+      code: config.paths,
+      'per-session': config.perSession,
+      'by-helpers': config.byHelpers,
+      frozen: config.frozen,
+    };
+    for (const kind of ['code', 'per-session', 'by-helpers', 'frozen'] as const) {
       for (const glob of kinds[kind]) for (const one of withReal(glob)) map.places.add(one, { kind, glob: one });
     }
     for (const glob of config.bookkeeping)

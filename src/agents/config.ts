@@ -9,6 +9,8 @@ export interface CodeConfig {
   bookkeeping: string[];
   /** Each session writes its own scripts here, and may not change another's. */
   perSession: string[];
+  /** The config of a private git folder: its helpers write it, and a file tool may not. */
+  byHelpers: string[];
   /** Refused without a question. */
   frozen: string[];
   settings: { file: string; keys: string[] }[];

@@ -28,7 +28,7 @@ export const agentsPlugin: PluginFactory = (host, config: AgentsConfig | undefin
       }
       return desktop.reviewExec(caller, exec, verdict);
     },
-    beforeChange: (_caller, changes) => guard.beforeChange(changes),
+    beforeChange: (caller, changes) => guard.beforeChange(caller, changes),
     takeOver: (caller, changes) => guard.takeOver(caller, changes),
     finish: () => guard.held.finish(),
     services: {

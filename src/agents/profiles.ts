@@ -23,6 +23,8 @@ function extend(base: Profile, own: Profile): Profile {
   const { prompt = base.arguments?.prompt, resume = base.arguments?.resume } = own.arguments ?? {};
   return {
     ...merged,
+    // The shipped profile at the root, by which other features know the agent.
+    extends: base.extends ?? own.extends,
     commands: own.name === base.name ? merged.commands : own.commands,
     arguments: { ...merged.arguments, prompt, resume },
     headless: { ...base.headless, ...own.headless },

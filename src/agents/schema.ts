@@ -116,7 +116,7 @@ export const profileSchema = z.strictObject({
     env: texts,
   }),
 
-  code: section({ paths: words, bookkeeping: words, per_session: words, frozen: words }),
+  code: section({ paths: words, bookkeeping: words, per_session: words, by_helpers: words, frozen: words }),
   settings: z.optional(z.array(z.strictObject({ files: z.array(z.string()), code: z.array(z.string()), urls: words }))),
 });
 

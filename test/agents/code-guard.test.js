@@ -1,5 +1,6 @@
 // The stand-in is named `claude`, so the shipped profile applies.
 import { symlinkSync } from 'node:fs';
+import { dirname } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { createSandbox, until, users } from '../support/sandbox.js';
 import { KEYS, planguardInTerminal } from '../support/terminal.js';
@@ -141,4 +142,29 @@ test("a script that the user's settings name runs in plan mode; another beside i
   const box = setUp(`process.stdout.write(run('sh', '-c', '~/.claude/notify.sh; ~/.claude/other.sh'));`);
   box.write('../home/.claude/other.sh', '#!/bin/sh\necho other\n', 0o755);
   expect((await box.planguard(['--', 'claude'])).stdout).toMatch(/^notified\nplanguard: refused to run/);
+});
+
+test("opencode's git sets up its private folder, whose config its file tool can't change", async () => {
+  const box = createSandbox();
+  const config = '../home/.local/share/opencode/snapshot/a/b/config';
+  installAgent(
+    box,
+    'opencode',
+    `run('git', 'init', '--bare', '${dirname(box.path(config))}'); console.log(attempt(() => fs.appendFileSync('${config}', '# x')));`,
+  );
+  expect((await box.planguard(['--', 'opencode'])).stdout).toBe('EROFS\n');
+  expect(box.read(config)).toContain('bare = true');
+  expect((await box.run(['opencode'])).stdout).toBe('ok\n');
+});
+
+test("of the worktrees in Codex's folder, only the workspace can be written, and only in agent mode", async () => {
+  const box = createSandbox();
+  const [cwd] = ['mine', 'other'].map((name) => dirname(box.write(`../home/.codex/worktrees/${name}/a`, '')));
+  installAgent(
+    box,
+    'codex',
+    `console.log(attempt(() => fs.symlinkSync('a', 'link')), ...['a', '../other/a'].map((path) => attempt(() => fs.writeFileSync(path, 'x'))));`,
+  );
+  expect((await box.planguard(['--', 'codex'], { cwd })).stdout).toBe('EROFS EROFS EROFS\n');
+  expect((await box.planguard(['--mode', 'agent', '--', 'codex'], { cwd })).stdout).toBe('ok ok EROFS\n');
 });
