@@ -1,9 +1,20 @@
 // A network namespace that has only loopback. Real agents call home even with telemetry off.
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
+import { readdirSync, readlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { onTestFinished } from 'vitest';
 import { isRoot } from '../../support/sandbox.js';
+
+function endProcessesIn(namespace) {
+  for (const pid of readdirSync('/proc').filter(Number)) {
+    try {
+      if (readlinkSync(`/proc/${pid}/ns/net`) === namespace) process.kill(Number(pid), 'SIGKILL');
+    } catch {
+      // It has ended, or is another user's.
+    }
+  }
+}
 
 /**
  * Moves a sandbox into a new namespace: from now on, all that it starts runs there. Servers can be programs
@@ -21,6 +32,11 @@ export async function isolate(box) {
   await new Promise((resolve, reject) => {
     holder.once('message', resolve).once('exit', () => reject(new Error("can't make a network namespace")));
   });
+
+  // An unguarded agent leaves daemons behind. Only what this test started can be in its namespace.
+  const namespace = readlinkSync(`/proc/${holder.pid}/ns/net`);
+  if (namespace === readlinkSync('/proc/self/ns/net')) throw new Error('the network namespace is not a new one');
+  onTestFinished(() => endProcessesIn(namespace));
 
   // nsenter needs root to enter, and drops to the sandbox's user itself.
   const { uid, gid } = box.identity;
