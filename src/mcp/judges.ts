@@ -6,6 +6,7 @@ import { isLive, listRuns, type RunInfo, readRunInfo } from '../runtime/runs.ts'
 import { findWorkspace } from '../runtime/workspace.ts';
 import { plainLine } from '../text/plain.ts';
 import { type ConfiguredServer, nameOf, type Sighting } from './expand.ts';
+import { callOnKeptLine } from './kept-line.ts';
 import type { Judge } from './messages.ts';
 
 const RUNNERS = /^(node|npx|npm|pnpm|pnpx|yarn|bunx?|deno|uvx?|pipx|python[\d.]*|env|run|exec|dlx|tool|docker|podman)$/;
@@ -35,7 +36,7 @@ export function judgeInside(server: () => string | Promise<string>): Judge {
   return async (call, signal) => {
     try {
       const payload = { server: await server(), ...call };
-      return (await callFromInside<{ refusal?: string }>('mcp.judge', payload, signal)).refusal;
+      return (await callOnKeptLine<{ refusal?: string }>('mcp.judge', payload, signal)).refusal;
     } catch (error) {
       return cannotTell(call.tool, error);
     }
