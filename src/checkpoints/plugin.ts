@@ -1,16 +1,11 @@
 import type { Caller, Change, Objection, PluginFactory } from '../broker/plugin.ts';
 import { codeOf, messageOf } from '../runtime/failure.ts';
+import { createLooks } from './looks.ts';
 import { createSurveyor, type Reach } from './reach.ts';
 import { Recorder } from './recorder.ts';
 import type { SaveRequest, SaveResult } from './slow-save.ts';
 import type { State } from './state.ts';
 import type { CheckpointRecord, Store } from './store.ts';
-
-/** More calls than this between two looks is a burst, whose new files can wait until it is over. */
-const BURST = 16;
-const BURST_DELAY = 20;
-const BATCH = 256;
-const LONGEST_DELAY = 250;
 
 export type CheckpointRequest = Pick<CheckpointRecord, 'cause' | 'name'>;
 
@@ -23,35 +18,12 @@ export const checkpointsPlugin: PluginFactory = (host, store: Store | undefined)
   /** Whether the present call found its path with no change under way. */
   let wasSettled = false;
   let mode = host.policy.mode.name;
-  let [calls, delay, isLookDue] = [0, 1, false];
+  const looks = createLooks(recorder, settle, () => host.tell('checkpoints.changed', undefined));
 
   function settle(paths: string[] = [...recorder.unsettled.keys()]): void {
     recorder.settle(paths, (path, state) => {
       if (state.shared) surveyor.aliases.add(state.inode as string, path);
     });
-  }
-
-  function askForLook(): void {
-    calls++;
-    if (isLookDue) return;
-    isLookDue = true;
-    host.tell('checkpoints.changed', undefined);
-  }
-
-  /** Returns the milliseconds until the next look, if one is needed. */
-  function look(): number | undefined {
-    const inBurst = calls > BURST;
-    delay = calls > 0 ? 1 : Math.min(delay * 2, LONGEST_DELAY);
-    const due: string[] = [];
-    for (const [path, { isNew }] of recorder.unsettled) if (!(inBurst && isNew) && due.length < BATCH) due.push(path);
-    const before = recorder.unsettled.size;
-    settle(due);
-    recorder.postpone(due);
-    calls = 0;
-    isLookDue = inBurst;
-    if (inBurst) return BURST_DELAY;
-    if (recorder.unsettled.size < before) delay = 1;
-    return recorder.unsettled.size > 0 ? delay : undefined;
   }
 
   function saveSlowly(request: SaveRequest, pid: number, then: (refused?: string) => void): Objection {
@@ -67,7 +39,7 @@ export const checkpointsPlugin: PluginFactory = (host, store: Store | undefined)
   /** A file that is open for writing changes with no further call, so it is saved with the checkpoint. */
   function saveOpenFiles(): void {
     const open = [...recorder.unsettled];
-    const save = () => open.flatMap(([path, { pid }]) => recorder.save([path], pid));
+    const save = () => open.flatMap(([path, pid]) => recorder.save([path], pid));
     const paths = save();
     if (paths.length === 0) return;
     saveSlowly({ paths, unstoppable: true }, 0, () => {
@@ -76,7 +48,7 @@ export const checkpointsPlugin: PluginFactory = (host, store: Store | undefined)
       } catch {
         recorder.waive(paths, 0);
       }
-      askForLook();
+      looks.noteCall();
     });
   }
 
@@ -101,15 +73,32 @@ export const checkpointsPlugin: PluginFactory = (host, store: Store | undefined)
     return slow;
   }
 
+  /** The usual calls, which name one path and need no look at the tree. */
+  function recordPlain(path: string, { operation, status }: Change, pid: number): boolean {
+    if (recorder.isUnderway(path)) return true;
+    if (status || operation !== 'open' || !surveyor.isPlainFile(path)) return false;
+    try {
+      recorder.saveAbsence(path, pid);
+      return true;
+    } catch {
+      return false;
+    }
+  }
+
   function beforeChange(caller: Caller, changes: Change[]): Objection | undefined {
     const change = changes[0] as Change;
     const path = surveyor.relative(change.path);
-    wasSettled = path !== undefined && !recorder.unsettled.has(path);
+    wasSettled = change.operation === 'open' && path !== undefined && !recorder.unsettled.has(path);
     if (changes.length === 1) {
       if (path === undefined) return undefined;
       const isPlain = change.other === undefined && (change.status?.links ?? 1) === 1;
-      if (isPlain && recorder.isUnderway(path)) return void askForLook();
+      if (isPlain && recordPlain(path, change, caller.pid)) return void looks.noteCall();
     }
+    return recordFully(caller, changes, path);
+  }
+
+  function recordFully(caller: Caller, changes: Change[], path: string | undefined): Objection | undefined {
+    const change = changes[0] as Change;
     const answer = answers.get(caller.tid);
     answers.delete(caller.tid);
     if (answer?.refused && answer.path === path)
@@ -120,7 +109,7 @@ export const checkpointsPlugin: PluginFactory = (host, store: Store | undefined)
       const reach = surveyor.reachOf(caller, changes);
       request = { paths: [...reach.absent, ...reach.present] };
       request = { paths: record(reach, caller.pid) };
-      if (recorder.unsettled.size > 0) askForLook();
+      if (recorder.unsettled.size > 0) looks.noteCall();
     } catch (error) {
       // The user has just said to go ahead without.
       if (answer?.path === path && answer && recorder.areSaved(request.paths)) return undefined;
@@ -132,15 +121,16 @@ export const checkpointsPlugin: PluginFactory = (host, store: Store | undefined)
   }
 
   function afterChange(_: Caller, changes: Change[]): void {
-    const { operation, status, path: absolute } = changes.at(-1) as Change;
+    const { operation, status, path: absolute } = changes[changes.length - 1] as Change;
+    if (operation === 'times' || operation === 'chmod' || operation === 'chown') return;
     const path = surveyor.relative(absolute);
     try {
       if (operation === 'rename-to' || operation === 'link') recorder.stopCounting(recorder.closes.watched());
       if (path === undefined || !recorder.unsettled.has(path)) return;
       if (operation === 'open') recorder.closes.opened(path, absolute, wasSettled && (status?.links ?? 1) === 1);
-      else if (operation === 'unlink') recorder.stopCounting([path]);
+      else if (operation === 'unlink') recorder.settleAbsence(path);
       // An edit by write-then-rename is over now, and the caller has not yet been told.
-      else if (operation === 'rename-to' && calls <= BURST) settle([path]);
+      else if (operation === 'rename-to' && !looks.inBurst()) settle([path]);
     } catch {
       // The change is made, so a full disk must not fail it.
     }
@@ -162,10 +152,8 @@ export const checkpointsPlugin: PluginFactory = (host, store: Store | undefined)
       }
     },
     finish() {
-      // For the rest of a burst's new files, the time of the end tells the run's writes from later ones.
-      const paths = [...recorder.unsettled].filter(([, { isNew }], index) => !isNew || index < BATCH);
       try {
-        if (paths.length > 0) settle(paths.map(([path]) => path));
+        looks.finish();
         recorder.end();
       } catch {
         // On a full disk the store reads like that of a killed run.
@@ -173,7 +161,7 @@ export const checkpointsPlugin: PluginFactory = (host, store: Store | undefined)
     },
     services: {
       'checkpoints.take': checkpoint,
-      'checkpoints.look': look,
+      'checkpoints.look': looks.look,
       'checkpoints.settle': () => settle(),
       'checkpoints.rewound'(states: [string, State][]) {
         for (const [path, state] of states) recorder.adopt(path, state);

@@ -22,6 +22,8 @@ export interface Surveyor {
   aliases: Aliases;
   /** The path within the workspace; undefined for one outside. */
   relative(path: string): string | undefined;
+  /** Whether a file at this path is saved, whoever changes it and how. */
+  isPlainFile(path: string): boolean;
   reachOf(caller: Caller, changes: Change[]): Reach;
   /** Forgets what may have changed since the last checkpoint. */
   refresh(): void;
@@ -91,6 +93,7 @@ export function createSurveyor(input: PolicyInput, onRebuilt: (folder: string) =
   return {
     aliases,
     relative,
+    isPlainFile: (path) => isOrdinary(path, false),
     reachOf(caller, changes) {
       const reach: Reach = { present: [], absent: [], moves: [] };
       const movesFolder = changes.some(({ operation, status }) => operation === 'rename-from' && isFolder(status));

@@ -1,9 +1,9 @@
 // Keeps a run's store, on the broker's thread. A path is unsettled from a change until we have seen the state in
 // which the run left it: only against that state can a later edit be told to be someone else's.
-import { fstatSync, futimesSync, readFileSync, writeFileSync } from 'node:fs';
+import { type BigIntStats, fstatSync, futimesSync, readFileSync, writeSync } from 'node:fs';
 import { CloseCounter } from './closes.ts';
 import { describe, hashOf, inspect, isIdentical, isUnedited, NONE, SMALL_FILE, type State } from './state.ts';
-import { type CheckpointRecord, capture, openLog, type Store, type StoreRecord, toLines } from './store.ts';
+import { type CheckpointRecord, openLog, type Store, type StoreRecord, saveFrom, toLines } from './store.ts';
 import { withEntry } from './tree.ts';
 import { isOpenForWriting } from './writers.ts';
 
@@ -11,16 +11,14 @@ import { isOpenForWriting } from './writers.ts';
 const MOST_BYTES = 4 * SMALL_FILE;
 const MOST_FILES = 64;
 
-interface Unsettled {
-  pid: number;
-  isNew: boolean;
-}
-
 export class Recorder {
   readonly store: Store;
   /** How many checkpoints there have been. */
   epoch = 0;
-  readonly unsettled = new Map<string, Unsettled>();
+  /** With the process that last opened each. */
+  readonly unsettled = new Map<string, number>();
+  /** The unsettled paths that were there before. */
+  readonly edited = new Set<string>();
   /** Copies that the main thread made, or gave up on, for a call that is waiting. */
   readonly ready = new Map<string, State>();
   readonly closes = new CloseCounter();
@@ -39,10 +37,11 @@ export class Recorder {
   }
 
   /** Written at once, ahead of the change, so that a killed supervisor loses nothing. */
-  private write(...records: StoreRecord[]): void {
-    const text = (this.isTorn ? '\n' : '') + toLines(records);
+  private write(record: StoreRecord | StoreRecord[]): void {
+    const lines = Array.isArray(record) ? toLines(record) : `${JSON.stringify(record)}\n`;
+    const text = this.isTorn ? `\n${lines}` : lines;
     this.isTorn = true;
-    writeFileSync(this.log, text);
+    if (writeSync(this.log, text) < Buffer.byteLength(text)) throw new Error('ENOSPC');
     this.isTorn = false;
   }
 
@@ -58,8 +57,9 @@ export class Recorder {
   /** Sends those that are still open to the back of the queue. */
   postpone(paths: string[]): void {
     for (const path of paths) {
-      const entry = this.unsettled.get(path);
-      if (entry && this.unsettled.delete(path)) this.unsettled.set(path, entry);
+      const pid = this.unsettled.get(path);
+      if (this.unsettled.delete(path)) this.unsettled.set(path, pid as number);
+      if (this.edited.delete(path)) this.edited.add(path);
     }
   }
 
@@ -93,7 +93,8 @@ export class Recorder {
     if (!isUnedited(left, inspect(this.store.root, path, { hashed: left.hash !== undefined }))) this.noteForeign(path);
     this.write({ t: 'again', path });
     this.left.delete(path);
-    this.unsettled.set(path, { pid, isNew: false });
+    this.unsettled.set(path, pid);
+    this.edited.add(path);
   }
 
   private note(path: string, state: State, pid: number): void {
@@ -101,7 +102,8 @@ export class Recorder {
     if (state.blob && !state.hash) this.copies.set(state.inode, state);
     this.write({ t: 'old', path, state });
     this.saved.add(path);
-    this.unsettled.set(path, { pid, isNew: state.kind === 'none' });
+    this.unsettled.set(path, pid);
+    if (state.kind !== 'none') this.edited.add(path);
   }
 
   /** For a path where the caller has just seen nothing. */
@@ -114,21 +116,22 @@ export class Recorder {
   save(paths: Iterable<string>, pid: number): string[] {
     const slow: string[] = [];
     let [bytes, files] = [0, 0];
+    const saveIfQuick = (through: string, stats: BigIntStats, fd: number): State | 'slow' => {
+      const state = describe(stats, fd);
+      const copy = this.copies.get(state.inode);
+      if (state.kind !== 'file') return state;
+      if (copy && isIdentical(copy, state)) return copy;
+      [bytes, files] = [bytes + Number(stats.size), files + 1];
+      return bytes > MOST_BYTES || files > MOST_FILES ? 'slow' : saveFrom(this.store, state, through);
+    };
     for (const path of paths) {
       this.reopen(path, pid);
       if (this.saved.has(path)) continue;
-      const state = this.ready.get(path) ?? this.withoutCopying(inspect(this.store.root, path, { hashed: false }));
-      const needsCopy = state.kind === 'file' && !state.blob && !this.ready.has(path);
-      if (needsCopy) [bytes, files] = [bytes + (state.size as number), files + 1];
-      if (needsCopy && (bytes > MOST_BYTES || files > MOST_FILES)) slow.push(path);
-      else this.note(path, needsCopy ? capture(this.store, path) : state, pid);
+      const state = this.ready.get(path) ?? withEntry(this.store.root, path, saveIfQuick) ?? NONE;
+      if (state === 'slow') slow.push(path);
+      else this.note(path, state, pid);
     }
     return slow;
-  }
-
-  private withoutCopying(state: State): State {
-    const copy = this.copies.get(state.inode);
-    return copy && isIdentical(copy, state) ? copy : state;
   }
 
   /** The user let these change though they can't be saved. There may not even be room to say so. */
@@ -152,16 +155,22 @@ export class Recorder {
       this.adopt(path, state);
       onState(path, state);
     }
-    if (records.length > 0) this.write(...records);
+    if (records.length > 0) this.write(records);
     // If the supervisor is killed, the log's time says until when an unsettled file was the run's.
     else futimesSync(this.log, new Date(), new Date());
+  }
+
+  /** For a path that the run has just removed. */
+  settleAbsence(path: string): void {
+    this.adopt(path, NONE);
+    this.write({ t: 'left', path, state: NONE });
   }
 
   private finalState(path: string, hashed: boolean): State | undefined {
     try {
       const found = withEntry(this.store.root, path, (through, stats, fd) => {
         if (!stats.isFile()) return describe(stats, fd);
-        if (isOpenForWriting(fd, this.unsettled.get(path)?.pid ?? 0)) return 'open';
+        if (isOpenForWriting(fd, this.unsettled.get(path) ?? 0)) return 'open';
         // The last write may have come after the first look.
         const state = describe(fstatSync(fd, { bigint: true }), fd);
         if (hashed && (state.size as number) <= SMALL_FILE) state.hash = hashOf(readFileSync(through));
@@ -177,6 +186,7 @@ export class Recorder {
   adopt(path: string, state: State): void {
     this.stopCounting([path]);
     this.unsettled.delete(path);
+    this.edited.delete(path);
     this.left.set(path, state);
   }
 

@@ -79,7 +79,7 @@ export function readStore(folder: string): { store: Store; records: StoreRecord[
 }
 
 /** Gives the state a new blob, and has `write` make its file. */
-export function addBlob(store: Store, state: State, write: (file: string) => void): State {
+function addBlob(store: Store, state: State, write: (file: string) => void): State {
   const saved = { ...state, blob: crypto.randomUUID() };
   try {
     write(blobFile(store, saved));
@@ -96,14 +96,17 @@ export function saveContent(store: Store, state: State, content: Buffer): State 
   return addBlob(store, { ...state, size: content.length, hash }, (file) => fs.writeFileSync(file, content));
 }
 
+/** Saves the content of a regular file, which `through` names. */
+export function saveFrom(store: Store, state: State, through: string): State {
+  if ((state.size as number) <= SMALL_FILE) return saveContent(store, state, fs.readFileSync(through));
+  return addBlob(store, state, (file) => fs.copyFileSync(through, file, fs.constants.COPYFILE_FICLONE));
+}
+
 /** Saves what is at a path, by default of the store's own tree. */
 export function capture(store: Store, path: string, root: string = store.root): State {
-  const found = withEntry(root, path, (through, stats, fd) => {
-    const state = describe(stats, fd);
-    if (state.kind !== 'file') return state;
-    if (stats.size <= SMALL_FILE) return saveContent(store, state, fs.readFileSync(through));
-    return addBlob(store, state, (file) => fs.copyFileSync(through, file, fs.constants.COPYFILE_FICLONE));
-  });
+  const found = withEntry(root, path, (through, stats, fd) =>
+    stats.isFile() ? saveFrom(store, describe(stats, fd), through) : describe(stats, fd),
+  );
   return found ?? NONE;
 }
 

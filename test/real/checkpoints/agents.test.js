@@ -25,8 +25,7 @@ describe.each(['claude', 'codex', 'gemini', 'opencode'])('%s', (name) => {
     const agent = await setUpAgent(name, { files });
     const { box } = agent;
     const before = box.snapshot();
-    const env = { GEMINI_CLI_TRUST_WORKSPACE: 'true' };
-    await agent.headless([{ shell: 'sed -i s/two/three/ app.js' }], { mode: 'agent', flags: ['--propose'], env });
+    await agent.headless([{ shell: 'sed -i s/two/three/ app.js' }], { mode: 'agent', flags: ['--propose'] });
     expect(box.snapshot()).toEqual(before);
     await succeed(box, 'apply', '--yes');
     expect(box.read('app.js')).toBe('one\nthree\n');
