@@ -27,6 +27,8 @@ export class Relay {
   folder: string | undefined;
   /** The user's terminal is in raw mode, and is planguard's to draw on. */
   hasTerminal = false;
+  /** When the agent last wrote. */
+  outputAt = 0;
   private readonly termios = readTermios(0) as Buffer;
   private readonly host: RelayHost;
   private readonly toUser: Socket = writeTo(reopenTerminal(1));
@@ -48,7 +50,10 @@ export class Relay {
       modesChanged: () => this.saveSoon(),
     });
     this.overlay = new Overlay(this.screen);
-    this.fromAgent = readFrom(this.pty.master, (bytes) => this.overlay.relay(bytes)).pause();
+    this.fromAgent = readFrom(this.pty.master, (bytes) => {
+      this.outputAt = performance.now();
+      this.overlay.relay(bytes);
+    }).pause();
     this.fromUser = readFrom(reopenTerminal(0), host.receive).pause();
     for (const event of ['drain', 'close']) this.toUser.on(event, () => this.hasTerminal && this.fromAgent.resume());
     this.toAgent.on('drain', () => this.hasTerminal && this.fromUser.resume());

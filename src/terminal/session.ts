@@ -4,12 +4,12 @@ import type { Run } from '../runtime/run.ts';
 import { say } from '../runtime/say.ts';
 import type { PanelAction, Terminal } from '../runtime/ui.ts';
 import { type Bindings, bindingsOf } from '../text/keys.ts';
-import { plainLine, plainText } from '../text/plain.ts';
+import { plainLine } from '../text/plain.ts';
 import { Dialogs } from './dialogs.ts';
 import { InputDecoder } from './input.ts';
 import { stopOnSuspendCharacter } from './job-control.ts';
 import { Keyboard } from './keyboard.ts';
-import { MODE } from './modes.ts';
+import { typeMessage } from './message.ts';
 import { usePanel } from './panel.ts';
 import { questionDialog } from './question.ts';
 import { RefusalList } from './refusals.ts';
@@ -21,8 +21,6 @@ import { lineDialog, readerDialog } from './text-dialogs.ts';
 const NOTICE_TIME = 6000;
 const REFRESH_DELAY = 10;
 const TMUX_CHECK_DELAY = 1000;
-/** Agents take an Enter that arrives with a paste for a part of it. */
-const ENTER_DELAY = 150;
 
 export interface TerminalOptions {
   statusLine: boolean;
@@ -36,6 +34,7 @@ export function createSession(options: TerminalOptions): Terminal {
   let notice: { text: string; until: number } | undefined;
   let refreshing = false;
   let handovers: Promise<unknown> = Promise.resolve();
+  let messages = Promise.resolve();
   let closing: Promise<void> | undefined;
   const parts = new Map<string, string>();
   const refusals = new RefusalList();
@@ -168,10 +167,7 @@ export function createSession(options: TerminalOptions): Terminal {
     addPanelAction: (action) => void actions.push(action),
     lend: withoutTerminal,
     sendToAgent(text) {
-      const message = plainText(text);
-      const takesPastes = relay.screen.modes.isOn(MODE.paste);
-      relay.sendToAgent(Buffer.from(takesPastes ? `\x1b[200~${message}\x1b[201~` : message.replace(/\s+/g, ' ')));
-      setTimeout(() => relay.sendToAgent(Buffer.from('\r')), ENTER_DELAY);
+      messages = messages.then(() => typeMessage(relay, text));
     },
     screenText: async () => relay.screen.snapshot().lines().join('\n').trimEnd(),
     attach(attached) {

@@ -1,6 +1,7 @@
 // Runs a command in a real PTY as the sandbox's user, and shows its output on a terminal emulator.
-import { chownSync, closeSync } from 'node:fs';
+import { chownSync, closeSync, readdirSync } from 'node:fs';
 import { onTestFinished } from 'vitest';
+import { statOf } from '../../src/linux/processes.ts';
 import { readTermios, writeWindowSize } from '../../src/linux/termios.ts';
 import { createEmulator as createModel } from '../../src/terminal/libraries.ts';
 import { drain, openPty, readFrom, writeTo } from '../../src/terminal/streams.ts';
@@ -128,7 +129,14 @@ export function startInTerminal(box, argv, { columns = 80, rows = 24, ...options
       return { status, signal };
     }),
   };
-  onTestFinished(terminal.hangUp);
+  onTestFinished(async () => {
+    terminal.hangUp();
+    // A run that is still ending would write in the sandbox while that is removed.
+    const inSession = (stat) => stat?.session === child.pid && stat.state !== 'Z';
+    await until(() => !readdirSync('/proc').map(Number).filter(Boolean).map(statOf).some(inSession), '', 3000).catch(
+      () => {},
+    );
+  });
   return terminal;
 }
 
