@@ -10,6 +10,7 @@ import { InputDecoder } from './input.ts';
 import { stopOnSuspendCharacter } from './job-control.ts';
 import { Keyboard } from './keyboard.ts';
 import { typeMessage } from './message.ts';
+import { Notices } from './notices.ts';
 import { usePanel } from './panel.ts';
 import { questionDialog } from './question.ts';
 import { RefusalList } from './refusals.ts';
@@ -18,7 +19,6 @@ import { type Status, statusLine, statusTitle } from './status-line.ts';
 import { lineDialog, readerDialog } from './text-dialogs.ts';
 
 /** In milliseconds. */
-const NOTICE_TIME = 6000;
 const REFRESH_DELAY = 10;
 const TMUX_CHECK_DELAY = 1000;
 
@@ -31,12 +31,12 @@ export interface TerminalOptions {
 export function createSession(options: TerminalOptions): Terminal {
   let run: Run | undefined;
   let keys: Bindings = bindingsOf();
-  let notice: { text: string; until: number } | undefined;
   let refreshing = false;
   let handovers: Promise<unknown> = Promise.resolve();
   let messages = Promise.resolve();
   let closing: Promise<void> | undefined;
   const parts = new Map<string, string>();
+  const notices = new Notices(refresh);
   const refusals = new RefusalList();
   const actions: PanelAction[] = [];
 
@@ -60,7 +60,7 @@ export function createSession(options: TerminalOptions): Terminal {
   const keyboard = new Keyboard(dialogs, {
     keys: () => keys,
     flip: () => reportFailure(run?.flip()),
-    openPanel: () => run && reportFailure(usePanel({ run, dialogs, refusals, actions, notice: () => notice?.text })),
+    openPanel: () => run && reportFailure(usePanel({ run, dialogs, refusals, actions, notice: () => notices.current })),
     sent: () => run?.events.emit('userPrompt'),
     filterReport: (bytes) => relay.adjustReport(bytes),
     toAgent(bytes, hasControlKey) {
@@ -77,7 +77,7 @@ export function createSession(options: TerminalOptions): Terminal {
       blocked: refusals.total,
       latest: refusals.latest,
       parts: [...parts.values()],
-      notice: notice && performance.now() < notice.until ? notice.text : undefined,
+      notice: notices.current,
       waiting: dialogs.waiting,
     };
   }
@@ -94,13 +94,8 @@ export function createSession(options: TerminalOptions): Terminal {
   }
 
   function notify(text: string): void {
-    if (closing || !(run || relay.hasTerminal)) {
-      say(`planguard: ${plainLine(text)}`);
-      return;
-    }
-    notice = { text, until: performance.now() + NOTICE_TIME };
-    setTimeout(refresh, NOTICE_TIME).unref();
-    refresh();
+    if (closing || !(run || relay.hasTerminal)) say(`planguard: ${plainLine(text)}`);
+    else notices.add(text);
   }
 
   async function reportFailure(work: Promise<unknown> | undefined): Promise<void> {
