@@ -1,6 +1,6 @@
 import * as fs from 'node:fs';
 import { join } from 'node:path';
-import { describe, expect, test } from 'vitest';
+import { describe, expect, onTestFinished, test } from 'vitest';
 import { outsideGit, propose, succeed } from '../checkpoints/support.js';
 import { createSandbox, hasProgram, snapshot } from '../support/sandbox.js';
 import { planguardInTerminal } from '../support/terminal.js';
@@ -179,4 +179,14 @@ test('--worktree guards the agent in a worktree, in any mode', async () => {
   await box.sh('git checkout -q main');
   expect(box.exists('../home/escaped')).toBe(true);
   expect((await box.guarded('true', { flags: ['--worktree', 'main'] })).stderr).toMatch(/already (checked out|used)/);
+});
+
+test.skipIf(!fs.existsSync('/dev/shm'))('the copy may lie on another filesystem', async () => {
+  const box = createSandbox({ files });
+  const data = fs.mkdtempSync('/dev/shm/pg-');
+  onTestFinished(() => fs.rmSync(data, { recursive: true }));
+  box.own(data);
+  await box.sh('seq 400000 > large; echo start > holes; truncate -s 3M holes; echo end >> holes');
+  const copy = (await propose(box, 'pwd', { env: { XDG_DATA_HOME: data } })).stdout.trim();
+  expect([copy.startsWith(data), snapshot(copy)]).toEqual([true, box.snapshot()]);
 });
