@@ -29,7 +29,9 @@ async function listTools({ url, headers }: Endpoint): Promise<Hints> {
   const signal = AbortSignal.timeout(LIST_TIMEOUT_MS);
   const expiry = new Promise<void>((resolve) => signal.addEventListener('abort', () => resolve()));
   for (const Transport of [sdk.StreamableHTTPClientTransport, sdk.SSEClientTransport]) {
-    const client = new sdk.Client({ name: 'planguard', version: '1' }, { versionNegotiation: { mode: 'auto' } });
+    // A server on the older transport may never answer a probe for the newer protocol.
+    const mode = Transport === sdk.SSEClientTransport ? 'legacy' : 'auto';
+    const client = new sdk.Client({ name: 'planguard', version: '1' }, { versionNegotiation: { mode } });
     const list = async (): Promise<void> => {
       const transport = new Transport(new URL(url), { requestInit: { headers } });
       await client.connect(transport, { signal });
