@@ -1,9 +1,21 @@
 // Changing the policy. The new one is reported only when no process can write through anything that it got under
 // the old one and could not get now. Those that could are paused, and go on when a later policy allows it.
-import { AT_FDCWD, hasNoWriter, identityOf, listProc, O, readProcText, statusAt, typeOf } from '../linux/files.ts';
+import {
+  close,
+  hasNoWriter,
+  identityOf,
+  listProc,
+  O,
+  openFolderWithoutLinks,
+  pathThrough,
+  readProcText,
+  statusAt,
+  typeOf,
+} from '../linux/files.ts';
 import { isRunning, statOf, visitNewProcesses } from '../linux/processes.ts';
 import { detach, hasStopped, seize } from '../linux/ptrace.ts';
 import { NR, sleep } from '../linux/system.ts';
+import { folderOf, nameOf } from '../policy/paths.ts';
 import { createPolicy } from '../policy/policy.ts';
 import type { Role } from '../policy/types.ts';
 import { plainLine } from '../text/plain.ts';
@@ -28,11 +40,18 @@ function isProvenClear({ ledger, sockets }: Broker, inspection: Inspection): boo
   for (const reach of [...sockets.reaches.values()].flat())
     if (!inspection.mayReach(anyone(reach.role), reach)) return false;
   for (const [path, { identity, role }] of ledger.opened) {
-    const status = statusAt(AT_FDCWD, path);
-    if (!status || identityOf(status) !== identity) return false;
-    if (inspection.mayWrite(anyone(role), path, status)) continue;
-    if (typeOf(status) !== O.S_IFREG || !hasNoWriter(path)) return false;
-    ledger.opened.delete(path);
+    // Not through a link: the folder may have moved, and left one in its place.
+    const folder = openFolderWithoutLinks(folderOf(path));
+    if (folder < 0) return false;
+    try {
+      const status = statusAt(folder, nameOf(path));
+      if (!status || identityOf(status) !== identity) return false;
+      if (inspection.mayWrite(anyone(role), path, status)) continue;
+      if (typeOf(status) !== O.S_IFREG || !hasNoWriter(`${pathThrough(folder)}/${nameOf(path)}`)) return false;
+      ledger.opened.delete(path);
+    } finally {
+      close(folder);
+    }
   }
   return true;
 }

@@ -2,7 +2,6 @@
 import { type Credentials, withCredentials } from '../linux/credentials.ts';
 import { close, PATH_MAX } from '../linux/files.ts';
 import { readMemory, readString } from '../linux/memory.ts';
-import { fieldOf } from '../linux/processes.ts';
 import type { Notification } from '../linux/seccomp.ts';
 import { type Block, ERRNO, NR, syscall } from '../linux/system.ts';
 import type { Thread } from './caller.ts';
@@ -91,7 +90,7 @@ export class Call {
 
   /** For creating a file. The kernel applies the mask, as a folder's default ACL can overrule it. */
   withUmask(work: () => number): number {
-    const mask = Number.parseInt(fieldOf(this.caller.status(), 'Umask'), 8);
+    const mask = this.caller.umask();
     if (Number.isNaN(mask)) throw new Stop(ERRNO.ESRCH);
     const previous = syscall(NR.umask, mask);
     try {

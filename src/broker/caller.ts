@@ -1,12 +1,15 @@
-// Who is calling. Each fact is read when first needed, and forgotten before a thread id could be reused.
+// Who is calling. Each fact is read when first needed, and soon forgotten.
 import type { Credentials } from '../linux/credentials.ts';
-import { procFolder, readLinkAt, readProcText } from '../linux/files.ts';
+import { close, O, openAt, procFolder, readLinkAt, readProcText, rereadProc } from '../linux/files.ts';
 import { argvOf, fieldOf, markOf } from '../linux/processes.ts';
 import { ROLES, type Role } from '../policy/types.ts';
 import { roleOfMark } from '../runtime/marks.ts';
 import type { Caller } from './plugin.ts';
 
 const MEMORY_MS = 100;
+const STATUS_HEAD = 256;
+
+let heldStatus: { thread: Thread; fd: number } | undefined;
 
 export function isMoreTrusted(role: Role, than: Role): boolean {
   return ROLES.indexOf(role) < ROLES.indexOf(than);
@@ -15,7 +18,7 @@ export function isMoreTrusted(role: Role, than: Role): boolean {
 export class Thread implements Caller {
   readonly tid: number;
   readonly markBase: number;
-  private knownRole?: Role;
+  private isCommand = false;
   private knownIds?: { pid: number; ppid: number };
   private knownProgram?: string;
   private knownArgv?: string[];
@@ -25,15 +28,29 @@ export class Thread implements Caller {
     this.markBase = markBase;
   }
 
-  /** Always read anew: the umask, ids and signals in it change unseen. */
+  /** Always read anew: the ids and signals in it change unseen. */
   status(): string {
-    const status = readProcText(`${this.tid}/status`) ?? '';
-    this.knownIds ??= { pid: Number(fieldOf(status, 'Tgid')) || this.tid, ppid: Number(fieldOf(status, 'PPid')) };
-    return status;
+    return readProcText(`${this.tid}/status`) ?? '';
+  }
+
+  /** The first lines of that, which hold the umask and the process's ids. Every new file needs them. */
+  private statusHead(): string {
+    if (heldStatus?.thread !== this) {
+      if (heldStatus) close(heldStatus.fd);
+      heldStatus = { thread: this, fd: openAt(procFolder, `${this.tid}/status`, O.O_RDONLY) };
+    }
+    const head = rereadProc(heldStatus.fd, STATUS_HEAD);
+    this.knownIds ??= { pid: Number(fieldOf(head, 'Tgid')) || this.tid, ppid: Number(fieldOf(head, 'PPid')) };
+    return head;
+  }
+
+  /** NaN if the thread has gone. */
+  umask(): number {
+    return Number.parseInt(fieldOf(this.statusHead(), 'Umask'), 8);
   }
 
   private get ids(): { pid: number; ppid: number } {
-    if (!this.knownIds) this.status();
+    if (!this.knownIds) this.statusHead();
     return this.knownIds as { pid: number; ppid: number };
   }
 
@@ -45,9 +62,12 @@ export class Thread implements Caller {
     return this.ids.ppid;
   }
 
+  /** Only the lowest role is remembered, so that a reused thread id can gain nothing. */
   get role(): Role {
-    this.knownRole ??= roleOfMark(markOf(this.tid) ?? 0, this.markBase) ?? 'command';
-    return this.knownRole;
+    if (this.isCommand) return 'command';
+    const role = roleOfMark(markOf(this.tid) ?? 0, this.markBase) ?? 'command';
+    this.isCommand = role === 'command';
+    return role;
   }
 
   get program(): string {
@@ -65,7 +85,7 @@ export class Thread implements Caller {
 
   /** Reads what a record needs while the caller still waits: once answered, it may be gone. */
   identify(): void {
-    if (!this.knownIds) this.status();
+    if (!this.knownIds) this.statusHead();
     this.knownArgv ??= argvOf(this.tid);
   }
 
@@ -89,7 +109,7 @@ export class Threads {
   }
 
   get(tid: number, now: number): Thread {
-    if (now - this.since > MEMORY_MS) {
+    if (Math.abs(now - this.since) > MEMORY_MS) {
       this.known.clear();
       this.since = now;
     }

@@ -1,5 +1,6 @@
 import type { NetworkRequest, SocketRequest, Verdict, WriteRequest } from '../policy/types.ts';
 import type { Broker } from './broker.ts';
+import { Thread } from './caller.ts';
 import type { Caller } from './plugin.ts';
 
 /** The policy's verdict, with the caller's grant if it needs one and has one. */
@@ -10,8 +11,10 @@ export function judgeWithGrant(
 ): Verdict {
   const verdict = broker.policy.judge(request);
   if (verdict.decision === 'allow' || verdict.final) return verdict;
+  // Read anew: what is remembered of a thread id could be of an earlier thread.
+  const current = caller instanceof Thread ? new Thread(caller.tid, caller.markBase) : caller;
   for (const plugin of broker.plugins) {
-    const grant = plugin.grantOf?.(caller);
+    const grant = plugin.grantOf?.(current);
     if (grant) return broker.policy.judge({ ...request, grant });
   }
   return verdict;

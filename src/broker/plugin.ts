@@ -28,6 +28,8 @@ export interface Change {
   other?: string;
   /** For `open`, the caller's flags; for a rename, its flags (RENAME_EXCHANGE swaps the two). */
   flags?: number;
+  /** For a change of mode or ACL: the owner could no longer read and enter it. */
+  locksOut?: boolean;
 }
 
 export interface Exec {

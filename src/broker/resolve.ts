@@ -14,12 +14,11 @@ import {
   PROC_FILESYSTEM,
   procFolder,
   readLinkAt,
-  readProcText,
   statusAt,
   typeOf,
 } from '../linux/files.ts';
-import { fieldOf, isInRun } from '../linux/processes.ts';
-import { ERRNO } from '../linux/system.ts';
+import { isInRun } from '../linux/processes.ts';
+import { ERRNO, NR, syscall } from '../linux/system.ts';
 import { type Call, check, Stop } from './call.ts';
 import { isMoreTrusted, Thread } from './caller.ts';
 
@@ -33,9 +32,9 @@ export interface Target {
   file: number;
   status: FileStatus | undefined;
   endsWithSlash: boolean;
-  nameTooLong?: boolean;
+  nameTooLong: boolean;
   /** The entry below /proc that describes the descriptor through which it was reached. */
-  fdinfo?: string;
+  fdinfo: string | undefined;
 }
 
 /**
@@ -45,6 +44,7 @@ export interface Target {
 export type Last = 'follow' | 'no-follow' | 'entry' | 'create';
 
 const MAX_LINKS = 40;
+const STICKY_AND_OPEN = 0o1002;
 const DELETED = ' (deleted)';
 const NEEDS_NORMALIZING = /\/\/|\/\.\.?(\/|$)/;
 
@@ -71,18 +71,16 @@ function pathOf(fd: number, status: FileStatus): string {
   return nameFromLink(check<string>(readLinkAt(ownDescriptors, `${fd}`)), status);
 }
 
-function itself(file: number, endsWithSlash = false): Target {
+function itself(file: number, endsWithSlash: boolean, fdinfo?: string): Target {
   const status = statusOf(file);
-  return { path: pathOf(file, status), folder: -1, name: '', file, status, endsWithSlash };
+  return { path: pathOf(file, status), folder: -1, name: '', file, status, endsWithSlash, nameTooLong: false, fdinfo };
 }
 
 function entry(call: Call, folder: number, name: string, endsWithSlash: boolean, path = ''): Target {
   const file = call.asCaller(() => openAt(folder, name, O.O_PATH | O.O_NOFOLLOW));
   const nameTooLong = file === -ERRNO.ENAMETOOLONG;
-  if (file === -ERRNO.ENOENT || nameTooLong) {
-    return { path, folder, name, file: -1, status: undefined, endsWithSlash, nameTooLong };
-  }
-  return { path, folder, name, file: call.keep(file), status: statusOf(file), endsWithSlash };
+  const status = file === -ERRNO.ENOENT || nameTooLong ? undefined : statusOf(call.keep(file));
+  return { path, folder, name, file: status ? file : -1, status, endsWithSlash, nameTooLong, fdinfo: undefined };
 }
 
 function baseLink(call: Call, dirfd: number): string {
@@ -96,7 +94,7 @@ function openBase(call: Call, dirfd: number): number {
 
 /** The file behind one of the caller's descriptors. */
 export function resolveDescriptor(call: Call, fd: number): Target {
-  return { ...itself(openBase(call, fd)), fdinfo: `${call.args.tid}/fdinfo/${fd}` };
+  return itself(openBase(call, fd), false, `${call.args.tid}/fdinfo/${fd}`);
 }
 
 /** Most paths have no link in them, and so spell their own real path. */
@@ -134,6 +132,13 @@ function linkText(call: Call, link: Target, inProc: boolean): string {
   return check<string>(readLinkAt(link.file, ''));
 }
 
+/** As with fs.protected_symlinks: another user's link in a folder like /tmp is not followed. */
+function isPlanted(call: Call, folder: number, { status }: Target): boolean {
+  if (status?.uid === call.asCaller(() => syscall(NR.geteuid))) return false;
+  const { mode, uid } = statusOf(folder);
+  return (mode & STICKY_AND_OPEN) === STICKY_AND_OPEN && uid !== status?.uid;
+}
+
 /** One name at a time, as the kernel would for the caller. */
 function walk(call: Call, dirfd: number, text: string, last: Last): Target {
   const root = (): number => call.keep(openAt(AT_FDCWD, '/', O.O_PATH));
@@ -150,10 +155,11 @@ function walk(call: Call, dirfd: number, text: string, last: Last): Target {
     const follows = !isLast || last === 'follow' || last === 'create' || (last === 'no-follow' && endsWithSlash);
     if (typeOf(step.status) === O.S_IFLNK && follows) {
       if (++links > MAX_LINKS) throw new Stop(ERRNO.ELOOP);
+      if (isLast && isPlanted(call, folder, step)) throw new Stop(ERRNO.EACCES);
       const inProc = filesystemOf(folder) === PROC_FILESYSTEM;
       if (inProc && statusOf(folder).inode !== 1n) {
         const { file, fdinfo } = followProcLink(call, folder, name);
-        if (isLast) return { ...itself(file, endsWithSlash), fdinfo };
+        if (isLast) return itself(file, endsWithSlash, fdinfo);
         folder = file;
         continue;
       }
@@ -164,7 +170,8 @@ function walk(call: Call, dirfd: number, text: string, last: Last): Target {
     } else if (isLast) {
       const folderPath = pathOf(folder, statusOf(folder));
       if (folderPath === '') throw new Stop(ERRNO.ENOENT);
-      return { ...step, path: posix.join(folderPath, name) };
+      step.path = posix.join(folderPath, name);
+      return step;
     } else if (step.status) {
       folder = step.file;
     } else {
@@ -197,18 +204,6 @@ export function mustExist(target: Target): Existing {
   if (!target.status) throw new Stop(ERRNO.ENOENT);
   if (target.endsWithSlash && !isFolder(target.status)) throw new Stop(ERRNO.ENOTDIR);
   return target as Existing;
-}
-
-/**
- * A file with no name belongs to whoever holds it for writing. Holding it in another way proves nothing, since any
- * process of the run can open the agent's pipes and private files for reading.
- */
-export function mustHoldIfUnnamed({ path, status, fdinfo }: Existing): void {
-  if (path !== '') return;
-  const text = (fdinfo && readProcText(fdinfo)) ?? '';
-  const access = Number.parseInt(fieldOf(text, 'flags'), 8) & O.O_ACCMODE;
-  const isHeld = (access === O.O_WRONLY || access === O.O_RDWR) && fieldOf(text, 'ino') === `${status.inode}`;
-  if (!isHeld) throw new Stop(ERRNO.EACCES);
 }
 
 /** The caller's current folder, or the folder of one of its descriptors. */

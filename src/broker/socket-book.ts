@@ -35,6 +35,8 @@ export class SocketBook {
   private readonly held = new Map<bigint, { fd: number; pid: number; number: number }>();
   /** By a file's identity, an abstract name, or a TCP socket's inode. */
   private readonly servers = new Map<string, { inode?: bigint; role: Role }>();
+  /** The TCP ports on which the run has listened at some time. */
+  readonly servedPorts = new Set<number>();
   private readonly standIns = new Set<bigint>();
   /** All that each socket was allowed to reach: a later `connect` may have failed and left it as it was. */
   readonly reaches = new Map<bigint, Reach[]>();

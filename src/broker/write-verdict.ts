@@ -1,6 +1,5 @@
 // The verdict on one changed path: the policy's, and what the policy can't know from a name.
 import { identityOf, isFolder, O } from '../linux/files.ts';
-import { isWithin } from '../policy/paths.ts';
 import type { Verdict, WriteOperation, WriteRequest } from '../policy/types.ts';
 import type { Broker } from './broker.ts';
 import { judgeWithGrant } from './grants.ts';
@@ -30,6 +29,7 @@ export function writeRequest(broker: Broker, caller: Caller, change: Change, fol
     exists: status !== undefined,
     isFolder: folder ?? (operation === 'mkdir' || isFolder(status)),
     truncates: operation === 'open' && ((change.flags ?? 0) & O.O_TRUNC) !== 0,
+    locksOut: change.locksOut,
     ownTemp: broker.ledger.isOwnTemp(path, status),
     provisional: broker.ledger.isProvisional(path, status),
   };
@@ -37,12 +37,7 @@ export function writeRequest(broker: Broker, caller: Caller, change: Change, fol
 
 function mayReachOtherNames(broker: Broker, request: WriteRequest, { status }: Change): boolean {
   if (!status || status.links < 2 || request.isFolder || !broker.policy.mode.restricted) return false;
-  if (!CHANGES_THE_FILE.has(request.operation) || broker.ledger.safelyLinked.has(identityOf(status))) return false;
-  // No command can put a link into the agent's own state.
-  const { workspace, temp } = broker.input.places;
-  return (
-    request.role === 'command' || request.ownTemp || isWithin(request.path, workspace) || isWithin(request.path, temp)
-  );
+  return CHANGES_THE_FILE.has(request.operation) && !broker.ledger.safelyLinked.has(identityOf(status));
 }
 
 export function judgeChange(broker: Broker, caller: Caller, change: Change, folder?: boolean): Judged {

@@ -149,6 +149,11 @@ export function readProc(name: string): Buffer | undefined {
   return parts.length === 1 ? parts[0] : Buffer.concat(parts);
 }
 
+/** The start of a small file below /proc that we hold open, as it is now. */
+export function rereadProc(fd: number, length: number): string {
+  return chunk.bytes.toString('latin1', 0, Math.max(0, syscall(NR.pread64, fd, chunk.address, length, 0)));
+}
+
 export function readProcText(name: string): string | undefined {
   return readProc(name)?.toString('latin1');
 }

@@ -27,7 +27,7 @@ export interface FilterOptions {
   pass: [number, number];
 }
 
-const { EBUSY, EINVAL, ENOSYS, EOPNOTSUPP, EPERM } = constants.errno;
+const { EBUSY, ENOSYS, EOPNOTSUPP, EPERM } = constants.errno;
 
 /** O_WRONLY, O_RDWR, O_CREAT and O_TRUNC. O_TMPFILE needs one of the first two. */
 export const WRITING_OPEN_FLAGS = 0o1103;
@@ -38,7 +38,7 @@ const F_SETFL = 4;
 const O_PATH = 0o10000000;
 const O_ASYNC = 0o20000;
 const MSG_FASTOPEN = 0x20000000;
-const NEW_NAMESPACES = 0x7e020000;
+export const NEW_NAMESPACES = 0x7e020000;
 const CLONE_FS = 0x200;
 const CLONE_THREAD = 0x10000;
 const NEW_TIME_NAMESPACE = 0x80;
@@ -106,7 +106,7 @@ function argumentRules(options: FilterOptions): Partial<Record<SyscallName, Code
       low(0),
       NEW_NAMESPACES,
       NOTIFY,
-      ifOneOf(low(0), [CLONE_FS], fail(EINVAL), ALLOW, CLONE_FS | CLONE_THREAD),
+      ifOneOf(low(0), [CLONE_FS], NOTIFY, ALLOW, CLONE_FS | CLONE_THREAD),
     ),
     unshare: ifAnyBit(low(0), NEW_NAMESPACES | NEW_TIME_NAMESPACE, NOTIFY, ALLOW),
     // The broker can't read the arguments of a process that is not dumpable. The call succeeds and does nothing.

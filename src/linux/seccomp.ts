@@ -27,18 +27,19 @@ const SYNC_WAKE_UP = 1;
 const CONTINUE = 1;
 const ADD_AND_SEND = 2;
 
-const received = new Block(80);
+const WORDS = 20;
+const received = new Block(WORDS * 4);
 const reply = new Block(24);
 
 /** One call that waits for its answer. */
 export class Notification {
   private readonly listener: number;
   /** struct seccomp_notif */
-  private readonly words: Int32Array;
+  private readonly words: number[];
   readonly tid: number;
   readonly number: number;
 
-  constructor(listener: number, words: Int32Array) {
+  constructor(listener: number, words: number[]) {
     this.listener = listener;
     this.words = words;
     this.tid = words[2] as number;
@@ -104,5 +105,8 @@ export function wakeOnSameCpu(listener: number): void {
 export function receive(listener: number): Notification | undefined {
   received.ints.fill(0);
   if (syscall(NR.ioctl, listener, RECEIVE, received.address) < 0) return undefined;
-  return new Notification(listener, received.ints.slice());
+  // A plain array: a typed one of this size would be allocated outside the heap.
+  const words = new Array<number>(WORDS);
+  for (let index = 0; index < WORDS; index++) words[index] = received.ints[index] as number;
+  return new Notification(listener, words);
 }

@@ -5,10 +5,11 @@ import type { Places, Verdict, WriteOperation, WriteRequest } from './types.ts';
 const refusal = (rule: string, reason: string): Verdict => ({ decision: 'deny', rule, reason, final: true });
 const PROTECTED = refusal('protected', "planguard's own rules, state and program are never writable");
 const ON_THE_WAY = refusal('protected', "planguard's own files, or files that this run must not change, lie below it");
+const OWN_TEMP = refusal('protected', "the run's temp folder stays until the run ends");
 const READ_ONLY = refusal('read-only', 'this run works in a copy, and the original stays as it is');
 
 /** These can't move a folder, replace it, or shut anyone out of it. */
-const HARMLESS_ABOVE = new Set<WriteOperation>(['mkdir', 'rmdir', 'times']);
+const HARMLESS_ABOVE = new Set<WriteOperation>(['mkdir', 'rmdir', 'times', 'chmod', 'chown', 'xattr']);
 
 export interface Protection {
   judge(request: WriteRequest): Verdict | undefined;
@@ -24,10 +25,12 @@ export function findProtection({ protectedPaths, readOnlyTrees, workspace, temp 
   const isReadOnly = (path: string, tree: string) =>
     isWithin(path, tree) && ![workspace, temp].some((own) => isBelow(own, tree) && isWithin(path, own));
   return {
-    judge({ path, operation }) {
+    judge({ path, operation, locksOut }) {
       if (protectedPaths.some((one) => isWithin(path, one))) return PROTECTED;
       if (readOnlyTrees.some((tree) => isReadOnly(path, tree))) return READ_ONLY;
-      return ancestors.has(path) && !HARMLESS_ABOVE.has(operation) ? ON_THE_WAY : undefined;
+      // planguard puts files there by name, so no link may take its place.
+      if (path === temp && (operation === 'rmdir' || operation.startsWith('rename'))) return OWN_TEMP;
+      return ancestors.has(path) && (locksOut || !HARMLESS_ABOVE.has(operation)) ? ON_THE_WAY : undefined;
     },
     liesBelow: (folder) => ancestors.has(folder),
   };

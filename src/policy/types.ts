@@ -69,6 +69,8 @@ export interface WriteRequest {
   exists: boolean;
   /** Whether the entry is a folder, or will be one after the operation. */
   isFolder: boolean;
+  /** For a change of mode or ACL: the owner could no longer look inside. */
+  locksOut?: boolean;
   /** For `open`: it would empty the file, so it is no mere probe. */
   truncates?: boolean;
   /** The path is, or lies in, an entry that this run created in a shared temp folder. */

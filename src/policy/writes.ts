@@ -69,10 +69,7 @@ export function createWriteJudge(court: Court): WriteJudge {
 
   function inOwnSharedTemp({ path, exists, ownTemp }: WriteRequest): boolean {
     if (isWithin(path, places.workspace)) return false;
-    // A home folder that is also a temp folder is a home first.
-    return (
-      ownTemp === true || (!exists && folderOf(path) !== places.home && places.sharedTemps.includes(folderOf(path)))
-    );
+    return ownTemp === true || (!exists && places.sharedTemps.includes(folderOf(path)));
   }
 
   function byMode(request: WriteRequest): Verdict {

@@ -2,7 +2,7 @@
 import type { Caller, Exec, PluginFactory } from '../broker/plugin.ts';
 import { atExecStop } from '../linux/exec-stop.ts';
 import { statOf } from '../linux/processes.ts';
-import type { Verdict } from '../policy/types.ts';
+import type { Policy, Verdict } from '../policy/types.ts';
 import { processBirth } from '../runtime/runs.ts';
 import { type Permit, type Question, REVIEW, type Review } from './permit.ts';
 import { scriptRequest } from './script.ts';
@@ -16,6 +16,8 @@ interface Holder {
   pid: number;
   birth: string | undefined;
   permit: Permit;
+  /** The one in force when it started. */
+  policy: Policy;
   /** The sockets that it had before it could open any. */
   inherited: string[];
   /** A child ran a program with no grant, which can give the holder further children (CLONE_PARENT). */
@@ -86,7 +88,7 @@ export const remotePlugin: PluginFactory = (host) => {
       const why = isStopped ? admit(pid, question, permit) : 'ptrace did not show it starting';
       if (why === undefined) {
         const inherited = starter?.inherited ?? inheritableSockets(pid);
-        holders.set(pid, { pid, birth: processBirth(pid), permit, inherited, ranOther: false });
+        holders.set(pid, { pid, birth: processBirth(pid), permit, policy: host.policy, inherited, ranOther: false });
         return;
       }
       if (starter) starter.ranOther = true;
@@ -133,8 +135,9 @@ export const remotePlugin: PluginFactory = (host) => {
     },
 
     grantOf(caller) {
-      const permit = holderOf(caller.pid)?.permit;
-      if (!permit) return undefined;
+      const { permit, policy } = holderOf(caller.pid) ?? {};
+      // The barrier asks under the new policy, before `policyChanged`.
+      if (!permit || (permit.dependsOnMode && policy !== host.policy)) return undefined;
       const { decision, grant } = host.policy.judge(permit.judged);
       // Another grammar, or one where there was none, has not seen this command.
       const wasReviewed = grant?.grammar === undefined || grant.grammar === permit.grant.grammar;

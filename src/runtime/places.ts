@@ -33,7 +33,10 @@ function programFiles(): string[] {
 
 export function sharedTempFolders(): string[] {
   const folders = [process.env.TMPDIR ?? '', '/tmp', '/var/tmp', '/dev/shm'];
-  return [...new Set(folders.filter(existsSync).map((folder) => realpathSync.native(folder)))];
+  const real = new Set(folders.filter(existsSync).map((folder) => realpathSync.native(folder)));
+  // A home that is also a temp folder is a home first: a new file there could be a shell's start-up file.
+  real.delete(resolveExisting(homedir()));
+  return [...real];
 }
 
 export function findPlaces(workspace: string, temp: string, ruleFiles: string[]): Places {

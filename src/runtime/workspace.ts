@@ -9,6 +9,9 @@ export function findWorkspace(given?: string): string {
     if (statSync(given, { throwIfNoEntry: false })?.isDirectory()) return realpathSync.native(given);
     throw new Failure(`the workspace ${given} is not a folder. Give --workspace a folder that exists.`);
   }
+  if (!existsSync('./.') || statSync('.').nlink === 0) {
+    throw new Failure('the current folder no longer exists, or is closed to you. Change to one that does.');
+  }
   const current = realpathSync.native('.');
   for (let folder = current; ; folder = dirname(folder)) {
     const git = statSync(join(folder, '.git'), { throwIfNoEntry: false });

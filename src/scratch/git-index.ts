@@ -6,12 +6,17 @@ import {
   futimesSync,
   openSync,
   readFileSync,
+  rmSync,
   writeFileSync,
 } from 'node:fs';
 import { folderOf } from '../policy/paths.ts';
 import type { Places } from '../policy/types.ts';
 
 const MOST_INDEX_BYTES = 256 << 20;
+/** More than ever run at once. */
+const MOST_COPIES = 16;
+
+const copies: string[] = [];
 
 function withFile<Result>(path: string, flags: number, use: (file: number) => Result): Result {
   const file = openSync(path, flags | constants.O_NOFOLLOW | constants.O_NONBLOCK, 0o600);
@@ -29,6 +34,7 @@ export function copyGitIndex(cwd: string, { workspace, gitFolders, temp }: Place
   if (top !== workspace || gitFolders[0] === undefined) return undefined;
   const copy = `${temp}/git-index-${crypto.randomUUID()}`;
   try {
+    if (copies.push(copy) > MOST_COPIES) rmSync(copies.shift() as string, { force: true });
     return withFile(`${gitFolders[0]}/index`, constants.O_RDONLY, (index) => {
       const status = fstatSync(index);
       if (!status.isFile() || status.size > MOST_INDEX_BYTES) return undefined;

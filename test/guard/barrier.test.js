@@ -45,6 +45,16 @@ const HOLDS = {
     fs.renameSync('folder/out', 'out');
     return () => sys('write', fd, 'x', 1);
   },
+  'a file whose folder moved and left a link behind': ({ sys, open, O, fs }) => {
+    const first = `${process.env.TMPDIR}/first`;
+    fs.mkdirSync(first);
+    const fd = open(`${first}/file`, O.O_WRONLY | O.O_CREAT);
+    fs.renameSync(first, 'folder');
+    fs.symlinkSync(`${process.cwd()}/folder`, first);
+    fs.symlinkSync('folder/file', 'link');
+    fs.renameSync('link', 'out');
+    return () => sys('write', fd, 'x', 1);
+  },
   'an unnamed file that was then linked': ({ sys, open, O, AT, fs }) => {
     const fd = open('.', O.O_TMPFILE | O.O_WRONLY);
     sys('linkat', AT, `/proc/self/fd/${fd}`, AT, 'linked', 0x400);
@@ -119,6 +129,16 @@ describe.each(settings)('$name', (setting) => {
     expect(await controlOf(box).mode('plan')).toEqual({ applied: true, paused: [] });
     expect((await shell.send('echo > "$TMPDIR/go"; wait')).stdout).toBe('read\n');
     expect([box.exists('early'), box.exists('late')]).toEqual([true, false]);
+  });
+
+  test("a client of the run's own server keeps running", async () => {
+    const box = createSandbox(setting);
+    const shell = await box.shell({ mode: 'agent' });
+    const both =
+      'const s = net.createServer(() => console.log("connected")).listen(0, "127.0.0.1", () => net.connect(s.address()))';
+    await shell.send(`node -e '${both}' &`);
+    await until(() => shell.out.includes('connected'));
+    expect(await controlOf(box).mode('plan')).toEqual({ applied: true, paused: [] });
   });
 
   test('a paused command can be stopped instead, and does not run again at exit', async () => {

@@ -199,6 +199,32 @@ describe.each(settings)('$name', (setting) => {
     expect(box.read(theirs)).toBe('x\n');
   });
 
+  test('a home that is the temp folder is still guarded, and the run cannot replace its own', async () => {
+    const box = createSandbox(setting);
+    const line = 'echo x > ~/.zshenv; rmdir "$TMPDIR" || mv "$TMPDIR" "$TMPDIR.old" || echo stays';
+    expect((await box.guarded(line, { env: { TMPDIR: box.home } })).stdout).toBe('stays\n');
+    expect(box.exists('../home/.zshenv')).toBe(false);
+  });
+
+  test("a hard link in the agent's own state gives no way to the workspace", async () => {
+    const box = createSandbox({ ...setting, files: { file: 'code\n', '../home/.claude/todos/own': '' } });
+    linkSync(box.path('file'), box.path('../home/.claude/todos/linked'));
+    const append = ({ open, O }) =>
+      ['own', 'linked'].map((name) => open(`${process.env.HOME}/.claude/todos/${name}`, O.O_WRONLY) >= 0);
+    expect(await probe(box, append, { mode: 'plan', asAgent: true, flags: ['--profile', 'claude'] })).toEqual([
+      true,
+      false,
+    ]);
+    expect(await probe(box, append)).toEqual([true, true]);
+  });
+
+  test("agent mode may set the workspace's own mode, but not hide the rules below it", async () => {
+    const box = createSandbox({ ...setting, files: { 'src/file': '' } });
+    const line = 'cp -a src/. . && chmod -R u+w . && tar c -C src . | tar x';
+    expect(await box.guarded(line, { mode: 'agent' })).toMatchObject({ status: 0, stderr: '' });
+    expect((await box.guarded('chmod u-x .', { mode: 'agent' })).status).toBe(1);
+  });
+
   test('a workspace that is the temp folder is still guarded', async () => {
     const box = createSandbox(setting);
     await box.guarded('echo x > new; echo y > "$TMPDIR/ok" && cat "$TMPDIR/ok"', { env: { TMPDIR: box.workspace } });

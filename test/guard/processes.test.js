@@ -79,7 +79,7 @@ describe.each(settings)('$name', (setting) => {
       const paths = held.map((fd) => `/proc/${process.pid}/fd/${fd}`);
       return JSON.parse(require('node:child_process').execSync(`${line} ${paths.join(' ')}`));
     };
-    const options = { input: probeLine(box, command), asAgent: true, env: { TMPDIR: box.home } };
+    const options = { input: probeLine(box, command), asAgent: true, env: { TMPDIR: box.folder } };
     expect(await probe(box, agent, { ...options, mode: 'plan' })).toEqual(Array(8).fill(false));
     expect(await probe(box, agent, options)).toEqual([true, true, false, false, true, true, true, true]);
   });

@@ -69,7 +69,7 @@ describe.each(Object.keys(ARCHITECTURES))('%s', (architecture) => {
   });
 
   test('only threads share a current folder', () => {
-    expect([0x11, 0x3d0f00, 0x211].map((flags) => filterFor()('clone', flags))).toEqual([ALLOW, ALLOW, 0x50000 | 22]);
+    expect([0x11, 0x3d0f00, 0x211].map((flags) => filterFor()('clone', flags))).toEqual([ALLOW, ALLOW, NOTIFY]);
   });
 
   test("without Landlock's scopes, signals to threads and O_ASYNC don't stay in the kernel", () => {

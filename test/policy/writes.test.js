@@ -57,7 +57,7 @@ test.each([
   ['.planguard/rules.toml', {}, 'ddddd'],
   ['.planguard', { operation: 'rename-to', isFolder: true }, 'ddddd'],
   ['.planguard', { operation: 'symlink' }, 'ddddd'],
-  ['/u/.config', { operation: 'chmod', exists: true, isFolder: true }, 'ddddd'],
+  ['/u/.config', { operation: 'chmod', locksOut: true, exists: true, isFolder: true }, 'ddddd'],
 ])('%s %j is %s', (path, more, expected) => {
   expect(MODES.map((mode) => policyWith({ mode, scope }).write(path, more).decision[0]).join('')).toBe(expected);
 });

@@ -86,7 +86,7 @@ test('mode and status work from another terminal, and each flip is logged', asyn
   expect((await box.planguard(['mode', 'agnet'])).stderr).toMatch(/agnet.*agent/);
   await shell.finish();
   expect(Object.keys(box.snapshot())).toEqual(['b']);
-  expect(await status()).toMatchObject({ live: false, mode: 'ask', exitStatus: 125 });
+  expect(await status()).toMatchObject({ live: false, mode: 'ask', exitStatus: 0 });
   const records = await box.log();
   expect(records.filter(({ kind }) => kind === 'mode').map(({ detail }) => detail.to)).toEqual(['agent', 'ask']);
   expect(records).toContainEqual(
@@ -103,6 +103,11 @@ test('with several live runs, a command lists them and takes --run', async () =>
   expect([status, ...ids.map((id) => stderr.includes(id))]).toEqual([125, true, true]);
   await box.planguard(['mode', 'agent', '--run', ids[1]]);
   expect([(await shells[0].send('touch a')).status, (await shells[1].send('touch b')).status]).toEqual([1, 0]);
+});
+
+test('a current folder that was removed is named as the cause', async () => {
+  const { status, stderr } = await createSandbox().sh(`mkdir gone; cd gone; rmdir ../gone; ${planguardBin} -- true`);
+  expect([status, stderr]).toEqual([125, expect.stringContaining('no longer exists')]);
 });
 
 test('a state folder with a long path works', async () => {

@@ -119,11 +119,14 @@ function connectInternet(call: Call, broker: Broker, socket: Socket, length: num
   const { port, local } = request.target;
   if (broker.sockets.isStandIn(socket.inode)) refuseDatagram(call, broker, request, port !== DNS_PORT);
   const verdict = judgeWithGrant(broker, call.caller, request);
-  if (verdict.decision !== 'allow' && local) {
-    // libc connects a datagram socket to sort addresses, and sends nothing.
-    if (socketOption(socket.fd, SO.TYPE) === SOCK.DGRAM) refuseDatagram(call, broker, request, port !== DNS_PORT);
+  const isRefused = verdict.decision !== 'allow';
+  const isDatagram = local && socketOption(socket.fd, SO.TYPE) === SOCK.DGRAM;
+  // libc connects a datagram socket to sort addresses, and sends nothing.
+  if (isDatagram && isRefused) refuseDatagram(call, broker, request, port !== DNS_PORT);
+  // A connection to a server of the run is no way out, so no later flip needs to end it.
+  if (local && !isDatagram && (isRefused || broker.sockets.servedPorts.has(port))) {
     const listeners = tcpSockets().filter((row) => row.state === 'listening' && row.port === port);
-    if (listeners.length === 0 && isLoopback(request.target.address)) return -ERRNO.ECONNREFUSED;
+    if (isRefused && listeners.length === 0 && isLoopback(request.target.address)) return -ERRNO.ECONNREFUSED;
     if (listeners.length > 0 && listeners.every(({ inode }) => broker.sockets.serves(`${inode}`, request.role))) {
       return connectTo(call, broker, socket, length);
     }

@@ -17,15 +17,8 @@ import type { Broker, CallHandler } from '../broker.ts';
 import { type Call, Stop } from '../call.ts';
 import { makeChange } from '../change.ts';
 import { logCall, refuseAlways } from '../decide.ts';
-import {
-  type Existing,
-  isDots,
-  mustExist,
-  mustHoldIfUnnamed,
-  resolveDescriptor,
-  resolvePath,
-  type Target,
-} from '../resolve.ts';
+import { type Existing, isDots, mustExist, resolveDescriptor, resolvePath, type Target } from '../resolve.ts';
+import { mustOwnIfUnnamed } from '../unnamed.ts';
 import { judgeChange } from '../write-verdict.ts';
 
 /** Where a new entry would go. That it exists comes before any refusal, so `mkdir -p` works in every mode. */
@@ -101,7 +94,7 @@ function link(call: Call, broker: Broker, from: [number, number], to: [number, n
       : resolvePath(call, from[0], text, flags & AT_SYMLINK_FOLLOW ? 'follow' : 'no-follow'),
   );
   const { folder, name, path } = newEntry(call, to[0], call.text(to[1]));
-  mustHoldIfUnnamed(source);
+  mustOwnIfUnnamed(call, source);
   const result = makeChange(
     call,
     broker,

@@ -1,5 +1,5 @@
 // The handler of each call that the filter sends to the broker.
-import { TIOCLINUX, TIOCSTI } from '../../linux/filter.ts';
+import { NEW_NAMESPACES, TIOCLINUX, TIOCSTI } from '../../linux/filter.ts';
 import type { SyscallName } from '../../linux/syscalls.ts';
 import { ERRNO, NR } from '../../linux/system.ts';
 import type { WriteOperation } from '../../policy/types.ts';
@@ -50,6 +50,14 @@ const namespaces: CallHandler = (call, broker) =>
     quiet: call.caller.role !== 'command',
   });
 
+/** The filter also sends the kind of clone with which a leak check starts its tracer. */
+const tracer: CallHandler = (call, broker) =>
+  refuseAlways(call, broker, {
+    name: 'clone',
+    subject: 'start a tracer',
+    reason: "a sanitizer's leak check can't work under the guard; ASAN_OPTIONS=detect_leaks=0 leaves it out",
+  });
+
 /** From here on the broker looks at each caller's ids before it acts. */
 const changeIds: CallHandler = (call, broker) => {
   broker.ownCredentials ??= {
@@ -84,7 +92,7 @@ export const HANDLERS: Partial<Record<SyscallName, CallHandler>> = {
   ...sharedObjectCalls,
   ...Object.fromEntries(ID_CALLS.map((name) => [name, changeIds])),
   ioctl,
-  clone: namespaces,
+  clone: (call, broker) => (call.args.int(0) & NEW_NAMESPACES ? namespaces : tracer)(call, broker),
   unshare: namespaces,
 };
 

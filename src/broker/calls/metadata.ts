@@ -18,7 +18,8 @@ import type { WriteOperation } from '../../policy/types.ts';
 import type { Broker, CallHandler } from '../broker.ts';
 import { type Call, Park, Stop } from '../call.ts';
 import { makeChange } from '../change.ts';
-import { type Existing, mustExist, mustHoldIfUnnamed, resolveDescriptor, resolvePath } from '../resolve.ts';
+import { type Existing, mustExist, resolveDescriptor, resolvePath } from '../resolve.ts';
+import { mustOwnIfUnnamed } from '../unnamed.ts';
 
 /** How a call names its file, and the index of its first argument after that. */
 type Naming = (call: Call) => [file: Existing, next: number];
@@ -54,15 +55,19 @@ function alter(
   operation: WriteOperation,
   { path, status }: Existing,
   perform: () => number,
+  locksOut = false,
 ): number {
-  return makeChange(call, broker, [{ operation, path, status }], perform);
+  return makeChange(call, broker, [{ operation, path, status, locksOut }], perform);
 }
+
+const READ_AND_ENTER = 5;
+const locksOut = (ownersRights: number): boolean => (ownersRights & READ_AND_ENTER) !== READ_AND_ENTER;
 
 const chmod: Action = (call, broker, target, next) => {
   if (typeOf(target.status) === O.S_IFLNK) return -ERRNO.EOPNOTSUPP;
-  return alter(call, broker, 'chmod', target, () =>
-    syscall(NR.fchmodat, ownDescriptors, firstName.setName(`${target.file}`), call.args.int(next)),
-  );
+  const mode = call.args.int(next);
+  const perform = (): number => syscall(NR.fchmodat, ownDescriptors, firstName.setName(`${target.file}`), mode);
+  return alter(call, broker, 'chmod', target, perform, locksOut(mode >> 6));
 };
 
 const chown: Action = (call, broker, target, next) =>
@@ -73,7 +78,7 @@ const chown: Action = (call, broker, target, next) =>
 const truncate: Action = (call, broker, target, next) => {
   if (isFolder(target.status)) return -ERRNO.EISDIR;
   if (typeOf(target.status) !== O.S_IFREG) return -ERRNO.EINVAL;
-  mustHoldIfUnnamed(target);
+  mustOwnIfUnnamed(call, target);
   return alter(call, broker, 'truncate', target, () => {
     // By path, a lease on the file would block the broker.
     const fd = reopen(target.file, O.O_WRONLY | O.O_NONBLOCK);
@@ -112,10 +117,13 @@ const setAttribute: Action = (call, broker, target, next) => {
   const [name, size] = [call.text(next), call.args.address(next + 2)];
   if (size > MAX_ATTRIBUTE) return -ERRNO.E2BIG;
   if (size > 0) call.copy(call.args.address(next + 1), attribute, size);
-  return alter(call, broker, 'xattr', target, () => {
+  const perform = (): number => {
     const path = firstName.setName(pathThrough(target.file));
     return syscall(NR.setxattr, path, secondName.setName(name), attribute.address, size, call.args.int(next + 3));
-  });
+  };
+  // An ACL begins with the owner's rights.
+  const isAcl = name === 'system.posix_acl_access' && size >= 8;
+  return alter(call, broker, 'xattr', target, perform, isAcl && locksOut(attribute.bytes.readUInt16LE(6)));
 };
 
 const removeAttribute: Action = (call, broker, target, next) => {
@@ -127,8 +135,10 @@ const removeAttribute: Action = (call, broker, target, next) => {
 
 const handler =
   (naming: Naming, action: Action): CallHandler =>
-  (call, broker) =>
-    action(call, broker, ...naming(call));
+  (call, broker) => {
+    const named = naming(call);
+    return action(call, broker, named[0], named[1]);
+  };
 
 export const metadataCalls = {
   chmod: handler(byPath, chmod),

@@ -18,15 +18,8 @@ import type { Broker, CallHandler } from '../broker.ts';
 import { type Call, check, Park, Stop } from '../call.ts';
 import { makeChange } from '../change.ts';
 import { CURRENT_TERMINAL, TERMINAL_MAKER } from '../devices.ts';
-import {
-  type Existing,
-  isDots,
-  mustExist,
-  mustHoldIfUnnamed,
-  resolveLeniently,
-  resolvePath,
-  type Target,
-} from '../resolve.ts';
+import { type Existing, isDots, mustExist, resolveLeniently, resolvePath, type Target } from '../resolve.ts';
+import { mustOwnIfUnnamed } from '../unnamed.ts';
 
 const closesOnExec = (flags: number): boolean => (flags & O.O_CLOEXEC) !== 0;
 const has = (flags: number, bits: number): boolean => (flags & bits) === bits;
@@ -116,7 +109,7 @@ function open(call: Call, broker: Broker, dirfd: number, argument: number, flags
   }
   const { status } = existing;
   const isGivenStream = existing.folder < 0 && broker.devices.streams.has(identityOf(status));
-  if (!isGivenStream) mustHoldIfUnnamed(existing);
+  if (!isGivenStream) mustOwnIfUnnamed(call, existing);
   const change = { operation: 'open', path: isGivenStream ? '' : existing.path, status, flags } as const;
   return makeChange(call, broker, [change], () => openExisting(call, broker, existing, flags));
 }

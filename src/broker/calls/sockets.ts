@@ -127,9 +127,9 @@ const bind: CallHandler = (call, broker) => {
   return result;
 };
 
-function boundAddress(fd: number): string {
+function boundAddress(fd: number): { address: string; port: number } {
   syscall(NR.getsockname, fd, address.address, address.setInt(MAX_ADDRESS, MAX_ADDRESS).address + MAX_ADDRESS);
-  return parseInternetAddress(address.bytes, address.int(MAX_ADDRESS))?.address ?? '';
+  return parseInternetAddress(address.bytes, address.int(MAX_ADDRESS)) ?? { address: '', port: 0 };
 }
 
 const listen: CallHandler = (call, broker) => {
@@ -139,12 +139,15 @@ const listen: CallHandler = (call, broker) => {
   const isInternet = socket.domain === AF.INET || socket.domain === AF.INET6;
   if (broker.sockets.isStandIn(socket.inode)) return -ERRNO.EOPNOTSUPP;
   call.confirm();
-  if (isInternet && !isLoopback(boundAddress(socket.fd))) {
+  if (isInternet && !isLoopback(boundAddress(socket.fd).address)) {
     // A test's server works without the network, but other machines can't reach it.
     if (!hasNetwork(call, broker)) check(setSocketOption(socket.fd, SO.BINDTOIFINDEX, LOOPBACK_INTERFACE));
   }
   check(call.asCaller(() => syscall(NR.listen, socket.fd, call.args.int(1))));
-  if (isInternet) broker.sockets.noteServer(`${socket.inode}`, socket.inode, call.caller.role);
+  if (isInternet) {
+    broker.sockets.noteServer(`${socket.inode}`, socket.inode, call.caller.role);
+    broker.sockets.servedPorts.add(boundAddress(socket.fd).port);
+  }
   broker.sockets.release(socket.inode);
   return 0;
 };
