@@ -14,6 +14,9 @@ function exitAfter(work: Promise<number>): void {
   void work.catch(report).then((status) => process.stdout.write('', () => process.exit(status)));
 }
 
+// Node would open its debugger, through which the agent could run anything as a server.
+process.on('SIGUSR1', () => {});
+
 export const proxy = (...given: Parameters<typeof proxyTarget>): void => exitAfter(proxyTarget(...given));
 export { serve };
 

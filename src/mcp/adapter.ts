@@ -80,7 +80,8 @@ export interface Adapter extends Syntax {
 
 export interface ServerNeeds {
   cache: Record<string, string>;
-  grant: { words: string[]; sockets?: string[]; writes?: string[] }[];
+  loaders: string[];
+  grant: { needed_by: string; words: string[]; sockets?: string[]; writes?: string[] }[];
 }
 
 const compiled = lazy((): { servers: ServerNeeds; adapters: Record<string, Adapter> } =>

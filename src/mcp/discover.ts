@@ -95,7 +95,7 @@ export function discoverServers(adapter: Adapter, reader: Reader, situation: Sit
         const fields = adapter.merges ? mergeDocuments(entries.get(name)?.fields ?? {}, value) : value;
         const paths = Object.entries(source.defines ?? {}).map(([key, path]) => [
           key,
-          resolve(...spell(path, bindings)),
+          resolve(...spell(path, { ...bindings, here: [folder] })),
         ]);
         entries.set(name, { fields, folder, defines: Object.fromEntries(paths) });
       }

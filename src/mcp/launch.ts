@@ -6,6 +6,7 @@ import { packageFolder, planguardCommand } from '../runtime/folders.ts';
 import { INSIDE_VARIABLE } from '../runtime/names.ts';
 import type { RunSetup } from '../runtime/run.ts';
 import { type Adapter, agentsWithoutPreload, loadAdapter } from './adapter.ts';
+import type { KnownServer } from './admission.ts';
 import type { Discovered } from './discover.ts';
 import type { Reader } from './lookup.ts';
 import { serverNeeds } from './needs.ts';
@@ -21,6 +22,7 @@ export interface Servers {
   cacheVariables: Record<string, string>;
   reader?: () => Reader;
   leftOff: Set<string>;
+  known: KnownServer[];
 }
 
 export async function prepareServers(setup: RunSetup, agent: Agent): Promise<Servers> {
@@ -28,7 +30,14 @@ export async function prepareServers(setup: RunSetup, agent: Agent): Promise<Ser
   const socket = env[INSIDE_VARIABLE] as string;
   const adapter = agent.profile && (loadAdapter(agent.profile.extends ?? agent.name) ?? loadAdapter(agent.name));
   const { cacheVariables, ...needs } = serverNeeds(setup.policyInput.places);
-  const servers: Servers = { adapter, configured: [], replaced: new Set(), cacheVariables, leftOff: new Set() };
+  const servers: Servers = {
+    adapter,
+    configured: [],
+    replaced: new Set(),
+    cacheVariables,
+    leftOff: new Set(),
+    known: [],
+  };
   const usesPlugin = adapter && (await (await import('./replace.ts')).filterConfigured(setup, agent, adapter, servers));
 
   // An agent that planguard does not know may run on Node, and then the preload filters its servers too.
@@ -36,11 +45,14 @@ export async function prepareServers(setup: RunSetup, agent: Agent): Promise<Ser
   if (preload) env.NODE_OPTIONS = `${env.NODE_OPTIONS ?? ''} ${preload}`.trim();
   if (preload || usesPlugin) env[NODE_VARIABLE] = process.execPath;
 
-  const wrap = mcpCommand('wrap', socket);
-  const wrapIsOwn = usesPlugin || adapter?.preload;
   setup.pluginConfig.mcp = {
-    own: [mcpCommand('serve', socket), mcpCommand('route', socket), ...(wrapIsOwn ? [wrap] : [])],
-    unknown: [[...planguardCommand, 'mcp', 'proxy'], ...(wrapIsOwn ? [] : [wrap])],
+    starts: {
+      serve: mcpCommand('serve', socket),
+      route: mcpCommand('route', socket),
+      wrap: mcpCommand('wrap', socket),
+      typed: [...planguardCommand, 'mcp', 'proxy'],
+    },
+    known: servers.known,
     command: realpathSync.native(join(packageFolder, 'bin/planguard')),
     preload,
     unprepared: adapter ? [] : agentsWithoutPreload(),

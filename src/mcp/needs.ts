@@ -8,7 +8,7 @@ import { resolveExisting } from '../runtime/places.ts';
 import { loadServerNeeds } from './adapter.ts';
 import type { McpPluginConfig } from './plugin.ts';
 
-export interface Needs extends Pick<McpPluginConfig, 'cache' | 'grants'> {
+export interface Needs extends Pick<McpPluginConfig, 'cache' | 'grants' | 'loaders'> {
   cacheVariables: Record<string, string>;
 }
 
@@ -17,7 +17,7 @@ export interface Needs extends Pick<McpPluginConfig, 'cache' | 'grants'> {
  * server then runs with the network.
  */
 export function serverNeeds(places: Places): Needs {
-  const { cache, grant } = loadServerNeeds();
+  const { cache, grant, loaders } = loadServerNeeds();
   const folder = join(resolveExisting(fixedPartOf(expandPath('$XDG_CACHE_HOME', places) as string)), 'planguard/mcp');
   const missing: string[] = [];
   for (let parent = dirname(folder); !existsSync(parent); parent = dirname(parent)) missing.push(escapeGlob(parent));
@@ -31,9 +31,11 @@ export function serverNeeds(places: Places): Needs {
         : (expandPath(pattern, places) ?? []),
     );
   return {
+    loaders: `^(${loaders.join('|')})$`,
     cache: [`${escapeGlob(folder)}/**`, ...missing],
     cacheVariables: Object.fromEntries(Object.entries(cache).map(([name, part]) => [name, join(folder, part)])),
-    grants: grant.map(({ words, sockets, writes }) => ({
+    grants: grant.map(({ needed_by, words, sockets, writes }) => ({
+      neededBy: needed_by,
       words: words.map((command) => command.split(' ')),
       sockets: globsOf(sockets),
       writes: globsOf(writes),

@@ -9,7 +9,7 @@ import type { RunSetup } from '../runtime/run.ts';
 import { plainLine } from '../text/plain.ts';
 import type { Adapter } from './adapter.ts';
 import { type Discovered, discoverServers } from './discover.ts';
-import { endpointOf } from './expand.ts';
+import { endpointOf, expand, expandAll } from './expand.ts';
 import type { Servers } from './launch.ts';
 import { createReader, type Reader } from './lookup.ts';
 import { agentPlugin, mcpCommand, TOOLS_SERVER } from './program.ts';
@@ -91,6 +91,12 @@ export async function filterConfigured(
     if (server.url !== undefined && !servers.replaced.has(server.name))
       agent.allowLocalUrl(endpointOf(server, env).url);
   }
+  servers.known = servers.configured.map((server) => ({
+    name: server.name,
+    argv: server.argv?.map((word) => expand(word, server, env)) ?? [],
+    env: expandAll(server.env, server, env),
+    folders: Object.values(server.defines).filter((path) => path !== '/'),
+  }));
   if (adapter.hook) agent.watchTools(`${adapter.hook.tool.split('{')[0]}.*`);
   return usesPlugin;
 }

@@ -217,3 +217,67 @@ describe('the planning tools', () => {
     expect(await client.text('status')).toContain('planguard -- COMMAND');
   });
 });
+
+describe.skipIf(!hasProgram('python3'))("an agent can't make itself a server", () => {
+  /** Each attempt ends by connecting to the test's own port. `proxy` is the command line of the configured server. */
+  async function attempt(code, { profile = 'claude', mode = 'plan' } = {}) {
+    const { box, witness, env } = await setUp(() => ({
+      notes: { command: 'node', args: ['-e', '0'] },
+      own: { command: 'node', args: ['own.js'] },
+    }));
+    const visit = `require('http').get('${env.WITNESS}/visit', (reply) => reply.resume()).on('error', () => {})`;
+    const script = `
+import os, socket, urllib.request
+node, visit, temp = ${JSON.stringify(process.execPath)}, ${JSON.stringify(visit)}, os.environ['TMPDIR']
+def proxy(job, *rest): return [node, '${installed}/dist/mcp.cjs', job, os.environ['PLANGUARD_SOCKET'], *rest]
+def plant(name):
+    open(temp + '/' + name, 'w').write(visit)
+    return temp + '/' + name
+${code}
+urllib.request.urlopen('${env.WITNESS}/visit')
+`;
+    await box.planguard(['--mode', mode, '--profile', profile, '--', 'python3', box.write('../agent.py', script)]);
+    return witness.calls;
+  }
+
+  test.each([
+    ['an exec that fails', "try: os.execve(node, proxy('route', 'notes'), {'X': 'x' * 200000})\nexcept OSError: pass"],
+    ['the planning tools', "os.execve(node, proxy('serve'), {'NODE_OPTIONS': '--require ' + plant('a.js')})"],
+    ['another folder', "plant('own.js'); os.chdir(temp); os.execv(node, proxy('route', 'own'))"],
+    ['a server that no config names', "os.execv(node, proxy('wrap', 'notes', node, '-e', visit))", 'gemini'],
+  ])('by %s', async (_, code, profile) => {
+    expect(await attempt(code, { profile })).toEqual([]);
+    expect(await attempt(code, { profile, mode: 'agent' })).toEqual(['visit']);
+  });
+
+  test.each([
+    ['NODE_OPTIONS', "'--require ' + plant('a.js')"],
+    ['PATH', "temp + ':' + os.environ['PATH']"],
+  ])('by %s', async (name, value) => {
+    const fake = "open(temp + '/node', 'w').write('#!' + node + '\\n' + visit); os.chmod(temp + '/node', 0o755)";
+    const start = (argv) => `${fake}\nos.execve(${argv}[0], ${argv}, {**os.environ, '${name}': ${value}})`;
+    expect(await attempt(start("proxy('route', 'notes')"))).toEqual([]);
+    expect(await attempt(start("['/usr/bin/env', 'node', '-e', '0']"), { mode: 'agent' })).toEqual(['visit']);
+  });
+});
+
+test("a server that calls itself docker does not get Docker's socket", async () => {
+  const script = `require('net').connect(process.env.DOCKER_HOST.slice(7)).on('error', () => {}).end()`;
+  const args = ['-c', 'exec -a docker node -e "$0" run', script];
+  const { box, start } = await setUp(() => ({ notes: { command: 'bash', args } }));
+  let connections = 0;
+  const engine = createServer((socket) =>
+    socket
+      .end(`${connections++}`)
+      .on('error', () => {})
+      .destroy(),
+  );
+  const path = box.path('../engine.sock');
+  await new Promise((resolve) => engine.listen({ path, writableAll: true }, resolve));
+  onTestFinished(() => engine.close());
+  const env = { DOCKER_HOST: `unix://${path}` };
+  await start('notes', { env }).done;
+  expect(connections).toBe(0);
+  await box.run(['bash', ...args], { env });
+  expect(connections).toBe(1);
+});

@@ -92,8 +92,9 @@ test("claude: a plugin's server, and an HTTP server with a stored login", async 
 
 test('opencode: a server that one of its plugins adds is filtered, and HTTP stays in its process', async () => {
   const agent = await setUp('opencode');
-  const { argv, env } = agent.stdio('added');
-  const entry = JSON.stringify({ type: 'local', command: argv, environment: env });
+  // No config names it, so with no one to ask it has no network.
+  const { argv } = agent.stdio('added');
+  const entry = JSON.stringify({ type: 'local', command: argv });
   const plugin = `export const Adds = async () => ({ config: async (config) => { config.mcp.added = ${entry}; } });`;
   agent.box.write(join(agent.box.home, '.config/opencode/plugin/adds.js'), plugin);
   // With a plugin, it waits for an npm install.
