@@ -1,4 +1,5 @@
 // One attempt at answering a system call: its arguments, the descriptors it needs, and the ways it can end.
+import { onOneCpu } from '../linux/affinity.ts';
 import { type Credentials, withCredentials } from '../linux/credentials.ts';
 import { close, PATH_MAX } from '../linux/files.ts';
 import { readMemory, readString } from '../linux/memory.ts';
@@ -33,6 +34,9 @@ export function check<Result>(result: Result | number): Result {
   if (typeof result === 'number' && result < 0) throw new Stop(-result);
   return result as Result;
 }
+
+const BURST_MS = 1;
+let lastHandOver = 0;
 
 export class Call {
   readonly args: Notification;
@@ -108,6 +112,9 @@ export class Call {
 
   /** Ends the call with a copy of our descriptor. */
   handOver(fd: number, closeOnExec: boolean): number {
+    const isBurst = this.since - lastHandOver <= BURST_MS;
+    lastHandOver = this.since;
+    if (isBurst) return onOneCpu(this.args.tid, () => this.args.addDescriptor(fd, closeOnExec, false));
     const result = this.args.addDescriptor(fd, closeOnExec, true);
     return result < 0 ? result : ANSWERED;
   }

@@ -10,6 +10,7 @@ import {
   O,
   openAt,
   openFolderWithoutLinks,
+  openWithoutProcLinks,
   ownDescriptors,
   PROC_FILESYSTEM,
   procFolder,
@@ -193,6 +194,13 @@ export function resolvePath(call: Call, dirfd: number, text: string, last: Last)
   return target;
 }
 
+/** For a program, which is only looked at. Most lie behind a link, such as /bin, that means the same to us. */
+export function resolveProgram(call: Call, dirfd: number, text: string): Target {
+  const isPlain = text[0] === '/' && !call.mayHaveOtherIds && !/\/(proc|dev)\/|\/$/.test(text);
+  const file = isPlain ? openWithoutProcLinks(text) : -ERRNO.ELOOP;
+  return file === -ERRNO.ELOOP ? resolvePath(call, dirfd, text, 'follow') : itself(call.keep(file), false);
+}
+
 /** `.`, `..` and `/` name a folder, but no entry that could be made or removed. */
 export function isDots({ name }: Target): boolean {
   return name === '' || name === '.' || name === '..';
@@ -204,6 +212,11 @@ export function mustExist(target: Target): Existing {
   if (!target.status) throw new Stop(ERRNO.ENOENT);
   if (target.endsWithSlash && !isFolder(target.status)) throw new Stop(ERRNO.ENOTDIR);
   return target as Existing;
+}
+
+/** A path as the caller means it, with no link followed. */
+export function absolute(base: string, text: string): string {
+  return text[0] === '/' && !NEEDS_NORMALIZING.test(text) ? text : posix.resolve(base, text);
 }
 
 /** The caller's current folder, or the folder of one of its descriptors. */

@@ -33,7 +33,9 @@ export const secondName: Block = new Block(PATH_MAX + 8);
 export const emptyName: Block = new Block(8);
 
 const output = new Block(PATH_MAX);
+const RESOLVE_NO_MAGICLINKS = 2;
 const RESOLVE_NO_SYMLINKS = 4;
+const withoutProcLinks = new Block(24).setLong(0, O.O_PATH | O.O_CLOEXEC).setLong(16, RESOLVE_NO_MAGICLINKS);
 const folderWithoutLinks = new Block(24)
   .setLong(0, O.O_PATH | O.O_DIRECTORY | O.O_CLOEXEC)
   .setLong(16, RESOLVE_NO_SYMLINKS);
@@ -45,6 +47,11 @@ export function openAt(folder: number, name: string, flags: number, mode = 0): n
 /** Fails with ELOOP if any part of the path is a link, so what it opens is exactly what the path says. */
 export function openFolderWithoutLinks(path: string): number {
   return syscall(NR.openat2, AT_FDCWD, firstName.setName(path), folderWithoutLinks.address, 24);
+}
+
+/** Follows links, but none of those in /proc that lead to a process's own files. */
+export function openWithoutProcLinks(path: string): number {
+  return syscall(NR.openat2, AT_FDCWD, firstName.setName(path), withoutProcLinks.address, 24);
 }
 
 export function close(fd: number): void {

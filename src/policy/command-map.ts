@@ -45,6 +45,10 @@ function grow(root: Node): void {
   }
 }
 
+function namesProgramAlone({ rule, globs }: Pattern): boolean {
+  return globs.length === 0 && !rule.except && !rule.exact && rule.maxOperands === undefined;
+}
+
 function operandsIn(args: string[]): number {
   return args.filter((argument) => !isOption(argument)).length;
 }
@@ -129,9 +133,11 @@ export class CommandMap {
     this.unread.delete(name);
   }
 
-  find(invocations: Invocation[]): Rule[] {
+  /** `readsArguments` is called if other arguments could give another answer. */
+  find(invocations: Invocation[], readsArguments?: () => void): Rule[] {
     const found = new Set<Rule>();
     for (const invocation of invocations) {
+      if (invocation.loads) readsArguments?.();
       const roots = invocation.paths.flatMap((path) => this.byPath.find(path));
       for (const name of invocation.names) {
         this.read(name);
@@ -140,6 +146,7 @@ export class CommandMap {
       const nodes = new Set(roots);
       for (const node of nodes) {
         grow(node);
+        if (node.next || !node.patterns.every(namesProgramAlone)) readsArguments?.();
         if (node.next)
           for (const argument of invocation.args) for (const one of node.next.find(argument)) nodes.add(one);
         for (const pattern of node.patterns) {

@@ -15,6 +15,8 @@ export interface Invocation {
   options: OptionSpans | undefined;
   /** Run through a loader or under another name: fit to be allowed, but not for a grant. */
   indirect: boolean;
+  /** It runs a program that its arguments name. */
+  loads: boolean;
 }
 
 export interface Invocations {
@@ -56,14 +58,15 @@ export function readInvocations(programs: Program[]): Invocations {
     const described = [...new Set([name, plain].flatMap((one) => byName.find(one).flat()))];
     const names = [...new Set([name, plain, ...described.map((program) => program.name)])];
     const options = optionsOf(described);
-    yield { names, paths, args, options, indirect: depth > 0 };
+    const loads = described.some((program) => program.loads);
+    yield { names, paths, args, options, indirect: depth > 0, loads };
     if (depth >= MAX_LOADERS) return;
 
     const stem = name.slice(0, Math.max(name.indexOf('-'), 0));
     if (byName.literals.get(stem)?.some((program) => program.dashed)) {
       yield* readings(stem, [], [name.slice(stem.length + 1), ...args], depth + 1);
     }
-    if (described.some((program) => program.loads)) {
+    if (loads) {
       let at = 0;
       while (isOption(args[at] ?? '')) at += options?.get(args[at] as string) ?? 1;
       const loaded = args[at];

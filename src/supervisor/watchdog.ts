@@ -11,7 +11,10 @@ import type { RunFolders } from './run-folders.ts';
 export function startWatchdog(markBase: number, { record, scratch }: RunFolders): { pid: number; stop(): void } {
   const [, theirs] = socketPair(SOCK.STREAM);
   const cleanUp = [process.execPath, join(packageFolder, 'dist/watchdog.cjs'), `${markBase}`, record, scratch];
-  const pid = spawnDetached(['/bin/sh', '-c', 'read line <&3; exec "$@"', 'planguard-watchdog', ...cleanUp], theirs);
+  const pid = spawnDetached(
+    ['/bin/sh', '-c', 'cd /; read line <&3; exec "$@"', 'planguard-watchdog', ...cleanUp],
+    theirs,
+  );
   close(theirs);
   let isAlive = true;
   watchChild(pid, ({ event }) => {

@@ -162,7 +162,8 @@ export function createSandbox({ root = false, container = false, files = {}, git
   onTestFinished(async () => {
     const running = children.filter((child) => child.pid && child.exitCode === null && child.signalCode === null);
     for (const child of running) child.kill('SIGKILL');
-    await Promise.all(running.map((child) => once(child, 'exit')));
+    // A killed run's watchdog holds the streams until it has ended the rest.
+    await Promise.all(running.map((child) => Promise.race([child.done, sleep(3000 * PATIENCE, 0, { ref: false })])));
     if (!isRoot) execFileSync('bash', ['-c', 'chmod -R u+rwX "$0" 2>/dev/null; true', folder]);
     fs.rmSync(folder, { recursive: true, force: true, maxRetries: 5 });
   });

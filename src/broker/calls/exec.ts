@@ -1,6 +1,5 @@
 // execve and execveat. An exec can only be continued, so its verdict guides and grants nothing by itself: whatever
 // starts has the role that was set here, and meets the same broker.
-import { posix } from 'node:path';
 import { AT_EMPTY_PATH, AT_FDCWD, AT_SYMLINK_NOFOLLOW, O, typeOf } from '../../linux/files.ts';
 import { readStrings } from '../../linux/memory.ts';
 import { setMark } from '../../linux/processes.ts';
@@ -13,7 +12,15 @@ import { ANSWERED, type Call, check, Stop } from '../call.ts';
 import { isMoreTrusted } from '../caller.ts';
 import { enforce, logCall } from '../decide.ts';
 import type { Exec, Objection } from '../plugin.ts';
-import { basePath, mustExist, resolveDescriptor, resolvePath } from '../resolve.ts';
+import {
+  absolute,
+  basePath,
+  mustExist,
+  resolveDescriptor,
+  resolvePath,
+  resolveProgram,
+  type Target,
+} from '../resolve.ts';
 
 /** Some shells try the next folder on PATH after any error. That is one attempt, to be explained once. */
 let lastRefused: { tid: number; request: CommandRequest } | undefined;
@@ -39,17 +46,20 @@ function exec(call: Call, broker: Broker, dirfd: number, at: number, flags: numb
   const { caller, args } = call;
   const text = call.text(at);
   const byDescriptor = text === '' && (flags & AT_EMPTY_PATH) !== 0;
-  const last = flags & AT_SYMLINK_NOFOLLOW ? 'no-follow' : 'follow';
+  const find = (): Target => {
+    if (byDescriptor) return resolveDescriptor(call, dirfd);
+    return flags & AT_SYMLINK_NOFOLLOW
+      ? resolvePath(call, dirfd, text, 'no-follow')
+      : resolveProgram(call, dirfd, text);
+  };
   // A miss on PATH is no attempt at anything.
-  const { path: realPath, status } = mustExist(
-    byDescriptor ? resolveDescriptor(call, dirfd) : resolvePath(call, dirfd, text, last),
-  );
+  const { path: realPath, status } = mustExist(find());
   if (typeOf(status) === O.S_IFLNK) return -ERRNO.ELOOP;
   if (typeOf(status) !== O.S_IFREG || (status.mode & 0o111) === 0) return -ERRNO.EACCES;
 
   const argv = check<string[]>(readStrings(caller.tid, args.address(at + 1)));
   const cwd = basePath(call, AT_FDCWD);
-  const path = byDescriptor ? realPath : posix.resolve(dirfd === AT_FDCWD ? cwd : basePath(call, dirfd), text);
+  const path = byDescriptor ? realPath : absolute(dirfd === AT_FDCWD ? cwd : basePath(call, dirfd), text);
   let env: string[] | undefined;
   const attempt: Exec = {
     request: { kind: 'command', argv, path, realPath, cwd },
