@@ -2,5 +2,8 @@
 import { parentPort, workerData } from 'node:worker_threads';
 import { fillFolders } from '../proposals/copier.ts';
 
-parentPort?.on('message', (paths: string[]) => parentPort?.postMessage(fillFolders(workerData, paths)));
+parentPort?.on('message', (paths: string[] | undefined) => {
+  if (paths) parentPort?.postMessage(fillFolders(workerData, paths));
+  else parentPort?.close();
+});
 parentPort?.postMessage(undefined);

@@ -13,7 +13,7 @@ import { LARGEST_RELOCATED, moveContent } from './relocate.ts';
 
 const MOST_THREADS = 8;
 /** A copy that is over sooner is not worth starting threads for. */
-const ALONE_FOR = 20;
+const ALONE_FOR = 50;
 /** A thread has its next batches at hand, since the main one copies too and may be slow to answer. */
 const BATCHES_AHEAD = 3;
 const LARGEST_BATCH = 8;
@@ -21,7 +21,7 @@ const LARGEST_BATCH = 8;
 async function copyOnThreads(job: CopyJob, onResult: (result: CopyResult) => void): Promise<void> {
   const queue = [''];
   const threads = Math.min(availableParallelism(), MOST_THREADS);
-  const helpers: { worker: Worker; room: number }[] = [];
+  const helpers: { worker: Worker; room: number; ended: Promise<unknown> }[] = [];
   let [outstanding, wake, failure] = [0, () => {}, undefined as unknown];
   const nextBatch = () => queue.splice(-Math.min(LARGEST_BATCH, Math.ceil(queue.length / (threads * BATCHES_AHEAD))));
   const take = (result: CopyResult) => {
@@ -34,7 +34,7 @@ async function copyOnThreads(job: CopyJob, onResult: (result: CopyResult) => voi
       stdout: true,
       stderr: true,
     });
-    const helper = { worker, room: 0 };
+    const helper = { worker, room: 0, ended: new Promise((resolve) => worker.on('exit', resolve)) };
     worker.on('message', (result: CopyResult | undefined) => {
       helper.room += result ? 1 : BATCHES_AHEAD;
       outstanding -= result ? 1 : 0;
@@ -64,7 +64,9 @@ async function copyOnThreads(job: CopyJob, onResult: (result: CopyResult) => voi
     }
     if (failure) throw failure;
   } finally {
-    await Promise.all(helpers.map(({ worker }) => worker.terminate()));
+    // Each ends by itself: terminating a thread that is still loading koffi aborts the process.
+    for (const { worker } of helpers) worker.postMessage(undefined);
+    await Promise.all(helpers.map(({ ended }) => ended));
   }
 }
 

@@ -190,3 +190,12 @@ test.skipIf(!fs.existsSync('/dev/shm'))('the copy may lie on another filesystem'
   const copy = (await propose(box, 'pwd', { env: { XDG_DATA_HOME: data } })).stdout.trim();
   expect([copy.startsWith(data), snapshot(copy)]).toEqual([true, box.snapshot()]);
 });
+
+test('a copy that ends just as its threads start is whole', async () => {
+  const box = createSandbox();
+  for (let round = 0; round < 8; round++) {
+    await box.sh(`mkdir -p ${round}/{1..8}; touch ${round}/{1..8}/{1..60}`);
+    const copy = (await propose(box, 'pwd')).stdout.trim();
+    expect(snapshot(copy)).toEqual(box.snapshot());
+  }
+});
