@@ -8,7 +8,7 @@ import { bundle, REQUIRED_LATE } from './bundle.js';
 process.chdir(fileURLToPath(new URL('..', import.meta.url)));
 
 /** Every start waits for these, so they come with compiled code. */
-const AT_EVERY_START = ['main', 'broker', 'launcher'];
+const AT_EVERY_START = ['main', 'broker', 'launcher', 'mcp'];
 
 rmSync('dist', { recursive: true, force: true });
 const entries = readdirSync('src/entries').map((file) => basename(file, '.ts'));
@@ -18,10 +18,12 @@ await Promise.all([
 ]);
 
 const codeCache = createRequire(import.meta.url)('../dist/code-cache.cjs');
+for (const name of REQUIRED_LATE) codeCache.save(`${name}.cjs`);
 for (const name of AT_EVERY_START) {
-  const files = await bundle(`src/entries/${name}.ts`, name, { split: name === 'main', file: `${name}-entry.cjs` });
-  for (const file of files) codeCache.save(file);
-  writeFileSync(`dist/${name}.cjs`, files.map((file) => `require('./code-cache.cjs').load('${file}');\n`).join(''));
+  const file = `${name}-entry.cjs`;
+  for (const part of await bundle(`src/entries/${name}.ts`, name, { split: name === 'main', file }))
+    codeCache.save(part);
+  writeFileSync(`dist/${name}.cjs`, `require('./code-cache.cjs').load('./${file}');\n`);
 }
 
 for (const step of readdirSync('scripts/generate').sort()) await import(`./generate/${step}`);

@@ -8,7 +8,7 @@ const BUNDLED = /^(@modelcontextprotocol\/server|env-paths|shell-quote|smol-toml
 /** Synchronous code loads these with `require` on first use. Each is a bundle of its own. */
 export const REQUIRED_LATE = ['jsonc-parser', 'micromatch', 'smol-toml'];
 /** What a run loads with `import()` only to set the order. */
-const LOADED_BY_EVERY_RUN = /src\/supervisor\/(start|agent-process|broker-thread|supervise)\.ts$/;
+const LOADED_BY_EVERY_RUN = /src\/supervisor\/(agent-process|supervise)\.ts$/;
 
 /** Imports are hoisted to the top of a bundle. These are instead loaded when a file that imports them is. */
 const SLOW_TO_LOAD = /^(koffi|node:(child_process|crypto|net|tty|worker_threads|\w+\/\w+))$/;
@@ -30,10 +30,13 @@ const libraries = {
 
 /**
  * Writes one file in dist. With `split`, what only `import()` reaches goes to files of its own.
- * Returns the files that loading it needs, in order.
+ * Returns the names of all.
  */
 export async function bundle(input, name, { split = false, file = `${name}.cjs` } = {}) {
-  const start = { name: 'start', test: (id) => id === resolve(input) || LOADED_BY_EVERY_RUN.test(id) };
+  const groups = [
+    { name: 'first', priority: 1, test: (id) => id === resolve(input) || id.endsWith('src/supervisor/start.ts') },
+    { name: 'run', test: LOADED_BY_EVERY_RUN },
+  ];
   const { output } = await build({
     input: { [name]: input },
     platform: 'node',
@@ -50,11 +53,10 @@ export async function bundle(input, name, { split = false, file = `${name}.cjs` 
       dynamicImportInCjs: false,
       comments: { legal: true, annotation: false, jsdoc: false },
       strictExecutionOrder: true,
-      codeSplitting: split && { groups: [start] },
+      codeSplitting: split && { groups },
     },
   });
-  const entry = output.find((chunk) => chunk.isEntry);
-  return [...entry.imports.filter((part) => output.some(({ fileName }) => fileName === part)), entry.fileName];
+  return output.map(({ fileName }) => fileName);
 }
 
 /** Imports a source file, for a step of the build. */

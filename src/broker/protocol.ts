@@ -8,11 +8,11 @@ import type { Refusal } from '../runtime/run.ts';
 /** Slots of the shared counters. */
 export const SENT_TO_BROKER = 0;
 export const UNREAD_REPORTS = 1;
+/** Once the broker is up: an eventfd that ends its wait. */
+export const WAKE_DESCRIPTOR = 2;
 
 export interface BrokerData {
   port: MessagePort;
-  /** An eventfd that ends the broker's wait. */
-  wake: number;
   counters: Int32Array;
 }
 

@@ -1,10 +1,10 @@
 // The broker's thread: it waits for a call or a message, and never for anything else.
 import { receiveMessageOnPort } from 'node:worker_threads';
 import { BROKER_CAPABILITIES, keepCapabilities } from '../linux/credentials.ts';
-import { close } from '../linux/files.ts';
+import { close, O } from '../linux/files.ts';
 import { detachLate } from '../linux/ptrace.ts';
 import { receive, wakeOnSameCpu } from '../linux/seccomp.ts';
-import { Block, ERRNO, NR, syscall } from '../linux/system.ts';
+import { Block, ERRNO, must, NR, syscall } from '../linux/system.ts';
 import { createPolicy } from '../policy/policy.ts';
 import { messageOf } from '../runtime/failure.ts';
 import { changePolicy } from './barrier.ts';
@@ -19,7 +19,14 @@ import { MainThread } from './main-thread.ts';
 import { Parking } from './parking.ts';
 import type { PluginFactory, PluginHost } from './plugin.ts';
 import { Prompts } from './prompts.ts';
-import { type BrokerConfig, type BrokerData, type PolicyUpdate, SENT_TO_BROKER, type ToBroker } from './protocol.ts';
+import {
+  type BrokerConfig,
+  type BrokerData,
+  type PolicyUpdate,
+  SENT_TO_BROKER,
+  type ToBroker,
+  WAKE_DESCRIPTOR,
+} from './protocol.ts';
 import { SocketBook } from './socket-book.ts';
 
 const POLLIN = 1;
@@ -86,6 +93,9 @@ export function serve(data: BrokerData, factories: Record<string, PluginFactory>
   keepCapabilities(BROKER_CAPABILITIES);
   // A umask of our own, where containers allow it, so that the callers' masks never touch the main thread's files.
   syscall(NR.unshare, CLONE_FS);
+  // It starts out set, for the messages that came before it.
+  const wake = must(syscall(NR.eventfd2, 1, O.O_CLOEXEC | O.O_NONBLOCK), 'eventfd');
+  Atomics.store(data.counters, WAKE_DESCRIPTOR, wake);
   const main = new MainThread(data);
   const broker = createBroker(waitForStart(data), main, factories);
 
@@ -98,7 +108,7 @@ export function serve(data: BrokerData, factories: Record<string, PluginFactory>
   };
   const parking = new Parking(attempt);
   /** struct pollfd for the listener, and for the wake-up. */
-  const watched = new Block(16).setInt(0, -1).setInt(4, POLLIN).setInt(8, data.wake).setInt(12, POLLIN);
+  const watched = new Block(16).setInt(0, -1).setInt(4, POLLIN).setInt(8, wake).setInt(12, POLLIN);
   const scratch = new Block(16);
 
   const services: Record<string, (payload: never) => unknown> = {
@@ -150,7 +160,7 @@ export function serve(data: BrokerData, factories: Record<string, PluginFactory>
     scratch.setLong(0, Math.floor(timeout / 1000)).setLong(8, Math.ceil((timeout % 1000) * 1e6));
     const ready = syscall(NR.ppoll, watched.address, 2, Number.isFinite(timeout) ? scratch.address : 0);
     const [listener, events] = [watched.int(0), ready > 0 ? watched.int(4) >> 16 : 0];
-    if (ready > 0 && watched.int(12) >> 16) syscall(NR.read, data.wake, scratch.address, 8);
+    if (ready > 0 && watched.int(12) >> 16) syscall(NR.read, wake, scratch.address, 8);
     if (events && !(events & POLLIN)) {
       // The last process under this filter has ended.
       watched.setInt(0, -1);

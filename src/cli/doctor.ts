@@ -5,14 +5,13 @@ import { join } from 'node:path';
 import { Failure, messageOf } from '../runtime/failure.ts';
 import { runGuarded } from '../runtime/guarded.ts';
 import { findWorkspace } from '../runtime/workspace.ts';
-import { landlockFault, platformFault } from '../supervisor/faults.ts';
+import { checkPlatform, landlockFault } from '../supervisor/faults.ts';
 
 /** A check throws for a fault, and returns what it found. A note is no fault, but is worth knowing. */
 type Finding = string | { note: string };
 
 function checkSystem(): Finding {
-  const fault = platformFault();
-  if (fault) throw new Failure(fault);
+  checkPlatform();
   return `Linux ${release()} on ${process.arch}, Node ${process.versions.node}`;
 }
 

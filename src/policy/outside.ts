@@ -29,8 +29,7 @@ function networkByMode({ role, target, grant }: NetworkRequest, { mode, input }:
     const wasOffline = input.agent.replacedSandbox?.network && role === 'command' && target && target.port !== 53;
     return wasOffline ? asSandboxDid('kept commands off the network') : modeVerdict(mode, 'allow', 'has the network');
   }
-  if (role === 'server' || role === 'server-launcher')
-    return modeVerdict(mode, 'allow', 'leaves MCP servers the network');
+  if (role === 'server') return modeVerdict(mode, 'allow', 'leaves MCP servers the network');
   if (role === 'command' || role === 'helper') {
     return modeVerdict(mode, 'deny', 'gives a command the network only where a rule grants it');
   }

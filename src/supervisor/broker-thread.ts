@@ -1,19 +1,17 @@
 // The supervisor's side of the broker's thread.
-import { join } from 'node:path';
-import { MessageChannel, type MessagePort, Worker } from 'node:worker_threads';
+import type { MessagePort } from 'node:worker_threads';
 import {
   type BrokerConfig,
-  type BrokerData,
   type FromBroker,
   SENT_TO_BROKER,
   type ToBroker,
   UNREAD_REPORTS,
+  WAKE_DESCRIPTOR,
 } from '../broker/protocol.ts';
-import { O } from '../linux/files.ts';
-import { Block, must, NR, syscall } from '../linux/system.ts';
+import { Block, NR, syscall } from '../linux/system.ts';
 import { Failure, messageOf } from '../runtime/failure.ts';
-import { packageFolder } from '../runtime/folders.ts';
 import type { Handler } from '../runtime/run.ts';
+import type { BrokerWorker } from './broker-worker.ts';
 
 const ONE = new Block(8).setLong(0, 1);
 
@@ -23,35 +21,21 @@ export class BrokerThread {
   readonly handlers = new Map<string, Handler>();
   onReport?: (report: FromBroker & { type: 'report' }) => void;
   private readonly port: MessagePort;
-  private readonly wake = must(syscall(NR.eventfd2, 0, O.O_CLOEXEC | O.O_NONBLOCK), 'eventfd');
-  private readonly counters = new Int32Array(new SharedArrayBuffer(8));
+  private readonly counters: Int32Array;
   private readonly replies = new Map<number, (reply: FromBroker & { type: 'reply' }) => void>();
   private readonly asks = new Map<number, AbortController>();
   private lastId = 0;
   private fault: Failure | undefined;
 
-  constructor() {
-    const { port1, port2 } = new MessageChannel();
-    this.port = port1.on('message', (message: FromBroker) => this.receive(message));
-    const workerData: BrokerData = { port: port2, wake: this.wake, counters: this.counters };
-    // With streams of its own, so that Node leaves ours alone: the agent shares them.
-    const worker = new Worker(join(packageFolder, 'dist/broker.cjs'), {
-      workerData,
-      transferList: [port2],
-      stdout: true,
-      stderr: true,
-      trackUnmanagedFds: false,
-      resourceLimits: { maxYoungGenerationSizeMb: 8 },
-    });
-    this.death = new Promise((_, reject) => {
-      const die = (cause: unknown): void => {
-        this.fault ??= new Failure(
-          `the broker stopped (${messageOf(cause)}), so the run was ended. Nothing was allowed after that.`,
-        );
-        for (const [id, settle] of this.replies) settle({ type: 'reply', id, error: this.fault.message });
-        reject(this.fault);
-      };
-      worker.on('error', die).on('exit', (status) => die(`status ${status}`));
+  constructor({ port, counters, ended }: BrokerWorker) {
+    this.port = port.on('message', (message: FromBroker) => this.receive(message));
+    this.counters = counters;
+    this.death = ended.then((cause) => {
+      this.fault = new Failure(
+        `the broker stopped (${messageOf(cause)}), so the run was ended. Nothing was allowed after that.`,
+      );
+      for (const [id, settle] of this.replies) settle({ type: 'reply', id, error: this.fault.message });
+      throw this.fault;
     });
     this.death.catch(() => {});
   }
@@ -60,7 +44,8 @@ export class BrokerThread {
     this.port.postMessage(message);
     Atomics.add(this.counters, SENT_TO_BROKER, 1);
     Atomics.notify(this.counters, SENT_TO_BROKER);
-    syscall(NR.write, this.wake, ONE.address, 8);
+    const wake = Atomics.load(this.counters, WAKE_DESCRIPTOR);
+    if (wake > 0) syscall(NR.write, wake, ONE.address, 8);
   }
 
   start(config: BrokerConfig): void {

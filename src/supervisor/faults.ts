@@ -1,5 +1,6 @@
 // Why the guard can't be set up on a machine, and the cure.
 import { constants, release } from 'node:os';
+import { Failure } from '../runtime/failure.ts';
 import { ownRole } from '../runtime/marks.ts';
 
 const { EBUSY, EINVAL, EOPNOTSUPP, EPERM } = constants.errno;
@@ -11,14 +12,18 @@ export const FILE_LOCK_LIMIT =
 export const NO_INSPECTION =
   "this system doesn't let a process inspect its own children. Set the sysctl kernel.yama.ptrace_scope to 0 or 1; in a container, allow ptrace and process_vm_readv.";
 
-export function platformFault(): string | undefined {
+export function checkPlatform(): void {
   if (process.platform !== 'linux') {
-    return `the guard needs Linux, and this is ${process.platform}. Run planguard and the agent in a Linux VM (Lima, OrbStack or WSL2).`;
+    throw new Failure(
+      `the guard needs Linux, and this is ${process.platform}. Run planguard and the agent in a Linux VM (Lima, OrbStack or WSL2).`,
+    );
   }
   if (process.arch !== 'x64' && process.arch !== 'arm64') {
-    return `the guard knows the system calls of x64 and arm64, and this Node is for ${process.arch}. Use a 64-bit Node on one of those.`;
+    throw new Failure(
+      `the guard knows the system calls of x64 and arm64, and this Node is for ${process.arch}. Use a 64-bit Node on one of those.`,
+    );
   }
-  return ownRole() ? NESTED_RUN : undefined;
+  if (ownRole()) throw new Failure(NESTED_RUN);
 }
 
 export function landlockFault(errno: number): string {

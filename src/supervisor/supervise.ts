@@ -17,7 +17,8 @@ import type { Terminal } from '../runtime/ui.ts';
 import { findWorkspace } from '../runtime/workspace.ts';
 import { openTerminal } from '../terminal/terminal.ts';
 import type { AgentProcess } from './agent-process.ts';
-import type { BrokerThread } from './broker-thread.ts';
+import { BrokerThread } from './broker-thread.ts';
+import type { BrokerWorker } from './broker-worker.ts';
 import { serveRun } from './control.ts';
 import { FEATURES } from './features.ts';
 import { givenStreams, inheritedLaunch } from './inheritance.ts';
@@ -76,8 +77,9 @@ async function finishFeatures(features: Feature[], run: LiveRun): Promise<string
   return lines;
 }
 
-/** Resolves to the exit status. `agent` and `broker` are already starting, as they take the longest. */
-export async function supervise(options: RunOptions, agent: AgentProcess, broker: BrokerThread): Promise<number> {
+/** Resolves to the exit status. `agent` and `worker` are already starting, as they take the longest. */
+export async function supervise(options: RunOptions, agent: AgentProcess, worker: BrokerWorker): Promise<number> {
+  const broker = new BrokerThread(worker);
   const workspace = findWorkspace(options.workspace);
   if (!options.side) await recoverInterrupted();
   const folders = makeRunFolders(workspace, options.side);
