@@ -23,7 +23,7 @@ for (const name of AT_EVERY_START) {
   const file = `${name}-entry.cjs`;
   for (const part of await bundle(`src/entries/${name}.ts`, name, { split: name === 'main', file }))
     codeCache.save(part);
-  writeFileSync(`dist/${name}.cjs`, `require('./code-cache.cjs').load('./${file}');\n`);
+  writeFileSync(`dist/${name}.cjs`, `module.exports = require('./code-cache.cjs').load('./${file}');\n`);
 }
 
 for (const step of readdirSync('scripts/generate').sort()) await import(`./generate/${step}`);

@@ -132,6 +132,13 @@ export function hasNoWriter(path: string): boolean {
   return tryLease(path) === 0;
 }
 
+const TCGETS = 0x5401;
+
+/** node:tty would load all of node:net for this. */
+export function isTerminal(fd: number): boolean {
+  return syscall(NR.ioctl, fd, TCGETS, output.address) === 0;
+}
+
 export const PROC_FILESYSTEM = 0x9fa0;
 
 export function filesystemOf(fd: number): number {

@@ -1,7 +1,6 @@
 // The launcher's work: it puts itself under the floor and the filter, then becomes the agent.
-import { isatty } from 'node:tty';
 import { keepCapabilities, RUN_CAPABILITIES } from '../linux/credentials.ts';
-import { AT_FDCWD, close, F_SETFD, firstName, O, openAt } from '../linux/files.ts';
+import { AT_FDCWD, close, F_SETFD, firstName, isTerminal, O, openAt } from '../linux/files.ts';
 import { buildFilter } from '../linux/filter.ts';
 import { hasScopes, landlockVersion, layFloor } from '../linux/landlock.ts';
 import { setMark } from '../linux/processes.ts';
@@ -27,7 +26,7 @@ function takeTerminal(device: string): void {
   const fd = must(openAt(AT_FDCWD, device, O.O_RDWR), `opening ${device}`);
   must(syscall(NR.ioctl, fd, TIOCSCTTY, 0), 'taking the terminal');
   // A stderr that the user sent elsewhere stays there.
-  for (const stream of [0, 1, 2]) if (isatty(stream)) must(syscall(NR.dup3, fd, stream, 0), 'dup3');
+  for (const stream of [0, 1, 2]) if (isTerminal(stream)) must(syscall(NR.dup3, fd, stream, 0), 'dup3');
   close(fd);
 }
 

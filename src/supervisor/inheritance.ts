@@ -1,6 +1,5 @@
 // What the agent gets from the user's shell, exactly as the shell gave it.
-import { isatty } from 'node:tty';
-import { listProc, readProc } from '../linux/files.ts';
+import { isTerminal, listProc, readProc } from '../linux/files.ts';
 import { decodeList } from '../linux/names.ts';
 import { NR, syscall } from '../linux/system.ts';
 import type { Launch } from '../runtime/run.ts';
@@ -28,6 +27,6 @@ export function inheritedLaunch(command: string[]): Launch {
 /** Our descriptors that reach the agent: the three streams unless a terminal replaces them, and such as `<(...)`. */
 export function givenStreams(hasTerminal: boolean): number[] {
   const isPassed = (fd: number): boolean =>
-    fd <= 2 ? !(hasTerminal && isatty(fd)) : syscall(NR.fcntl, fd, F_GETFD) === 0;
+    fd <= 2 ? !(hasTerminal && isTerminal(fd)) : syscall(NR.fcntl, fd, F_GETFD) === 0;
   return (listProc('self/fd') ?? []).filter(isPassed);
 }
