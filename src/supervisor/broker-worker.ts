@@ -19,7 +19,7 @@ export function startBrokerWorker(): BrokerWorker {
     stdout: true,
     stderr: true,
     trackUnmanagedFds: false,
-    resourceLimits: { maxYoungGenerationSizeMb: 8 },
+    resourceLimits: { maxYoungGenerationSizeMb: 3 },
   });
   const ended = new Promise((resolve) =>
     worker.on('error', resolve).on('exit', (status) => resolve(`status ${status}`)),
