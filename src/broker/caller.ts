@@ -18,7 +18,7 @@ export function isMoreTrusted(role: Role, than: Role): boolean {
 export class Thread implements Caller {
   readonly tid: number;
   readonly markBase: number;
-  private isCommand = false;
+  private knownRole?: Role;
   private knownIds?: { pid: number; ppid: number };
   private knownProgram?: string;
   private knownArgv?: string[];
@@ -62,12 +62,16 @@ export class Thread implements Caller {
     return this.ids.ppid;
   }
 
-  /** Only the lowest role is remembered, so that a reused thread id can gain nothing. */
+  /** As it was when the call came. */
   get role(): Role {
-    if (this.isCommand) return 'command';
-    const role = roleOfMark(markOf(this.tid) ?? 0, this.markBase) ?? 'command';
-    this.isCommand = role === 'command';
-    return role;
+    this.knownRole ??= roleOfMark(markOf(this.tid) ?? 0, this.markBase) ?? 'command';
+    return this.knownRole;
+  }
+
+  /** Only the lowest role is carried over to the next call, so that a reused thread id can gain nothing. */
+  beginCall(): this {
+    if (this.knownRole !== 'command') this.knownRole = undefined;
+    return this;
   }
 
   get program(): string {
@@ -118,7 +122,7 @@ export class Threads {
       thread = new Thread(tid, this.markBase);
       this.known.set(tid, thread);
     }
-    return thread;
+    return thread.beginCall();
   }
 
   /** An exec changes the program, argv and role of a whole process. */
