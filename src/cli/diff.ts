@@ -1,3 +1,4 @@
+import { INSIDE_VARIABLE } from '../runtime/names.ts';
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { isAbsolute } from 'node:path';
@@ -7,7 +8,7 @@ import { patchBytes, patchesOf } from '../checkpoints/patch.ts';
 import { patchText, statText } from '../checkpoints/patch-text.ts';
 import { isWithin } from '../policy/paths.ts';
 import { changesOf } from '../proposals/changes.ts';
-import { codeOf } from '../runtime/failure.ts';
+import { codeOf, Failure } from '../runtime/failure.ts';
 import { resolveExisting } from '../runtime/places.ts';
 import { say } from '../runtime/say.ts';
 import { pickRun } from './pick-run.ts';
@@ -46,6 +47,8 @@ async function page(chunks: Iterable<string | Buffer>, trees: string[]): Promise
 }
 
 export async function showDiff(wanted: string | undefined, options: DiffOptions): Promise<void> {
+  if (process.env[INSIDE_VARIABLE])
+    throw new Failure('diff works only from outside the run. Use another terminal, or `git diff` here.');
   const run = await pickRun(options.run);
   const { files, notes } = await changesOf(run, wanted);
   const onTerminal = process.stdout.isTTY;

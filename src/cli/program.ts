@@ -33,6 +33,15 @@ Examples:
   planguard check -c 'git push | tee log'  ask what a command line would meet
   planguard rewind                         undo the run's last changes`;
 
+/** A mistake in a subcommand's arguments has nothing to do with starting a run. */
+function pointToOwnHelp(parent: Command, words = parent.name()): void {
+  for (const command of parent.commands) {
+    const line = `${words} ${command.name()}`;
+    command.showHelpAfterError(`\`${line} --help\` shows how to use it.`);
+    pointToOwnHelp(command, line);
+  }
+}
+
 function createProgram(): Command {
   const program = new Command('planguard')
     .usage('[options] -- COMMAND [ARG]...\n       planguard <command> [options]')
@@ -66,6 +75,7 @@ function createProgram(): Command {
   ]) {
     add(program);
   }
+  pointToOwnHelp(program);
   return program;
 }
 

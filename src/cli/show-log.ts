@@ -1,4 +1,5 @@
 // What `planguard log` and `planguard report` do.
+import { INSIDE_VARIABLE } from '../runtime/names.ts';
 import { basename, dirname, join, resolve } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { counted, shortPath } from '../audit/describe.ts';
@@ -40,7 +41,8 @@ function jsonLines(values: unknown[]): string {
 
 /** Has a live run write out what it holds. A suspended run can't answer, and the inside of a run can't ask. */
 async function catchUp(run: RunInfo): Promise<void> {
-  if (isLive(run)) await callRun(run, 'flush', {}, AbortSignal.timeout(FLUSH_WAIT_MS)).catch(() => {});
+  if (!isLive(run) || process.env[INSIDE_VARIABLE]) return;
+  await callRun(run, 'flush', {}, AbortSignal.timeout(FLUSH_WAIT_MS)).catch(() => {});
 }
 
 async function showRuns({ all, json }: LogOptions): Promise<void> {

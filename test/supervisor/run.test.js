@@ -82,6 +82,12 @@ test('mode and status work from another terminal, and each flip is logged', asyn
   await box.planguard(['mode', 'ask']);
   await shell.send('touch c');
   expect((await shell.send(`node ${planguardBin} status`)).stdout).toMatch(/mode +ask/);
+  expect(await shell.send(`node ${planguardBin} log --blocked`)).toMatchObject({
+    stdout: expect.stringMatching(/blocked +write +a /),
+    stderr: '',
+  });
+  expect((await shell.send(`node ${planguardBin} diff`)).stderr).toMatch(/^planguard: diff works only from outside/);
+  expect((await box.planguard(['plan', 'revise'])).stderr).toContain('`planguard plan revise --help`');
   expect((await shell.send(`node ${planguardBin} mode agent`)).stderr).toContain('only the user');
   expect((await box.planguard(['mode', 'agnet'])).stderr).toMatch(/agnet.*agent/);
   await shell.finish();

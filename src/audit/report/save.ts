@@ -9,6 +9,8 @@ const CAUSES: Record<string, string> = {
   ENXIO: NOT_PLAIN,
   EISDIR: 'it is a folder',
   ENOENT: 'its folder does not exist',
+  EACCES: 'you may not write there',
+  EROFS: 'that place is read-only',
   ENOSPC: 'the disk is full',
 };
 
