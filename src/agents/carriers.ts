@@ -62,7 +62,7 @@ function replacing(earlier: Document, later: Document): Document {
   return merged;
 }
 
-export function inlineToml(value: unknown): string {
+function inlineToml(value: unknown): string {
   if (Array.isArray(value)) return `[${value.map(inlineToml).join(', ')}]`;
   if (!isTable(value)) return JSON.stringify(value).replaceAll('\x7f', '\\u007f');
   const entries = entriesOf(mergeDocuments(value));

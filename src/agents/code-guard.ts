@@ -1,5 +1,6 @@
 // Hooks, MCP servers and plugins run unguarded at the agent's next start, so a change to them needs the user's yes.
 import { rmSync } from 'node:fs';
+import { RENAME_EXCHANGE } from '../broker/ledger.ts';
 import type { Caller, Change, Objection, PluginHost, Substitute } from '../broker/plugin.ts';
 import { isFolder, O, typeOf } from '../linux/files.ts';
 import { fsPath } from '../linux/names.ts';
@@ -24,7 +25,6 @@ const HARMLESS = new Set<WriteOperation>(['mkdir', 'rmdir', 'times', 'chown', 'x
 const REMOVING = new Set<WriteOperation>(['unlink', 'rename-from']);
 /** An answer also covers the retries and the rename that follow. */
 const ANSWER_MS = 10_000;
-const RENAME_EXCHANGE = 2;
 
 export class CodeGuard {
   readonly held: HeldWrites;

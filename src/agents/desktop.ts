@@ -9,7 +9,7 @@ const RULE = 'desktop';
 const MOST_GRANTED = 256;
 
 /** Only web pages: any other address makes the desktop start the program that is registered for it. */
-export function pageOf(argv: string[]): string | undefined {
+function pageOf(argv: string[]): string | undefined {
   const [, address = ''] = argv;
   return argv.length === 2 && /^https?:\/\//i.test(address) && URL.canParse(address)
     ? new URL(address).href

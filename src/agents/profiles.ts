@@ -9,7 +9,7 @@ import { fill, mergeDocuments } from './documents.ts';
 import { identify, type Wrapped } from './programs.ts';
 import type { Catalog, Profile } from './schema.ts';
 
-export const userProfilesFolder: string = join(userConfigFolder, 'agents');
+const userProfilesFolder: string = join(userConfigFolder, 'agents');
 
 /** The fallback profile with an agent's name filled in. */
 export function guessedProfile({ fallback }: Catalog, name: string): Profile {

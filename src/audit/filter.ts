@@ -30,7 +30,7 @@ export interface Filter {
 const UNITS: Record<string, number> = { s: 1000, m: 60_000, h: 3_600_000, d: 86_400_000 };
 
 /** Takes an age (`10m`), a time of day, or an ISO date. Without a zone, it is local time. */
-export function parseTime(text: string, reference = new Date(), now = Date.now()): string {
+function parseTime(text: string, reference = new Date(), now = Date.now()): string {
   const age = /^(\d+(?:\.\d+)?) ?([smhd])$/i.exec(text.trim());
   const clock = /^([01]?\d|2[0-3]):([0-5]\d)(?::([0-5]\d))?$/.exec(text.trim());
   const iso = /^(\d{4}-\d\d-\d\d)(?:[T ](\d\d:\d\d.*))?$/i.exec(text.trim());

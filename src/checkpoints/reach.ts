@@ -1,4 +1,5 @@
 // Works out which paths one call changes: more than it names, for a folder that moves or a file with hard links.
+import { RENAME_EXCHANGE } from '../broker/ledger.ts';
 import type { Caller, Change } from '../broker/plugin.ts';
 import { isFolder, O, typeOf } from '../linux/files.ts';
 import type { PolicyInput } from '../policy/input.ts';
@@ -7,7 +8,6 @@ import { type Aliases, trackAliases } from './aliases.ts';
 import { findRebuiltFolders, isPlan, ownFilesMatcher } from './coverage.ts';
 import { walk } from './tree.ts';
 
-const RENAME_EXCHANGE = 2;
 const CREATES = new Set(['mkdir', 'mknod', 'symlink', 'link']);
 const IN_PLACE = new Set(['open', 'truncate', 'chmod', 'chown', 'xattr']);
 

@@ -2,7 +2,7 @@
 import { existsSync, mkdirSync, readdirSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { codeOf, Failure } from '../runtime/failure.ts';
+import { codeOf, Failure, ONLY_THE_USER } from '../runtime/failure.ts';
 import { stateFolder } from '../runtime/folders.ts';
 import { INSIDE_VARIABLE } from '../runtime/names.ts';
 import { processBirth } from '../runtime/runs.ts';
@@ -22,8 +22,7 @@ function placeMarker(name: string): void {
     mkdirSync(MARKERS, { recursive: true, mode: 0o700 });
     writeFileSync(join(MARKERS, name), '');
   } catch (error) {
-    if (process.env[INSIDE_VARIABLE])
-      throw new Failure('only the user can do this, from outside the run. Ask the user.');
+    if (process.env[INSIDE_VARIABLE]) throw new Failure(ONLY_THE_USER);
     throw new Failure(`can't write in ${MARKERS} (${codeOf(error)}). Free some space, or check its owner.`);
   }
 }

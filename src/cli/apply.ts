@@ -9,7 +9,7 @@ import { performApply, planApply } from '../proposals/apply.ts';
 import { type Commits, fetchCommits, packCommits } from '../proposals/commits.ts';
 import { dropProposal, sweepProposals } from '../proposals/drop.ts';
 import { type Proposal, readProposal } from '../proposals/proposal.ts';
-import { Failure } from '../runtime/failure.ts';
+import { Failure, ONLY_THE_USER } from '../runtime/failure.ts';
 import { INSIDE_VARIABLE } from '../runtime/names.ts';
 import { isLive, listRuns, type RunInfo } from '../runtime/runs.ts';
 import { plainLine } from '../text/plain.ts';
@@ -23,7 +23,7 @@ interface Options {
 }
 
 async function pickProposal(id: string | undefined): Promise<[RunInfo, Proposal]> {
-  if (process.env[INSIDE_VARIABLE]) throw new Failure('only the user can do this, from outside the run. Ask the user.');
+  if (process.env[INSIDE_VARIABLE]) throw new Failure(ONLY_THE_USER);
   let run = await pickRun(id);
   if (id === undefined && !readProposal(run.id)) {
     const waiting = listRuns(run.workspace).filter((other) => readProposal(other.id));

@@ -1,15 +1,13 @@
-import { INSIDE_VARIABLE } from '../runtime/names.ts';
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { isAbsolute } from 'node:path';
 import { Readable } from 'node:stream';
 import { pipeline } from 'node:stream/promises';
 import { patchBytes, patchesOf } from '../checkpoints/patch.ts';
 import { patchText, statText } from '../checkpoints/patch-text.ts';
-import { isWithin } from '../policy/paths.ts';
 import { changesOf } from '../proposals/changes.ts';
 import { codeOf, Failure } from '../runtime/failure.ts';
-import { resolveExisting } from '../runtime/places.ts';
+import { INSIDE_VARIABLE } from '../runtime/names.ts';
+import { searchPathOutside } from '../runtime/places.ts';
 import { say } from '../runtime/say.ts';
 import { pickRun } from './pick-run.ts';
 
@@ -31,14 +29,10 @@ async function write(chunks: Iterable<string | Buffer>, to: NodeJS.WritableStrea
 
 /** The pager runs unguarded, so it is never looked for in the workspace, which the run could write. */
 async function page(chunks: Iterable<string | Buffer>, trees: string[]): Promise<void> {
-  const folders = (process.env.PATH ?? '').split(':');
-  const PATH = folders
-    .filter((folder) => isAbsolute(folder) && !trees.some((tree) => isWithin(resolveExisting(folder), tree)))
-    .join(':');
   const line = process.env.PAGER || 'if command -v less >/dev/null; then exec less; else exec cat; fi';
   const pager = spawn('/bin/sh', ['-c', line], {
     cwd: '/',
-    env: { LESS: 'FRX', ...process.env, PATH: PATH || '/usr/bin:/bin' },
+    env: { LESS: 'FRX', ...process.env, PATH: searchPathOutside(trees) },
     stdio: ['pipe', 'inherit', 'inherit'],
   });
   // Ctrl+C is the pager's to handle.

@@ -1,7 +1,7 @@
 import { type Command, Option } from 'commander';
 import { RUN_OPTION } from './pick-run.ts';
+import { collect } from './repeatable.ts';
 
-const collect = (value: string, earlier: string[] = []) => [...earlier, value];
 const FILTERS = ['all', 'blocked', 'follow', 'since', 'until', 'kind', 'mode', 'path'];
 
 export function addLogCommands(program: Command): void {

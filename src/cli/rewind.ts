@@ -5,7 +5,8 @@ import type { RewindReport } from '../checkpoints/live.ts';
 import { askRun, settleRun } from '../checkpoints/requests.ts';
 import { rewind } from '../checkpoints/rewind.ts';
 import { planRewind } from '../checkpoints/rewind-plan.ts';
-import { Failure } from '../runtime/failure.ts';
+import { Failure, ONLY_THE_USER } from '../runtime/failure.ts';
+import { INSIDE_VARIABLE } from '../runtime/names.ts';
 import { isLive, type RunInfo } from '../runtime/runs.ts';
 import { plainLine } from '../text/plain.ts';
 import { confirm, printLines } from './confirm.ts';
@@ -38,6 +39,7 @@ export async function rewindCommand(
   const run = await pickRun(options.run);
   let [wanted, shown] = [given, new Set<string>()];
   if (!options.yes) {
+    if (process.env[INSIDE_VARIABLE]) throw new Failure(ONLY_THE_USER);
     await settleRun(run);
     const plan = planRewind(run, wanted);
     [wanted, shown] = [`${plan.checkpoint.number}`, new Set(listRewind(plan))];

@@ -1,6 +1,7 @@
 // planguard rules init, test, trust, import and schema.
 import { existsSync, mkdirSync, readFileSync, realpathSync, writeFileSync } from 'node:fs';
 import { dirname } from 'node:path';
+import { counted } from '../audit/describe.ts';
 import { isStrict } from '../policy/rulebook.ts';
 import { compileRules, compileShipped } from '../rules/compile.ts';
 import { testExamples } from '../rules/examples.ts';
@@ -17,8 +18,6 @@ import { INSIDE_VARIABLE } from '../runtime/names.ts';
 import { findWorkspace } from '../runtime/workspace.ts';
 import { plainLine } from '../text/plain.ts';
 import type { SourceOptions } from './rules-input.ts';
-
-export const counted = (count: number, noun: string): string => `${count} ${noun}${count === 1 ? '' : 's'}`;
 
 /** The guard would refuse the write. This only says why, sooner and better. */
 export function requireOutside(): void {

@@ -1,3 +1,4 @@
+import { counted } from '../audit/describe.ts';
 import { readRecords } from '../audit/reader.ts';
 import type { PolicyInput } from '../policy/input.ts';
 import { scriptRequest } from '../remote/script.ts';
@@ -10,7 +11,7 @@ import { INSIDE_VARIABLE } from '../runtime/names.ts';
 import { isLive, type RunInfo, runFolder } from '../runtime/runs.ts';
 import { plainLine } from '../text/plain.ts';
 import { pickRun } from './pick-run.ts';
-import { counted, requireOutside } from './rules-actions.ts';
+import { requireOutside } from './rules-actions.ts';
 import { policyInputFor } from './rules-input.ts';
 
 const SHOWN_REFUSALS = 3;

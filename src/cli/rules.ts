@@ -1,8 +1,8 @@
 // planguard check and planguard rules. Their code loads only when one is used.
 import { type Command, Option } from 'commander';
 import { RUN_OPTION } from './pick-run.ts';
+import { collect } from './repeatable.ts';
 
-const collect = (value: string, earlier: string[] = []) => [...earlier, value];
 const actions = () => import('./rules-actions.ts');
 
 function withSources(command: Command): Command {

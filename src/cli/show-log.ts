@@ -1,5 +1,4 @@
 // What `planguard log` and `planguard report` do.
-import { INSIDE_VARIABLE } from '../runtime/names.ts';
 import { basename, dirname, join, resolve } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { counted, shortPath } from '../audit/describe.ts';
@@ -15,6 +14,7 @@ import { historyOf, historyText } from '../audit/why.ts';
 import { isWithin } from '../policy/paths.ts';
 import { callRun } from '../runtime/channel.ts';
 import { Failure } from '../runtime/failure.ts';
+import { INSIDE_VARIABLE } from '../runtime/names.ts';
 import { resolveExisting } from '../runtime/places.ts';
 import { isLive, listRuns, type RunInfo, runFolder } from '../runtime/runs.ts';
 import { say } from '../runtime/say.ts';

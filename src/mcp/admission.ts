@@ -10,6 +10,7 @@ import { addStartVariables } from '../linux/start-environment.ts';
 import { isWithin } from '../policy/paths.ts';
 import type { CommandRequest } from '../policy/types.ts';
 import { createReach, type Reach } from '../remote/reach.ts';
+import { isSame } from '../remote/started.ts';
 
 /** A server that may start: one of the config's, or one that the user said yes to. */
 export interface KnownServer {
@@ -21,9 +22,6 @@ export interface KnownServer {
 }
 
 type Request = Omit<CommandRequest, 'role'>;
-
-export const isSame = (a: string[], b: string[]): boolean =>
-  a.length === b.length && a.every((word, index) => word === b[index]);
 
 function startedAsReviewed(pid: number, request: Request, reach: Reach): boolean {
   const argv = argvOf(pid);

@@ -9,8 +9,9 @@ import { markOf, setMark } from '../linux/processes.ts';
 import { addStartVariables } from '../linux/start-environment.ts';
 import type { Grant, Role } from '../policy/types.ts';
 import { createReach } from '../remote/reach.ts';
+import { isSame } from '../remote/started.ts';
 import { markFor } from '../runtime/marks.ts';
-import { admit, isSame, type KnownServer } from './admission.ts';
+import { admit, type KnownServer } from './admission.ts';
 
 export interface McpPluginConfig {
   /** How planguard's own command lines begin. `typed` is `planguard mcp proxy`, run through Node. */

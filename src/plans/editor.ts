@@ -1,20 +1,12 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { readFileSync, rmSync } from 'node:fs';
-import { isAbsolute, join } from 'node:path';
-import { isWithin } from '../policy/paths.ts';
+import { join } from 'node:path';
 import { Failure, messageOf } from '../runtime/failure.ts';
-import { resolveExisting } from '../runtime/places.ts';
+import { searchPathOutside } from '../runtime/places.ts';
 import { runFolder, saveFile } from '../runtime/runs.ts';
 import { decodePlan } from './plan-file.ts';
 import type { Roots } from './scope.ts';
-
-/** The editor runs unguarded, so it gets a copy in the run's folder, and no program from the workspace. */
-function editorPath({ root, workspace }: Roots): string {
-  const isSafe = (folder: string): boolean =>
-    isAbsolute(folder) && ![root, workspace].some((top) => isWithin(resolveExisting(folder), top));
-  return (process.env.PATH ?? '').split(':').filter(isSafe).join(':') || '/usr/bin:/bin';
-}
 
 /** Opens the text in the user's editor, and has `take` accept the result. If that fails, the edits are kept. */
 export async function editInEditor(
@@ -24,9 +16,10 @@ export async function editInEditor(
   take: (edited: string) => Promise<unknown>,
 ): Promise<boolean> {
   const editor = process.env.VISUAL || process.env.EDITOR || 'vi';
+  // The editor runs unguarded, so it gets a copy in the run's folder, and no program from the workspace.
   const file = join(runFolder(runId), `plan-edit-${Date.now()}.md`);
   saveFile(file, text);
-  const env = { ...process.env, PATH: editorPath(roots) };
+  const env = { ...process.env, PATH: searchPathOutside([roots.root, roots.workspace]) };
   const child = spawn('/bin/sh', ['-c', `${editor} "$1"`, 'editor', file], {
     cwd: runFolder(runId),
     env,

@@ -19,7 +19,7 @@ const REASONS = {
   quiet: '',
 };
 
-export function isFinal(rule: Rule): boolean {
+function isFinal(rule: Rule): boolean {
   return isStrict(rule) && (rule.origin === 'machine' || rule.final === true);
 }
 

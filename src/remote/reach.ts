@@ -1,11 +1,12 @@
 // Which files a run can reach. A grant must not rest on a file that the run could have made or can still change.
-import { closeSync, constants, fstatSync, lstatSync, openSync, readFileSync, readlinkSync, type Stats } from 'node:fs';
+import { closeSync, constants, fstatSync, openSync, readFileSync, readlinkSync, type Stats } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { NotReading, quoted } from '../policy/grammars/fault.ts';
 import type { PolicyInput } from '../policy/input.ts';
 import { isWithin } from '../policy/paths.ts';
 import { createPolicy } from '../policy/policy.ts';
 import type { Policy, WriteRequest } from '../policy/types.ts';
+import { statusOf } from '../rules/real-place.ts';
 import { stateFolder } from '../runtime/folders.ts';
 import { resolveExisting } from '../runtime/places.ts';
 
@@ -30,14 +31,6 @@ export interface Reach {
   requireSettled(path: string): string;
   /** The text of such a file; undefined when there is none. */
   readSettled(path: string): string | undefined;
-}
-
-function statusOf(path: string): Stats | undefined {
-  try {
-    return lstatSync(path);
-  } catch {
-    return undefined;
-  }
 }
 
 /** Each entry that the kernel would pass on its way to the path, the last being the real one. */

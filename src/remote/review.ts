@@ -120,14 +120,3 @@ export async function reviewExec(
   const review = await reviewGrant(command, script, { ...scriptVerdict, decision: 'allow' });
   return review.permit ? review : { verdict, withheld: review.withheld };
 }
-
-/** The verdict that a command gets in a run. */
-export async function reviewCommand(
-  policy: Policy,
-  input: PolicyInput,
-  request: CommandRequest,
-  env: string[] | NodeJS.ProcessEnv,
-): Promise<Verdict> {
-  const entries = Array.isArray(env) ? env : Object.entries(env).map(([name, value]) => `${name}=${value}`);
-  return (await reviewExec(policy, input, request, entries)).verdict;
-}

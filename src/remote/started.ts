@@ -5,7 +5,7 @@ import { argvOf, fieldOf } from '../linux/processes.ts';
 import { addStartVariables } from '../linux/start-environment.ts';
 import type { Permit, Question } from './permit.ts';
 
-function isSame(a: string[], b: string[]): boolean {
+export function isSame(a: string[], b: string[]): boolean {
   return a.length === b.length && a.every((word, index) => word === b[index]);
 }
 

@@ -11,7 +11,7 @@ function quoteWord(word: string): string {
   return /^[^\s'"|&;<>()\u200b-\u2060]+$/.test(word) ? word : `'${word.replaceAll("'", `'"'"'`)}'`;
 }
 
-export function joinWords(words: string[]): string {
+function joinWords(words: string[]): string {
   return words.map(quoteWord).join(' ');
 }
 

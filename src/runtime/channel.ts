@@ -2,7 +2,7 @@
 import { closeSync, openSync, rmSync, writeFileSync } from 'node:fs';
 import { connect } from 'node:net';
 import { join } from 'node:path';
-import { codeOf, Failure } from './failure.ts';
+import { codeOf, Failure, ONLY_THE_USER } from './failure.ts';
 import { CONTROL_SOCKET, INSIDE_VARIABLE } from './names.ts';
 import { type RunInfo, runFolder } from './runs.ts';
 
@@ -50,7 +50,7 @@ export async function callRun<Result>(
   } catch (error) {
     throw new Failure(
       process.env[INSIDE_VARIABLE]
-        ? 'only the user can do this, from outside the run. Ask the user.'
+        ? ONLY_THE_USER
         : `can't write in ${folder} (${codeOf(error)}), which proves that you own the run. Free some space, or check its owner.`,
     );
   }

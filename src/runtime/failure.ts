@@ -11,6 +11,8 @@ export class Failure extends Error {
   }
 }
 
+export const ONLY_THE_USER = 'only the user can do this, from outside the run. Ask the user.';
+
 export function messageOf(error: unknown): string {
   return error instanceof Error ? error.message : String(error);
 }

@@ -39,7 +39,7 @@ function nameOfCode(code: number): string {
   return BY_CODE[code] ?? (special ? `key${code}` : String.fromCodePoint(code));
 }
 
-export function isCharacter(name: string): boolean {
+function isCharacter(name: string): boolean {
   return /^\P{Cc}$/u.test(name);
 }
 

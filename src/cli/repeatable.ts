@@ -1,0 +1,2 @@
+/** Collects the values of an option that may be given several times. */
+export const collect = (value: string, earlier: string[] = []): string[] => [...earlier, value];
