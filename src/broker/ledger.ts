@@ -38,7 +38,7 @@ export class Ledger {
   readonly provisional = new Map<string, Made>();
   /** Files with several names, all of which this mode may write. */
   readonly safelyLinked = new Set<string>();
-  /** Read-only files that the run has linked to without the right to change them, and their first names. */
+  /** Files that the run has linked to without the right to change them, and their first names. */
   readonly borrowed = new Map<string, string>();
   private readonly partlyRemoved = new Set<bigint>();
   /** The identity of each file that may still be open for writing. Undefined when there are too many to list. */

@@ -1,5 +1,15 @@
 // The run's sockets: which serve inside it, which reach outside, and the broker's own copy of each to act on.
-import { AT_FDCWD, close, identityOf, listProc, O, procFolder, statusAt, typeOf } from '../linux/files.ts';
+import {
+  AT_FDCWD,
+  close,
+  F_DUPFD_CLOEXEC,
+  identityOf,
+  listProc,
+  O,
+  procFolder,
+  statusAt,
+  typeOf,
+} from '../linux/files.ts';
 import { processesOfRun } from '../linux/processes.ts';
 import { SO, socketOption, tcpSockets, unixSockets } from '../linux/sockets.ts';
 import { ERRNO, NR, syscall } from '../linux/system.ts';
@@ -18,7 +28,6 @@ export interface Socket {
 
 export type Reach = NetworkRequest | SocketRequest;
 
-const F_DUPFD_CLOEXEC = 1030;
 const MAX_REACHES = 32;
 const SWEEP_MS = 1000;
 /** The records of closed sockets are dropped once there are this many more than after the last time. */

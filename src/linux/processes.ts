@@ -4,6 +4,8 @@ import { RLIMIT_LOCKS } from './filter.ts';
 import { decodeList } from './names.ts';
 import { Block, ERRNO, NR, syscall } from './system.ts';
 
+export const RLIMIT_NOFILE = 7;
+
 const limits = new Block(16);
 
 /** The hard RLIMIT_LOCKS, which the kernel no longer enforces: children inherit it, and it can only go down. */
@@ -21,7 +23,7 @@ export function setMark(tid: number, mark: number): number {
 }
 
 /** A run's processes have marks from its base up to the next multiple of this. */
-export const MARKS_PER_RUN = 16;
+const MARKS_PER_RUN = 16;
 
 function isMarkOfRun(mark: number | undefined, base: number): boolean {
   return mark !== undefined && mark >= base && mark < base + MARKS_PER_RUN;

@@ -1,7 +1,7 @@
 // SQLite can't read a WAL database without its -wal and -shm files, and makes them when they are missing. A reader
 // that may not make them gets private ones.
 import { closeSync, fchmodSync, fstatSync, openSync, readSync } from 'node:fs';
-import { O } from '../linux/files.ts';
+import { F_DUPFD_CLOEXEC, O } from '../linux/files.ts';
 import { fsPath } from '../linux/names.ts';
 import { NR, syscall } from '../linux/system.ts';
 import { privateFile } from './private-file.ts';
@@ -9,7 +9,6 @@ import { privateFile } from './private-file.ts';
 const MAGIC = 'SQLite format 3\0';
 const FORMAT_AT = 18;
 const WAL_FORMAT = 2;
-const F_DUPFD_CLOEXEC = 1030;
 
 export const PRIVATE_READER = 'scratch.privateReader';
 

@@ -3,7 +3,7 @@ import { keepCapabilities, RUN_CAPABILITIES } from '../linux/credentials.ts';
 import { AT_FDCWD, close, F_SETFD, firstName, isTerminal, O, openAt } from '../linux/files.ts';
 import { buildFilter } from '../linux/filter.ts';
 import { hasScopes, landlockVersion, layFloor } from '../linux/landlock.ts';
-import { setMark } from '../linux/processes.ts';
+import { RLIMIT_NOFILE, setMark } from '../linux/processes.ts';
 import { installFilter } from '../linux/seccomp.ts';
 import { sendDescriptor } from '../linux/sockets.ts';
 import type { Architecture } from '../linux/syscalls.ts';
@@ -16,7 +16,6 @@ import { LAUNCH_CHANNEL, type LaunchPlan } from './launch-plan.ts';
 const TIOCSCTTY = 0x540e;
 const PR_SET_PDEATHSIG = 1;
 const PR_SET_NO_NEW_PRIVS = 38;
-const RLIMIT_NOFILE = 7;
 const FD_CLOEXEC = 1;
 const SIG_SETMASK = 2;
 /** posix_spawn leaves these ignored. */

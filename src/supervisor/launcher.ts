@@ -4,6 +4,7 @@ import { join } from 'node:path';
 import koffi from 'koffi';
 import { close } from '../linux/files.ts';
 import { readMemory } from '../linux/memory.ts';
+import { RLIMIT_NOFILE } from '../linux/processes.ts';
 import { receiveMessage, SOCK, socketPair } from '../linux/sockets.ts';
 import { spawnDetached } from '../linux/spawn.ts';
 import { Block, ERRNO, NR, SIGNAL, syscall } from '../linux/system.ts';
@@ -14,7 +15,6 @@ import { NO_INSPECTION } from './faults.ts';
 import type { LaunchFailure, LaunchPlan } from './launch-plan.ts';
 
 const SHUT_WR = 1;
-const RLIMIT_NOFILE = 7;
 
 /** Our own soft limit was raised by Node, so take the parent's. */
 function shellsOpenFiles(): number | undefined {

@@ -41,7 +41,8 @@ const WORKLOADS = {
   "planguard's own build": {
     prepare: `cp -r ${installed}/{src,rules,scripts,package.json} . && cp -r ${installed}/node_modules .`,
     line: 'npm run --silent build && node dist/main.cjs --version',
-    skip: /^node_modules/,
+    // V8's compiled code differs from build to build.
+    skip: /^node_modules|\.v8$/,
   },
 };
 

@@ -77,7 +77,8 @@ function checkLinkSource(call: Call, broker: Broker, { path, status }: Existing)
   const { request, verdict } = judgeChange(broker, call.caller, { operation: 'open', path, status });
   if (verdict.decision === 'allow') return;
   // As in a local git clone. A change under the new name is then judged under the old one.
-  if (verdict.decision === 'prompt' && verdict.rule.startsWith('mode:') && (status.mode & 0o222) === 0) {
+  const isInert = (status.mode & 0o222) === 0 || path.endsWith('/objects/info/packs');
+  if (verdict.decision === 'prompt' && verdict.rule.startsWith('mode:') && isInert) {
     broker.ledger.borrowed.set(identityOf(status), path);
     return;
   }
