@@ -165,7 +165,9 @@ export function createSandbox({ root = false, container = false, files = {}, git
     // A killed run's watchdog holds the streams until it has ended the rest.
     await Promise.all(running.map((child) => Promise.race([child.done, sleep(3000 * PATIENCE, 0, { ref: false })])));
     if (!isRoot) execFileSync('bash', ['-c', 'chmod -R u+rwX "$0" 2>/dev/null; true', folder]);
-    fs.rmSync(folder, { recursive: true, force: true, maxRetries: 5 });
+    // A shell that was just hung up may still save its history.
+    const remove = () => fs.promises.rm(folder, { recursive: true, force: true });
+    await remove().catch(() => sleep(500).then(remove));
   });
   return box;
 }
