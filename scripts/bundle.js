@@ -4,7 +4,7 @@ import { isAbsolute, resolve } from 'node:path';
 import { build } from 'rolldown';
 
 // Libraries that a start can need are bundled, which loads faster. All others load from node_modules on first use.
-const BUNDLED = /^(@modelcontextprotocol\/server|env-paths|shell-quote|smol-toml|zod)(\/|$)/;
+const BUNDLED = /^(@modelcontextprotocol\/server|commander|env-paths|shell-quote|smol-toml|zod)(\/|$)/;
 /** Synchronous code loads these with `require` on first use. Each is a bundle of its own. */
 export const REQUIRED_LATE = ['jsonc-parser', 'micromatch', 'smol-toml'];
 /** What a run loads with `import()` only to set the order. */

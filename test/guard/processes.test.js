@@ -106,7 +106,7 @@ describe.each(settings)('$name', (setting) => {
   test('signals and job control work inside the run, and the supervisor is out of reach', async () => {
     const box = createSandbox(setting);
     const line = `sleep 100 & kill $!; wait $!; echo $?
-      set -m; sleep 100 & renice -n 5 -p $! > /dev/null && kill -9 -- -$!; wait $!; echo $?
+      set -m; sleep 100 & node -e "os.setPriority($!, 19)" && kill -9 -- -$!; wait $!; echo $?
       kill -0 $PPID && echo there; kill -9 $PPID || kill -STOP $PPID || echo refused`;
     expect(await box.guarded(line, { mode: 'agent' })).toMatchObject({
       status: 0,
