@@ -47,6 +47,7 @@ export async function run({ planguard, workspace, env, time, median, ms }) {
     await send('', 'bash-');
     await shell('for n in $(seq 100); do sleep 1000 & done 2> /dev/null');
     const few = await flips('for n in $(seq 20); do echo x > file$n; done');
+    const light = usage(term.pid);
     const many = await flips('for n in $(seq 2000); do echo x > file$n; done');
     // Long enough for the run's own housekeeping and the garbage collector to finish.
     await sleep(30_000);
@@ -54,6 +55,7 @@ export async function run({ planguard, workspace, env, time, median, ms }) {
     await sleep(10_000);
     const after = usage(term.pid);
     return [
+      { name: 'memory after 220 writes', value: `${light.megabytes.toFixed(0)} MB`, target: 'under 100 MB' },
       { name: 'hotkey to plan mode, after 20 writes', value: few, target: 'under 20 ms' },
       {
         name: 'the same after 2,000 writes, which stops and inspects each process',
@@ -61,7 +63,7 @@ export async function run({ planguard, workspace, env, time, median, ms }) {
         target: 'under 20 ms',
       },
       {
-        name: 'idle for 10 s',
+        name: 'idle for 10 s, after all that',
         value: `${ms(after.cpu - before.cpu)} of CPU, ${after.megabytes.toFixed(0)} MB`,
         target: 'no CPU, under 100 MB',
       },

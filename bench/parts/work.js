@@ -28,7 +28,7 @@ export async function run(tools) {
   );
 
   const install =
-    'npm install --prefix app --cache app/cache --offline --no-audit --no-fund --ignore-scripts packs/*.tgz';
+    'npm install --prefix app --cache app/cache --offline --no-audit --no-fund --ignore-scripts ./packs/*.tgz';
   const reading = { unguarded: [], plan: [planguard, '--'], gated: [planguard, '--gated', '--'] };
   return [
     row('make -j8, 60 C files', 'TMPDIR=$PWD/c make -C c -j8', 'rm -f c/*.o'),

@@ -19,7 +19,7 @@ export function startBrokerWorker(): BrokerWorker {
     stdout: true,
     stderr: true,
     trackUnmanagedFds: false,
-    resourceLimits: { maxYoungGenerationSizeMb: 3 },
+    resourceLimits: { maxYoungGenerationSizeMb: 8 },
   });
   const ended = new Promise((resolve) =>
     worker.on('error', resolve).on('exit', (status) => resolve(`status ${status}`)),
