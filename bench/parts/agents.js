@@ -10,5 +10,9 @@ export async function run(tools) {
   tools.run(['bash', 'test/real/install.sh', 'agents'], options);
   tools.run(['npx', 'vitest', 'run', '--project', 'bench'], options);
   const rows = readFileSync(times, 'utf8').trim().split('\n').map(JSON.parse);
-  return rows.map(([name, medians]) => ({ name, value: ratios(tools, medians), target: 'at most 1.10x' }));
+  return rows.map(([name, medians]) => ({
+    name,
+    value: `${ratios(tools, medians)}, ${tools.ms(medians.planguard - medians.unguarded)} added`,
+    target: 'at most 1.10x',
+  }));
 }

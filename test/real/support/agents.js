@@ -47,6 +47,8 @@ export const AGENTS = {
       '.codex/config.toml': `model = "gpt-5.5"
 model_provider = "scripted"
 check_for_update_on_startup = false
+# It sends its metrics at exit, and with no network it first waits 5 s for a name server.
+analytics.enabled = false
 
 [notice.model_migrations]
 "gpt-5.5" = "gpt-6-sol"
