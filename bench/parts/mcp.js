@@ -1,4 +1,4 @@
-// What the proxy adds to a tool call, inside a run in plan mode, and how fast planguard's MCP program starts.
+// What the proxy adds to a tool call, inside a run in plan mode, and to a server's start.
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { join } from 'node:path';
@@ -46,17 +46,18 @@ export async function run(tools) {
   const large = await addedTime(tools, direct, proxied, 'x'.repeat(2 ** 20), 30);
   await Promise.all([direct.stop(), proxied.stop()]);
 
-  const { bare, serve } = await tools.compare({
-    bare: () => tools.run([process.execPath, '-e', '']),
-    async serve() {
-      const one = start(tools, [process.execPath, join(tools.root, 'dist/mcp.cjs'), 'serve', '']);
-      await one.request('initialize', HELLO);
-      await one.stop();
-    },
+  async function greet(argv) {
+    const one = start(tools, argv);
+    await one.request('initialize', HELLO);
+    await one.stop();
+  }
+  const { bare, behindProxy } = await tools.compare({
+    bare: () => greet(server),
+    behindProxy: () => greet([tools.planguard, 'mcp', 'proxy', '--', ...server]),
   });
   return [
     { name: 'The proxy adds to a call (median)', value: small, target: 'under 2 ms' },
     { name: 'The proxy adds to a call with 1 MB each way', value: large, target: '' },
-    { name: 'The planning tools start, beyond bare Node', value: tools.ms(serve - bare), target: '' },
+    { name: "The proxy adds to a server's start and exit", value: tools.ms(behindProxy - bare), target: '' },
   ];
 }

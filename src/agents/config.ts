@@ -1,4 +1,5 @@
 // What the feature and its broker plugin tell each other.
+import type { Relays } from './relay.ts';
 import type { Common, Profile } from './schema.ts';
 
 /** Where the agent keeps what runs code. All are absolute globs, but the settings files, which are paths. */
@@ -27,6 +28,7 @@ export interface AgentsConfig {
   common: Common;
   /** The commands of every profile. */
   knownAgents: string[];
+  relays: Relays;
   /** Shell lines that planguard gave the agent to run. */
   hookLines: string[];
   desktopSockets: string[];

@@ -12,6 +12,7 @@ import { hookLine } from './hook-settings.ts';
 import { serveHooks } from './hooks.ts';
 import { findLocalPorts } from './ports.ts';
 import { guessedProfile, loadCatalog, pickProfile, profileFor } from './profiles.ts';
+import { relaysOf } from './relay.ts';
 import type { Catalog, Profile } from './schema.ts';
 import { carryTrustOver } from './trust.ts';
 import { confirmGuesses, type Guesses, watchNeeds } from './unknown-agent.ts';
@@ -67,12 +68,13 @@ export const agentsFeature: Feature = {
     const session: Session = { catalog, identity: { names: [], profile: undefined, code: [] }, guesses: new Map() };
     sessions.set(setup.id, session);
     Object.assign(setup.policyInput.agent, adopt(setup, session, picked.names, picked.profile, agent.userSettings));
-    const { common } = catalog;
+    const [{ common }, relays] = [catalog, relaysOf(setup)];
     setup.pluginConfig.agents = {
       identity: session.identity,
       common,
       knownAgents: [...common.launchers.agents, ...catalog.profiles.flatMap(({ commands }) => commands)],
-      hookLines: [hookLine('turn'), hookLine('tool')],
+      relays,
+      hookLines: [hookLine(relays, 'turn'), hookLine(relays, 'tool')],
       desktopSockets: expandAll(common.desktop.sockets, setup.policyInput.places),
       opener: setup.options.side ? undefined : installOpener(setup, common.desktop.openers),
       keptFolder: join(setup.folder, 'not-accepted'),

@@ -1,7 +1,7 @@
-// The settings that make an agent call `planguard hook` at each turn, and before some of its tools.
+// The settings that make an agent call planguard at each turn, and before some of its tools.
 import type Crypto from 'node:crypto';
-import { planguardCommand } from '../runtime/folders.ts';
 import { canonical, type Document, valueAt } from './documents.ts';
+import type { Relays } from './relay.ts';
 import type { Profile } from './schema.ts';
 
 export type HookEvent = 'turn' | 'tool';
@@ -9,8 +9,8 @@ export type HookEvent = 'turn' | 'tool';
 /** In seconds. A tool's hook waits for the user, who may be reviewing a plan. */
 const TIMEOUTS = { turn: 60, tool: 7 * 24 * 3600 };
 
-export function hookLine(event: HookEvent): string {
-  return `${planguardCommand.map((word) => `'${word.replaceAll("'", "'\\''")}'`).join(' ')} hook ${event}`;
+export function hookLine(relays: Relays, event: HookEvent): string {
+  return relays[event].argv.map((word) => `'${word.replaceAll("'", "'\\''")}'`).join(' ');
 }
 
 /** Codex runs a hook only when its settings hold this digest of it. */
@@ -23,10 +23,15 @@ function digestOf(label: string, group: { hooks: Document[] }): string {
 }
 
 /** `earlier` are the launch's other settings, whose hooks come first. */
-export function hookSettings(names: NonNullable<Profile['hooks']>, tools: string[], earlier: Document): Document {
+export function hookSettings(
+  names: NonNullable<Profile['hooks']>,
+  relays: Relays,
+  tools: string[],
+  earlier: Document,
+): Document {
   const [hooks, state]: [Document, Document] = [{}, {}];
   for (const event of tools.length > 0 ? (['turn', 'tool'] as const) : (['turn'] as const)) {
-    const hook = { type: 'command', command: hookLine(event), timeout: TIMEOUTS[event] };
+    const hook = { type: 'command', command: hookLine(relays, event), timeout: TIMEOUTS[event] };
     const group =
       event === 'turn'
         ? { hooks: [hook] }

@@ -1,20 +1,32 @@
-// Both ends of a hook: the command that the agent runs, and its handler in the supervisor.
-import { callFromInside } from '../runtime/channel.ts';
+// Answers the agent's hooks. Claude Code and Codex share the format.
+import { Failure, messageOf } from '../runtime/failure.ts';
 import type { Run } from '../runtime/run.ts';
 import type { Agent, HookAnswer, HookCall } from './agent.ts';
 import type { HookEvent } from './hook-settings.ts';
+import { type Connection, serveRelay } from './relay.ts';
 
-interface HookReply extends HookAnswer {
-  /** The agent enters or leaves its own plan mode. */
-  ownPlan?: 'enter' | 'exit';
-}
+const MOST_CALL_BYTES = 4 * 2 ** 20;
+/** A turn's report holds the user's whole message. */
+const MOST_TURN_BYTES = 64 * 2 ** 20;
 
 const joined = (texts: (string | undefined)[]): string | undefined => texts.filter(Boolean).join('\n') || undefined;
+
+async function readReport(input: Connection['input'], most: number): Promise<string> {
+  const chunks: Buffer[] = [];
+  let size = 0;
+  for await (const chunk of input) {
+    size += chunk.length;
+    if (size > most) throw new Failure(`the request is larger than ${most / 2 ** 20} MB. Send less.`);
+    chunks.push(chunk);
+  }
+  return Buffer.concat(chunks).toString();
+}
 
 export function serveHooks(run: Run, agent: Agent): void {
   let sessionMode: string | undefined;
 
-  function ownPlanStep(call: HookCall): HookReply['ownPlan'] {
+  /** Whether the agent enters or leaves its own plan mode. */
+  function ownPlanStep(call: HookCall): 'enter' | 'exit' | undefined {
     const { enter_plan, exit_plan } = agent.profile?.hooks ?? {};
     const isNewlyPlanning = call.sessionMode === 'plan' && sessionMode !== 'plan';
     sessionMode = call.sessionMode ?? sessionMode;
@@ -24,59 +36,51 @@ export function serveHooks(run: Run, agent: Agent): void {
     return 'enter';
   }
 
-  run.onInside(
-    'agents.hook',
-    async ({ event, call }: { event: HookEvent; call: HookCall }, closed): Promise<HookReply> => {
-      const isTurn = event === 'turn';
-      if (isTurn) run.events.emit('userPrompt');
-      const answers: HookAnswer[] = [];
-      for (const handler of agent.hookHandlers[isTurn ? 'turn' : 'tool'])
-        answers.push((await handler(call, closed)) ?? {});
-      const ownPlan = ownPlanStep(call);
-      return {
-        // On entering, the mode is about to change, and the plan's own text says so.
-        context: joined([isTurn && !ownPlan ? agent.turnText() : undefined, ...answers.map(({ context }) => context)]),
-        deny: joined(answers.map(({ deny }) => deny)),
-        allow: answers.some(({ allow }) => allow),
-        ownPlan,
-      };
-    },
-  );
-}
-
-async function followOwnPlan(
-  reply: HookReply,
-  input: { plan?: string; planFilePath?: string } = {},
-): Promise<HookAnswer> {
-  if (!reply.ownPlan || reply.deny) return reply;
-  if (reply.ownPlan === 'enter') {
-    return { ...reply, context: joined([reply.context, await callFromInside<string>('plan.ownEnter')]) };
+  async function answer(event: HookEvent, call: HookCall, connection: Connection): Promise<HookAnswer> {
+    const isTurn = event === 'turn';
+    if (isTurn) run.events.emit('userPrompt');
+    const answers: HookAnswer[] = [];
+    for (const handler of agent.hookHandlers[event]) answers.push((await handler(call, connection.closed)) ?? {});
+    const ownPlan = ownPlanStep(call);
+    // On entering, the mode is about to change, and the plan's own text says so.
+    const context = joined([isTurn && !ownPlan ? agent.turnText() : undefined, ...answers.map((one) => one.context)]);
+    const [deny, allow] = [joined(answers.map((one) => one.deny)), answers.some((one) => one.allow)];
+    if (!ownPlan || deny) return { context, deny, allow };
+    if (ownPlan === 'enter')
+      return { allow, context: joined([context, await connection.call<string>('plan.ownEnter', {})]) };
+    const { plan, planFilePath: path } = Object(call.input);
+    const review = await connection.call<{ approved: boolean; text: string }>('plan.ownExit', { plan, path });
+    return review.approved ? { allow: true, context: joined([context, review.text]) } : { deny: review.text };
   }
-  const plan = { plan: input.plan, path: input.planFilePath };
-  const review = await callFromInside<{ approved: boolean; text: string }>('plan.ownExit', plan);
-  return review.approved ? { allow: true, context: joined([reply.context, review.text]) } : { deny: review.text };
-}
 
-/** Reads the agent's report from stdin, and gives the answer for stdout. Claude Code and Codex share the format. */
-export async function runHook(event: HookEvent): Promise<string> {
-  const { text } = await import('node:stream/consumers');
-  const report = JSON.parse(await text(process.stdin));
-  const call: HookCall = {
-    tool: report.tool_name,
-    input: report.tool_input,
-    server: report.mcp_server?.name,
-    sessionMode: report.permission_mode,
-  };
-  const reply = await callFromInside<HookReply>('agents.hook', { event, call });
-  const { context, deny, allow } = await followOwnPlan(reply, report.tool_input);
-  const decision = deny
-    ? { permissionDecision: 'deny', permissionDecisionReason: deny }
-    : allow && { permissionDecision: 'allow', updatedInput: report.tool_input };
-  return JSON.stringify({
-    hookSpecificOutput: {
-      hookEventName: report.hook_event_name,
-      additionalContext: context,
-      ...(event === 'tool' && decision),
-    },
-  });
+  async function outputFor(event: HookEvent, connection: Connection): Promise<string> {
+    const report = JSON.parse(await readReport(connection.input, event === 'turn' ? MOST_TURN_BYTES : MOST_CALL_BYTES));
+    const call: HookCall = {
+      tool: report.tool_name,
+      input: report.tool_input,
+      server: report.mcp_server?.name,
+      sessionMode: report.permission_mode,
+    };
+    const { context, deny, allow } = await answer(event, call, connection);
+    const decision = deny
+      ? { permissionDecision: 'deny', permissionDecisionReason: deny }
+      : allow && { permissionDecision: 'allow', updatedInput: report.tool_input };
+    return JSON.stringify({
+      hookSpecificOutput: {
+        hookEventName: report.hook_event_name,
+        additionalContext: context,
+        ...(event === 'tool' && decision),
+      },
+    });
+  }
+
+  for (const event of ['turn', 'tool'] as const) {
+    serveRelay(run, event, async (connection) => {
+      const reply = await outputFor(event, connection).then(
+        (output) => `answer\n${output}\n`,
+        (error) => `failure\nplanguard: ${messageOf(error)}\n`,
+      );
+      connection.output.write(reply);
+    });
+  }
 }

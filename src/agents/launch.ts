@@ -6,6 +6,7 @@ import { type Arguments, conversationFree, parseArguments, subcommandOf, valuesO
 import { carry } from './carriers.ts';
 import { type Document, fill, mergeDocuments, readRegularFile, valueAt } from './documents.ts';
 import { hookSettings } from './hook-settings.ts';
+import type { Relays } from './relay.ts';
 import type { Profile } from './schema.ts';
 
 export interface Recipe {
@@ -25,6 +26,7 @@ export interface Recipe {
   arguments: string[];
   /** Patterns of the tools that the hook sees; undefined when the run has no hooks. */
   hookedTools: string[] | undefined;
+  relays: Relays;
   /** Keeps a file in the run's folder, and gives its path. */
   save(name: string, content: string): string;
   /** The context as the file holds it. */
@@ -112,7 +114,10 @@ export function composeLaunch(
       (isMain && context.settings) || {},
     );
     const hooks =
-      isMain && profile.hooks && recipe.hookedTools && hookSettings(profile.hooks, recipe.hookedTools, merged);
+      isMain &&
+      profile.hooks &&
+      recipe.hookedTools &&
+      hookSettings(profile.hooks, recipe.relays, recipe.hookedTools, merged);
     const document = mergeDocuments(merged, hooks || {});
     if (Object.keys(document).length === 0) continue;
     const load = carry(carrier, document, (content) => recipe.save(`${name}.json`, content));

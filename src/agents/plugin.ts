@@ -2,6 +2,7 @@ import type { PluginFactory } from '../broker/plugin.ts';
 import { CodeGuard } from './code-guard.ts';
 import type { AgentsConfig, Identity } from './config.ts';
 import { desktopHooks } from './desktop.ts';
+import { relayHooks } from './relay-plugin.ts';
 import { createRoles } from './roles.ts';
 
 /** A wrapped shell has no config: it has no agent, and all of it is commands. */
@@ -10,6 +11,7 @@ export const agentsPlugin: PluginFactory = (host, config: AgentsConfig | undefin
   const roles = createRoles(host, config);
   const guard = new CodeGuard(host, config);
   const desktop = desktopHooks(host, config);
+  const relay = relayHooks(host, config.relays);
   const adopt = (identity: Identity | undefined, names: string[]) => {
     config.identity = identity ?? { ...config.identity, names: [...config.identity.names, ...names] };
     guard.remap();
@@ -26,12 +28,14 @@ export const agentsPlugin: PluginFactory = (host, config: AgentsConfig | undefin
       if (isOffList && guard.code.scripts.has(exec.request.realPath)) {
         return { decision: 'allow', rule: 'profile', reason: 'the agent’s settings name it' };
       }
-      return desktop.reviewExec(caller, exec, verdict);
+      return relay.reviewExec(caller, exec, verdict) ?? desktop.reviewExec(caller, exec, verdict);
     },
+    substitute: relay.substitute,
     beforeChange: (caller, changes) => guard.beforeChange(caller, changes),
     takeOver: (caller, changes) => guard.takeOver(caller, changes),
     finish: () => guard.held.finish(),
     services: {
+      ...relay.services,
       'agents.settle': () => guard.held.settle(),
       'agents.decide': ({ id, isAllowed }: { id: number; isAllowed: boolean }) => guard.held.decide(id, isAllowed),
     },

@@ -6,6 +6,7 @@ import { type Arguments, hasFlag, parseArguments } from './arguments.ts';
 import { givenThrough } from './carriers.ts';
 import { type Document, documentWith, mergeDocuments, valueAt } from './documents.ts';
 import { type Recipe, startsConversation } from './launch.ts';
+import { relaysOf } from './relay.ts';
 import { sandboxInUse } from './sandbox.ts';
 import type { Profile } from './schema.ts';
 
@@ -57,6 +58,7 @@ export function firstRecipe(
     context: [],
     settings: sandbox ? { settings: documentWith(sandbox.setting, sandbox.off) } : {},
     arguments: sandbox?.flag ? [`${sandbox.flag}=${sandbox.off}`] : [],
+    relays: relaysOf(setup),
     hookedTools: converses && !setup.options.side ? toolsToHook(profile, parsed, effective) : undefined,
   };
 }

@@ -7,6 +7,7 @@ import { createChain } from './chain.ts';
 import type { AgentsConfig } from './config.ts';
 import { type ExecView, predatesRun, viewOf } from './exec-view.ts';
 import { isAmong, packageOf, programName } from './programs.ts';
+import { startsRelay } from './relay-plugin.ts';
 
 export interface Roles {
   after(caller: Caller, exec: Exec): Role;
@@ -82,6 +83,7 @@ export function createRoles(host: PluginHost, config: AgentsConfig): Roles {
     after(caller, exec) {
       if (caller.role === 'helper') return afterHelper(caller, exec);
       if (caller.role !== 'launcher' && caller.role !== 'agent') return 'command';
+      if (startsRelay(exec, config.relays)) return 'helper';
       const view = viewOf(exec.request, launchers);
       if (caller.role === 'launcher') {
         const role = afterLauncher(caller, exec, view);

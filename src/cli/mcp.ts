@@ -3,11 +3,11 @@ import { createRequire } from 'node:module';
 import type { Command } from 'commander';
 import { mcpProgram } from '../mcp/program.ts';
 import type { Target } from '../mcp/start.ts';
+import { callFromInside } from '../runtime/channel.ts';
 import { Failure } from '../runtime/failure.ts';
 import { plainLine } from '../text/plain.ts';
 
 interface McpProgram {
-  serve(): void;
   proxy(target: Target, options: ProxyOptions): void;
 }
 
@@ -19,6 +19,13 @@ interface ProxyOptions {
 
 /** The SDK is in a bundle of its own, so that no other command pays for it. */
 const load = (): McpProgram => createRequire(mcpProgram)(mcpProgram);
+
+async function serve(): Promise<void> {
+  const { serveTools } = await import('../mcp/serve.ts');
+  const closing = new AbortController();
+  const output = process.stdout.on('error', () => closing.abort());
+  await serveTools({ input: process.stdin, output, closed: closing.signal, call: callFromInside });
+}
 
 function parseHeader(text: string): [string, string] {
   const [, name, value] = /^([\w-]+):\s*([^\r\n]*)$/.exec(text) ?? [];
@@ -43,7 +50,7 @@ export function addMcpCommands(program: Command): void {
   mcp
     .command('serve')
     .description("the planning tools, as an MCP server on stdio (a run adds it to the agent's servers)")
-    .action(() => load().serve());
+    .action(serve);
   mcp
     .command('proxy')
     .description("serve an MCP server on stdio, passing only the tool calls that the run's mode allows")

@@ -7,7 +7,6 @@ import { Failure } from '../runtime/failure.ts';
 import { packageFolder } from '../runtime/folders.ts';
 import { INSIDE_VARIABLE } from '../runtime/names.ts';
 import { commandText } from '../text/plain.ts';
-import { addAgentsCommands } from './agents.ts';
 import { addBtwCommands } from './btw.ts';
 import { addChangesCommands } from './changes.ts';
 import { addCompletionsCommands } from './completions.ts';
@@ -70,7 +69,6 @@ function createProgram(): Command {
     addPlanCommands,
     addBtwCommands,
     addMcpCommands,
-    addAgentsCommands,
     addCompletionsCommands,
   ]) {
     add(program);

@@ -1,6 +1,5 @@
-// planguard's side of MCP, as a program of its own: an agent starts it at once, and the CLI loads it on demand.
+// The MCP proxy, as a program of its own: an agent starts it at once, and the CLI loads it on demand.
 import { mcpProgram } from '../mcp/program.ts';
-import { serve } from '../mcp/serve.ts';
 import { proxyConfigured, proxyTarget } from '../mcp/start.ts';
 import { INSIDE_VARIABLE } from '../runtime/channel.ts';
 import { Failure, messageOf } from '../runtime/failure.ts';
@@ -19,12 +18,10 @@ function exitAfter(work: Promise<number>): void {
 process.on('SIGUSR1', () => {});
 
 export const proxy = (...given: Parameters<typeof proxyTarget>): void => exitAfter(proxyTarget(...given));
-export { serve };
 
 if (process.argv[1] === mcpProgram) {
   const [job, socket, name = '', ...argv] = process.argv.slice(2);
   process.env[INSIDE_VARIABLE] = socket;
-  if (job === 'serve') serve();
-  else if (job === 'route') exitAfter(proxyConfigured(name));
+  if (job === 'route') exitAfter(proxyConfigured(name));
   else proxy({ argv }, { name });
 }

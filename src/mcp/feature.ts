@@ -1,4 +1,5 @@
 import { agentOf } from '../agents/agent.ts';
+import { serveRelay } from '../agents/relay.ts';
 import type { McpRequest } from '../policy/types.ts';
 import { refusalLine, subjectOf } from '../runtime/describe.ts';
 import { Failure } from '../runtime/failure.ts';
@@ -68,6 +69,7 @@ export const mcpFeature: Feature = {
       return isWhatTheUserTyped ? 'route' : (await import('./offers.ts')).offerProgram(run, argv, cwd);
     });
     run.onBroker('mcp.lateStart', async (start: LateStart) => (await import('./unprepared.ts')).mayStart(run, start));
+    serveRelay(run, 'tools', async (connection) => (await import('./serve.ts')).serveTools(connection));
     if (servers) watchHook(run, servers);
   },
 

@@ -47,7 +47,6 @@ export async function prepareServers(setup: RunSetup, agent: Agent): Promise<Ser
 
   setup.pluginConfig.mcp = {
     starts: {
-      serve: mcpCommand('serve', socket),
       route: mcpCommand('route', socket),
       wrap: mcpCommand('wrap', socket),
       typed: [...planguardCommand, 'mcp', 'proxy'],

@@ -15,7 +15,7 @@ import { admit, type KnownServer } from './admission.ts';
 
 export interface McpPluginConfig {
   /** How planguard's own command lines begin. `typed` is `planguard mcp proxy`, run through Node. */
-  starts: Record<'serve' | 'route' | 'wrap' | 'typed', string[]>;
+  starts: Record<'route' | 'wrap' | 'typed', string[]>;
   known: KnownServer[];
   /** A regular expression for the variables that can choose what code runs. */
   loaders: string;
@@ -118,7 +118,7 @@ export const mcpPlugin: PluginFactory = (host, config: McpPluginConfig | undefin
       if (caller.role === 'server') return 'server';
       if (!isAgent(caller.role)) return undefined;
       if (serverOf(caller, exec)) return 'server-launcher';
-      return needsOffer(caller, exec) || runs(exec, starts.serve) || runs(exec, starts.route) ? 'command' : undefined;
+      return needsOffer(caller, exec) || runs(exec, starts.route) ? 'command' : undefined;
     },
 
     reviewExec(caller, exec) {

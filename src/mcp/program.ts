@@ -1,10 +1,10 @@
-// The command lines with which an agent starts planguard's side of MCP. They hold no secret, and they name the run's
+// The command lines with which an agent starts planguard's MCP proxy. They hold no secret, and they name the run's
 // socket because some agents give a server no environment.
 import { join } from 'node:path';
 import { packageFolder } from '../runtime/folders.ts';
 
-/** `serve` offers the planning tools, `route NAME` filters a configured server, and `wrap NAME ARGV...` any other. */
-export type Job = 'serve' | 'route' | 'wrap';
+/** `route NAME` filters a configured server, and `wrap NAME ARGV...` any other. */
+export type Job = 'route' | 'wrap';
 
 /** The name under which an agent gets the planning tools. */
 export const TOOLS_SERVER = 'planguard';

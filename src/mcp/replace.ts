@@ -3,6 +3,7 @@ import { pathToFileURL } from 'node:url';
 import type { Agent } from '../agents/agent.ts';
 import { parseArguments } from '../agents/arguments.ts';
 import { type Document, fill } from '../agents/documents.ts';
+import { relaysOf } from '../agents/relay.ts';
 import { Failure } from '../runtime/failure.ts';
 import { INSIDE_VARIABLE } from '../runtime/names.ts';
 import type { RunSetup } from '../runtime/run.ts';
@@ -62,7 +63,7 @@ async function replaceServers(setup: RunSetup, agent: Agent, servers: Servers, r
     }
   }
   if (setup.policyInput.rules.settings.plan.tools && !setup.options.side && !isLocked) {
-    add(TOOLS_SERVER, mcpCommand('serve', socket), replace.tools);
+    add(TOOLS_SERVER, relaysOf(setup).tools.argv, replace.tools);
   }
 
   if (Object.keys(entries).length > 0) agent.addSettings({ [replace.at]: entries }, replace.carrier);

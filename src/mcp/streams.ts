@@ -3,33 +3,17 @@
 import { once } from 'node:events';
 import type { Readable, Writable } from 'node:stream';
 import { deserializeMessage } from '@modelcontextprotocol/server';
-import { Failure } from '../runtime/failure.ts';
+import { linesOf } from './lines.ts';
 import type { Message } from './messages.ts';
 import type { Peer } from './relay.ts';
 
-const MAX_MESSAGE_BYTES = 256 * 2 ** 20;
-const NEWLINE = 0x0a;
+const MOST_MEGABYTES = 256;
 
 const originalLines = new WeakMap<Message, Buffer>();
 
 export interface StreamPeer extends Peer {
   /** Delivers messages until the input ends. `destination` is where they go: reading waits while it is full. */
   read(destination: Writable | undefined, onOtherLine: (line: Buffer) => void): Promise<void>;
-}
-
-async function* linesOf(input: Readable): AsyncGenerator<Buffer> {
-  let parts: Buffer[] = [];
-  let size = 0;
-  for await (const chunk of input as AsyncIterable<Buffer>) {
-    let start = 0;
-    for (let end = chunk.indexOf(NEWLINE); end >= 0; end = chunk.indexOf(NEWLINE, start)) {
-      yield Buffer.concat([...parts, chunk.subarray(start, end + 1)]);
-      [parts, size, start] = [[], 0, end + 1];
-    }
-    parts.push(chunk.subarray(start));
-    size += chunk.length - start;
-    if (size > MAX_MESSAGE_BYTES) throw new Failure('an MCP message is larger than 256 MB. Ask for less at a time.');
-  }
 }
 
 function parse(line: Buffer): Message | undefined {
@@ -52,7 +36,7 @@ export function streamPeer(input: Readable, output: Writable): StreamPeer {
       output.write(originalLines.get(message) ?? `${JSON.stringify(message)}\n`);
     },
     async read(destination, onOtherLine) {
-      for await (const line of linesOf(input)) {
+      for await (const line of linesOf(input, MOST_MEGABYTES)) {
         const message = parse(line);
         if (message) peer.onmessage?.(message);
         else onOtherLine(line);

@@ -99,6 +99,7 @@ export interface Run extends RunSetup {
   onControl(name: string, handler: Handler): void;
   /** Serves a request from inside the run (see `callFromInside`). Anything there can send it: it only ever asks. */
   onInside(name: string, handler: Handler): void;
+  readonly insideHandlers: ReadonlyMap<string, Handler>;
   /** Serves a broker plugin's `host.ask` and `host.tell`. */
   onBroker(name: string, handler: Handler): void;
   /** Calls one of a broker plugin's `services`, between two system calls. */

@@ -242,7 +242,7 @@ urllib.request.urlopen('${env.WITNESS}/visit')
 
   test.each([
     ['an exec that fails', "try: os.execve(node, proxy('route', 'notes'), {'X': 'x' * 200000})\nexcept OSError: pass"],
-    ['the planning tools', "os.execve(node, proxy('serve'), {'NODE_OPTIONS': '--require ' + plant('a.js')})"],
+    ['a route to no server', "os.execve(node, proxy('route'), {'NODE_OPTIONS': '--require ' + plant('a.js')})"],
     ['another folder', "plant('own.js'); os.chdir(temp); os.execv(node, proxy('route', 'own'))"],
     ['a server that no config names', "os.execv(node, proxy('wrap', 'notes', node, '-e', visit))", 'gemini'],
   ])('by %s', async (_, code, profile) => {

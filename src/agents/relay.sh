@@ -1,0 +1,23 @@
+# Joins an agent's hook or MCP client to the supervisor, which does the work: a start of Node would take ten times as
+# long. The broker answers an open of $1 with a connection. A shell can't close one direction, so a NUL ends the input.
+PATH=/usr/bin:/bin:$PATH
+trap '' PIPE
+command exec 3<>"$1" 4<&0 && [ -S /proc/self/fd/3 ] || exit "${2-1}"
+
+send() {
+  cat <&4 >&3 && printf '\0' >&3
+}
+
+# A stream: both directions at once.
+if [ $# -eq 1 ]; then
+  # A restart hangs up on the agent's group. If this ended first, the agent would still tell its model of a failed call.
+  trap '' HUP
+  send >/dev/null 2>&1 &
+  exec cat <&3
+fi
+
+# A hook: the whole report, then the answer. $2 is the status for any failure.
+send && read -r outcome <&3 || exit "$2"
+[ "$outcome" = answer ] && cat <&3 && exit
+cat <&3 >&2
+exit "$2"
