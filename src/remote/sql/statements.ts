@@ -24,6 +24,7 @@ function closingPlaces(tokens: Token[]): Map<number, number> {
 function checkCalls(tokens: Token[], words: SqlWords): void {
   const closing = closingPlaces(tokens);
   const textAt = (at: number) => tokens[at]?.text;
+  const endsOfNamed = new Set([...closing].filter(([open]) => textAt(open - 1) === 'as').map(([, close]) => close));
   tokens.forEach(({ kind, text }, at) => {
     if (textAt(at + 1) !== '(' || (kind === 'sign' && text !== ')')) return;
     const after = (closing.get(at + 1) ?? tokens.length) + 1;
@@ -35,7 +36,7 @@ function checkCalls(tokens: Token[], words: SqlWords): void {
         ['with', 'recursive', ','].includes(textAt(at - 1) ?? '')) ||
       (textAt(at - 1) === 'as' && textAt(at - 2) === ')');
     // `WITH name AS (...) (SELECT`. Any other pair is Snowflake's `IDENTIFIER('f')(...)`.
-    const startsQuery = text === ')' && textAt(at + 2) === 'select';
+    const startsQuery = endsOfNamed.has(at) && textAt(at + 2) === 'select';
     if (!namesColumns && !startsQuery && (!isKnown || ['.', '!'].includes(textAt(at - 1) ?? '')))
       throw new NotReading(`the function ${quoted(text)} is not known to be pure`);
   });

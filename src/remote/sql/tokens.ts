@@ -50,12 +50,14 @@ const SPACE = /[ \t\r\n]+/y;
 const NUMBER = /\d+\.?\d*(?:e[+-]?\d+)?/iy;
 /** It stops at `$$`, which may open a string. */
 const WORD = /(?:[\w\u0080-\uffff]|\$(?!\$))+/y;
+/** In Latin-1, the client's default with no locale, the second byte of `à` is a space: `àinto` holds a keyword. */
+const LATIN1_WORD = /(?:\w|\$(?!\$))+|[\u0080-\uffff]+/y;
 const SIGN = /(?!\/\*)[-+*/%=<>!&|^~(),.:@?{}[\]]/y;
 
 /** Of ASCII alone: the Kelvin sign must not become a `k`. */
 const lowerCase = (word: string) => word.replace(/[A-Z]+/g, (part) => part.toLowerCase());
 
-function tokenize(sql: string, dialect: Dialect, quoting: RegExp): Token[] {
+function tokenize(sql: string, dialect: Dialect, quoting: RegExp, word: RegExp): Token[] {
   const { comment, end } = LEXICONS[dialect];
   const tokens: Token[] = [];
   let at = 0;
@@ -77,7 +79,7 @@ function tokenize(sql: string, dialect: Dialect, quoting: RegExp): Token[] {
     else if (!/^[\w$]\$\$/.test(sql.slice(Math.max(at - 1, 0), at + 2)) && takes(quoting)) add('quoted');
     // A name may start with digits. Its rest then stands after a dot, where it is no known function.
     else if (takes(NUMBER)) add('sign', /[\w$]/.test(sql[at] ?? '') ? '.' : text);
-    else if (takes(WORD)) add('word', lowerCase(text));
+    else if (takes(word)) add('word', lowerCase(text));
     else if (takes(SIGN) && (dialect === 'snowflake' || !'[]'.includes(text))) add('sign');
     else if (sql[at] === '\\') throw new NotReading(`${quoted(sql.slice(at, at + 2))} is a command to the client`);
     else throw new NotReading(`${quoted(text + sql.slice(at, at + 20))} is not plain SQL`);
@@ -85,16 +87,20 @@ function tokenize(sql: string, dialect: Dialect, quoting: RegExp): Token[] {
   return tokens;
 }
 
-/** The statements of the text, under every way of reading its quotes. */
+/** The statements of the text, under every way of reading its quotes and words. */
 export function splitStatements(sql: string, dialect: Dialect): Token[][] {
   const { quotings, refused } = LEXICONS[dialect];
   for (const [pattern, why] of refused) if (pattern.test(sql)) throw new NotReading(why);
-  return (sql.includes('\\') ? quotings : quotings.slice(0, 1)).flatMap((quoting) => {
+  const words = dialect === 'mysql' && /[^\0-\x7f]\w/.test(sql) ? [WORD, LATIN1_WORD] : [WORD];
+  const readings = (sql.includes('\\') ? quotings : quotings.slice(0, 1)).flatMap((quoting) =>
+    words.map((word) => tokenize(sql, dialect, quoting, word)),
+  );
+  return readings.flatMap((tokens) => {
     const statements: Token[][] = [[]];
-    for (const token of tokenize(sql, dialect, quoting)) {
+    for (const token of tokens) {
       if (token.kind === 'end') statements.push([]);
       else statements.at(-1)?.push(token);
     }
-    return statements.filter((tokens) => tokens.length > 0);
+    return statements.filter((statement) => statement.length > 0);
   });
 }
