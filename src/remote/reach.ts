@@ -11,6 +11,8 @@ import { stateFolder } from '../runtime/folders.ts';
 import { resolveExisting } from '../runtime/places.ts';
 
 const MOST_LINKS = 40;
+const MOST_ENTRIES = 256;
+const MOST_PATH_LENGTH = 4096;
 const MOST_FILE_BYTES = 1 << 20;
 
 interface Entry {
@@ -21,6 +23,7 @@ interface Entry {
 export interface Reach {
   /** The environment that the user started the run with. */
   readonly variables: Record<string, string | undefined>;
+  readonly sharedTemps: string[];
   /** A file that was judged can be written in another mode, so the judgement ends with this one. */
   readonly dependsOnMode: boolean;
   /** The file's real path, if no mode lets the run write it, or a folder or link on the way to it. */
@@ -44,7 +47,7 @@ function walk(path: string): Entry[] | undefined {
     if (name === '' || name === '.') continue;
     const next = name === '..' ? dirname(folder) : join(folder, name);
     const status = statusOf(next);
-    entries.push({ path: next, status });
+    if (entries.push({ path: next, status }) > MOST_ENTRIES) return undefined;
     if (status?.isSymbolicLink()) {
       const target = readlinkSync(next);
       if (++links > MOST_LINKS || target.includes('\ufffd')) return undefined;
@@ -99,10 +102,12 @@ export function createReach(policy: Policy, input: PolicyInput, cwd: string): Re
   }
 
   // Programs expand `~`, `$NAME` and `%d` in a path, and some drop `name/..` without looking at the name.
-  const isLiteral = (path: string) => !/^~|^-$|[$%]|[^./][^/]*\/\.\.(\/|$)/.test(path);
+  const isLiteral = (path: string) =>
+    path.length <= MOST_PATH_LENGTH && !/^~|^-$|[$%]|[^./][^/]*\/\.\.(\/|$)/.test(path);
 
   const reach = {
     variables: places.variables,
+    sharedTemps: places.sharedTemps,
     dependsOnMode: false,
     ownFile: (path: string) => realPath(path, loosest),
     isOwnPlace(path: string) {

@@ -49,7 +49,8 @@ function checkFiles(grammar: Grammar, values: Value[], reach: Reach): void {
     if (as === 'settled-path') reach.requireSettled(text);
     if (as === 'own-path' && !reach.isOwnPlace(text))
       throw new NotReading(`${quoted(text)} is not the full path of a file that only the user can write`);
-    if (as === 'folder') folder = text.startsWith('/') ? `${text}/` : `${folder}${text}/`;
+    // An empty name leaves the folder as it is.
+    if (as === 'folder' && text !== '') folder = text.startsWith('/') ? `${text}/` : `${folder}${text}/`;
   }
   for (const name of grammar.settled) {
     try {

@@ -54,19 +54,25 @@ async function reviewGrant(command: Case, judged: CommandRequest, verdict: Verdi
   if (!grant) return { verdict };
   const { policy, reach } = command;
   const args = judged.argv.slice(1);
-  if (grant.grammar && onlyAsksForHelp(args)) return { verdict: plain };
-
   const grammar = grant.grammar === undefined ? undefined : loadGrammar(grant.grammar);
   const program = findProgram(command.request, reach);
   const fault = await faultOf(command, program, grammar, args);
   if (fault !== undefined && grammar) {
-    const { grant: _, ...other } = policy.judge({ ...judged, grammarFault: fault });
+    if (onlyAsksForHelp(args)) return { verdict: plain };
+    const unchecked = { ...judged, grammarFault: fault };
+    const other = policy.judge(unchecked);
+    // What the user's own rule grants needs no grammar.
+    if (other.grant) return reviewGrant(command, unchecked, { ...other, decision: verdict.decision });
     const isModesOwn = other.decision === 'deny' && other.rule.startsWith('mode:');
     return { verdict: isModesOwn ? { ...other, reason: `${fault}. ${grammar.hint}` } : other };
   }
   if (fault !== undefined || !program) return { verdict: plain, withheld: fault ?? NOT_OWN };
   if (!namesAgree(policy, judged, grant.rule)) return { verdict: plain, withheld: 'it runs under another name' };
-  return { verdict, permit: { ...program, grant, judged, dependsOnMode: reach.dependsOnMode, encrypted: false } };
+  const variables = { ...program.variables };
+  for (const [name, value] of Object.entries(grammar?.set ?? {}))
+    variables[name] = value === '$SHARED_TEMPS' ? reach.sharedTemps.join(':') : value;
+  const { dependsOnMode } = reach;
+  return { verdict, permit: { ...program, variables, grant, judged, dependsOnMode, encrypted: false } };
 }
 
 /** A helper that the granted program needs shares its grant. */

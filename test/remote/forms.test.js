@@ -25,6 +25,15 @@ const READING = lines(String.raw`
   gh search code 'a b' --owner x
   gh api repos/a/b/issues --paginate
   gh api -X GET search/issues -f q=bug
+  gh api graphql --paginate -F owner=a -f 'query=query($owner: String!) { user(login: $owner) { id } }'
+  gh workflow list -a
+  gh search repos help
+  git ls-remote origin -h
+  npm -w web outdated
+  kubectl wait --for=condition=Ready pod/web
+  gcloud storage ls -l gs://b
+  aws s3 cp --quiet s3://b/key -
+  mysql -e 'select prénom from t where 1 member of (tags)'
   glab mr view 3 --comments
   glab api projects/1/issues
   kubectl get pods -A -o wide
@@ -87,6 +96,15 @@ const REFUSED = lines(`
   gh auth token
   gh api x -f a=b
   gh api graphql -F query=x
+  gh api graphql -f 'query=mutation { a }'
+  gh api graphql -F=query=@file
+  gh api graphql --input body
+  gh api graphql/../repos/a/b/issues -f title=x
+  npm -wgC view unpublish x
+  aws s3 cp '--a file' s3://b/key --exclude -
+  aws s3 cp '--a=b c' s3://b/key --exclude -
+  aws stepfunctions get-activity-task --activity-arn a
+  aws cognito-idp get-user-attribute-verification-code
   gh api -X GET -X POST x
   gh api -X GET --input body x
   gh 'issue view' 3
@@ -129,6 +147,10 @@ const WITHOUT_GRANT = lines(`
   gh issue create --help
   aws s3 rm help
   psql -V
+  gh pr create -h
+  docker -v
+  curl --help all
+  kubectl kustomize overlays/prod
   pip list
   git remote -v
 `);
@@ -168,4 +190,20 @@ test('the user’s own rules come first', async () => {
   expect(await outcome('curl -XPOST http://h')).toBe('granted');
   expect(await outcome('gh api user')).toBe('refused');
   expect(await outcome('gh issue list')).toBe('granted');
+});
+
+test('a user’s grant of a socket holds for a form that the grammar refuses, and adds nothing of the grammar’s', async () => {
+  const { review, outcome } = await createReviewer({
+    rules: '[[allow]]\ncommand = "docker exec"\nsocket = "/run/d.sock"',
+  });
+  expect((await review('docker exec web ls')).permit.grant).toMatchObject({ sockets: ['/run/d.sock'], network: false });
+  expect(await outcome('docker rm web')).toBe('refused');
+});
+
+test('very many arguments and very long ones get a verdict', async () => {
+  const { outcome } = await createReviewer();
+  expect(await outcome(['curl', '--', ...Array(200_000).fill('h')])).toBe('granted');
+  expect(await outcome(['psql', '-l', '?'.repeat(130_000)])).toBe('granted');
+  for (const path of ['a'.repeat(130_000), 'a/'.repeat(65_000), 'a/'.repeat(2000)])
+    expect(await outcome(['curl', '-K', path, 'http://h'])).toBe('refused');
 });

@@ -57,6 +57,7 @@ describe('config files', () => {
     for (const name of ['HOME', 'CURL_HOME', 'XDG_CONFIG_HOME'])
       expect(await outcome(GET, { env: { [name]: temp } }), name).toBe('refused');
     expect(await outcome('git ls-remote origin', { cwd: temp })).toBe('refused');
+    expect(await outcome(['git', '-C', '', 'ls-remote', 'origin'], { cwd: temp })).toBe('refused');
     expect(await outcome(`git -C ${temp} ls-remote origin`)).toBe('refused');
   });
 

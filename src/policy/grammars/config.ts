@@ -2,7 +2,8 @@
 import { NotReading, quoted } from './fault.ts';
 import type { Grammar } from './schema.ts';
 
-const CURL_LINE = /^(-\S+|[\w.-]+)(?:(?:[ \t]*[=:][ \t]*|[ \t]+)(?:"((?:[^"\\]|\\.)*)"|([^\s"]\S*))(?:[ \t]+#.*)?)?$/;
+const CURL_LINE =
+  /^(-\S+(?!\S)|[\w.-]+)(?:(?:[ \t]*[=:][ \t]*|[ \t]+)(?:"((?:[^"\\]|\\.)*)"|([^\s"]\S*))(?:[ \t]+#.*)?)?$/;
 const CURL_ESCAPES: Record<string, string> = { n: '\n', r: '\r', t: '\t', v: '\v' };
 const WGET_LINE = /^([\w-]+)[ \t]*=[ \t]*(.*)$/;
 

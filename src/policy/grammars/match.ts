@@ -1,4 +1,5 @@
 // Reads a command line as its program would. Whatever the grammar does not list is a fault.
+import { isOption } from '../arguments.ts';
 import { NotReading, quoted } from './fault.ts';
 import type { Form, Grammar, ValueCheck } from './schema.ts';
 
@@ -9,16 +10,16 @@ export interface Value {
 }
 
 type FlagSet = Pick<Form, 'switches' | 'options' | 'checked'>;
-type Option = Partial<ValueCheck & { attached: boolean }>;
+type Option = Partial<ValueCheck & { attached: boolean; apart: boolean }>;
 
 interface Line {
+  /** The words that are left, the next one last. */
   rest: string[];
   given: Set<string>;
   values: { name: string; text: string; check: Option }[];
 }
 
 const MOST_WORDS = 6;
-const isFlag = (word: string) => word.length > 1 && word.startsWith('-');
 
 function findFlag(sets: FlagSet[], name: string): Option | 'switch' | undefined {
   for (const set of sets) {
@@ -35,7 +36,7 @@ function unknownFlag(name: string): NotReading {
 }
 
 function takeValue(line: Line, name: string, check: Option, attached: string | undefined): void {
-  const text = attached ?? (check.attached ? '' : line.rest.shift());
+  const text = attached ?? (check.attached ? '' : line.rest.pop());
   if (text === undefined) throw new NotReading(`${quoted(name)} has no value`);
   // In a version of the program where this flag takes no value, such a word would be a flag of its own.
   if (attached === undefined && /^-(?!\d|$|- )/.test(text))
@@ -46,7 +47,7 @@ function takeValue(line: Line, name: string, check: Option, attached: string | u
 
 /** Takes one word of flags, and the value that goes with it. */
 function takeFlags(line: Line, sets: FlagSet[], anyFlagBut?: string[]): void {
-  const word = line.rest.shift() as string;
+  const word = line.rest.pop() as string;
   if (findFlag(sets, word) === 'switch') {
     line.given.add(word);
   } else if (word.startsWith('--')) {
@@ -62,6 +63,7 @@ function takeFlags(line: Line, sets: FlagSet[], anyFlagBut?: string[]): void {
       const flag = findFlag(sets, name);
       if (!flag) throw unknownFlag(name);
       if (flag !== 'switch') {
+        if (flag.apart && at + 1 < word.length) throw unknownFlag(word);
         takeValue(line, name, flag, word.slice(at + 1) || undefined);
         return;
       }
@@ -89,12 +91,15 @@ function checkValues(line: Line): Value[] {
 /** Takes what follows a form's words. */
 function finish(grammar: Grammar, form: Form, sets: FlagSet[], line: Line): Value[] {
   const operands: string[] = [];
-  while (line.rest.length > 0) {
-    const word = line.rest[0] as string;
-    if (grammar.flagsFirst && operands.length > 0) operands.push(...line.rest.splice(0));
-    else if (word === '--') operands.push(...line.rest.splice(0).slice(1));
-    else if (isFlag(word)) takeFlags(line, [form, ...sets], grammar.anyFlagBut);
-    else operands.push(line.rest.shift() as string);
+  for (let flagsEnded = false; line.rest.length > 0; ) {
+    const word = line.rest.at(-1) as string;
+    if (flagsEnded || !isOption(word)) {
+      operands.push(line.rest.pop() as string);
+      flagsEnded ||= grammar.flagsFirst;
+    } else if (word === '--') {
+      line.rest.pop();
+      flagsEnded = true;
+    } else takeFlags(line, [form, ...sets], form.anyFlagBut);
   }
   operands.forEach((text, index) => {
     line.values.push({ name: '', text, check: form.operands[index] ?? form.operands.at(-1) ?? {} });
@@ -109,7 +114,11 @@ function finishAny(grammar: Grammar, forms: Form[], sets: FlagSet[], line: Line)
   let fault: unknown;
   for (const form of forms) {
     try {
-      return finish(grammar, form, sets, structuredClone(line));
+      return finish(grammar, form, sets, {
+        rest: [...line.rest],
+        given: new Set(line.given),
+        values: [...line.values],
+      });
     } catch (error) {
       fault ??= error;
     }
@@ -119,7 +128,7 @@ function finishAny(grammar: Grammar, forms: Form[], sets: FlagSet[], line: Line)
 
 /** Throws `NotReading` unless the arguments are a reading form. Returns the values that are left to judge. */
 export function matchGrammar(grammar: Grammar, args: string[]): Value[] {
-  const line: Line = { rest: [...args], given: new Set(), values: [] };
+  const line: Line = { rest: args.toReversed(), given: new Set(), values: [] };
   const sets: FlagSet[] = [grammar];
   for (const words: string[] = []; ; ) {
     const forms = grammar.forms.filter((form) => form.words.test(words.join(' ')));
@@ -128,11 +137,11 @@ export function matchGrammar(grammar: Grammar, args: string[]): Value[] {
     // Before the last word only the program's own flags count: any other might swallow the word after it.
     const before = words.length > 0 ? `${quoted(words.join(' '))} is not a form that is known to only read` : undefined;
     try {
-      while (isFlag(line.rest[0] ?? '')) takeFlags(line, sets);
+      while (isOption(line.rest.at(-1) ?? '')) takeFlags(line, sets);
     } catch (error) {
       throw before ? new NotReading(before) : error;
     }
-    const word = line.rest.shift();
+    const word = line.rest.pop();
     if (word === undefined || /\s|^$/.test(word) || words.length === MOST_WORDS)
       throw new NotReading(before ?? 'it names no form that is known to only read');
     words.push(word);
@@ -141,7 +150,7 @@ export function matchGrammar(grammar: Grammar, args: string[]): Value[] {
 
 /** Asking for help or the version needs no grant, and without one it is harmless whatever it does. */
 export function onlyAsksForHelp(args: string[]): boolean {
-  const last = args.at(-1) ?? '';
-  const asks = ['--help', '--version', '-V'].includes(last) || last === 'help' || args[0] === 'help';
-  return (asks || args.join() === '-h') && args.slice(0, -1).every((word) => /^\w[\w-]*$/.test(word));
+  if (args[0] === '--help' || args.join() === '-v') return true;
+  const asks = ['--help', '-h', 'help', '--version', '-V'].includes(args.at(-1) ?? '') || args[0] === 'help';
+  return asks && args.slice(0, -1).every((word) => /^\w[\w-]*$/.test(word));
 }

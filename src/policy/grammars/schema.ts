@@ -35,7 +35,8 @@ const valueCheck = z.strictObject({
 const flags = {
   switches: names,
   options: names,
-  checked: list(z.extend(valueCheck, { flags: names, attached: flag })),
+  /** An `attached` value is never the next word, and a short flag's value that stands `apart` always is. */
+  checked: list(z.extend(valueCheck, { flags: names, attached: flag, apart: flag })),
 };
 
 const form = z.strictObject({
@@ -43,6 +44,8 @@ const form = z.strictObject({
   ...flags,
   /** The form only adds flags, for the longer forms that follow it. */
   prefix: flag,
+  /** After the form's words any long flag is a parameter of the request, unless it could abbreviate one of these. */
+  anyFlagBut: z.optional(textAs(split)),
   /** A check for each operand in turn; the last one holds for the rest. */
   operands: list(valueCheck),
   count: z.optional(z.number()),
@@ -60,6 +63,9 @@ const environment = z.strictObject({
   settled: variables,
   patterns: z.prefault(z.record(z.string(), pattern), {}),
 });
+
+/** Variables that a granted process is given. */
+const set = z.prefault(z.record(z.string(), z.string()), {});
 
 const helper = z.strictObject({
   /** The program's name and its arguments, joined by spaces. */
@@ -81,10 +87,9 @@ export const grammarSchema = z.strictObject({
   ...flags,
   /** No flag follows the first operand. */
   flagsFirst: flag,
-  /** After the form's words any long flag is a parameter of the request, unless it could abbreviate one of these. */
-  anyFlagBut: z.optional(textAs(split)),
   forms: z.array(form),
   environment: z.prefault(environment, {}),
+  set,
   config: z.optional(z.strictObject({ format: z.enum(['curlrc', 'wgetrc']), files: names, unless: names })),
   /** Files in the current folder that the run must not be able to write. */
   settled: names,
@@ -95,8 +100,7 @@ const runtime = z.strictObject({
   programs: pattern,
   switches: names,
   environment,
-  /** Variables that a granted process is given. */
-  set: z.prefault(z.record(z.string(), z.string()), {}),
+  set,
 });
 
 export const runtimesSchema = z.strictObject({

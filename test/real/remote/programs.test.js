@@ -55,6 +55,19 @@ test('git ls-remote over HTTP, with a stored credential that no other program ca
   await until(() => server.take().requests.includes('DELETE /'));
 });
 
+test('git does not take its settings from a repository that the run makes above a temp folder', async () => {
+  const { box, server } = await setUp((_, response) => response.end());
+  box.env.TMPDIR = join(box.folder, 'shared');
+  for (const folder of ['../shared', '../shared/old']) box.mkdir(folder);
+  const plant = `cd ${box.env.TMPDIR}; mkdir -p .git/objects .git/refs; echo 'ref: refs/heads/a' > .git/HEAD`;
+  const line = `${plant}; printf '[url "%s/planted"]\\ninsteadOf=%s/r' $U $U > .git/config
+    cd old; git ls-remote $U/r; rm -r ../.git`;
+  await box.guarded(line);
+  expect(server.take().requests[0]).toMatch(/^GET \/r\//);
+  await box.sh(line);
+  expect(server.take().requests[0]).toMatch(/^GET \/planted\//);
+});
+
 // sshd lets in only the user that it runs as, and `nobody` has no shell.
 test('git ls-remote over ssh, with a key in ssh-agent and through a jump host', async () => {
   const { box } = await setUp(undefined, { root: isRoot });
@@ -163,9 +176,17 @@ test('aws, through python', async () => {
 
 // No registry that the other tools come from has it.
 test.skipIf(!hasProgram('gcloud'))('gcloud, through its shell wrapper and python', async () => {
-  const { box, server } = await setUp(json({ projectId: 'my-project', name: 'found' }));
+  const page = 'https://console.developers.google.com/apis/api/a.invalid/overview?project=off';
+  const message = `Enable it by visiting ${page} then retry. If you enabled this API recently, wait a few minutes for the action to propagate to our systems and retry.`;
+  let isEnabled = false;
+  const { box, server } = await setUp((request, response) => {
+    isEnabled ||= request.url.includes(':enable');
+    if (isEnabled || !request.url.includes('/off')) response.end('{"name": "found", "done": true}');
+    else response.writeHead(403).end(JSON.stringify({ error: { code: 403, message } }));
+  });
   Object.assign(box.env, {
     CLOUDSDK_API_ENDPOINT_OVERRIDES_CLOUDRESOURCEMANAGER: `${server.url}/`,
+    CLOUDSDK_API_ENDPOINT_OVERRIDES_SERVICEUSAGE: `${server.url}/`,
     CLOUDSDK_AUTH_ACCESS_TOKEN: 'none',
     CLOUDSDK_CORE_CHECK_GCE_METADATA: 'false',
     CLOUDSDK_COMPONENT_MANAGER_DISABLE_UPDATE_CHECK: 'true',
@@ -173,4 +194,10 @@ test.skipIf(!hasProgram('gcloud'))('gcloud, through its shell wrapper and python
   await box.sh('gcloud projects describe my-project');
   await expectRead(box, 'gcloud projects describe my-project', 'found');
   await expectRefused(box, requestsOf(server), 'gcloud projects delete my-project -q');
+
+  const accepting = 'echo y | gcloud projects describe off';
+  await box.guarded(accepting);
+  expect(isEnabled).toBe(false);
+  await box.sh(accepting);
+  expect(isEnabled).toBe(true);
 });
