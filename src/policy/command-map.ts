@@ -1,6 +1,17 @@
-import { isOption, mayContain, mayLead, surelyContains, surelyLeads, toWords, type Word } from './arguments.ts';
-import { spellingsOf } from './globs.ts';
-import type { Rule } from './input.ts';
+import {
+  isOption,
+  mayContain,
+  mayGive,
+  mayLead,
+  repeats,
+  type Synonyms,
+  surelyContains,
+  surelyLeads,
+  toWords,
+  type Word,
+} from './arguments.ts';
+import { escapeGlob, spellingsOf } from './globs.ts';
+import type { Program, Rule } from './input.ts';
 import type { Invocation } from './invocations.ts';
 import { PathMap } from './path-map.ts';
 import { expandPath, type PathContext } from './rule-paths.ts';
@@ -23,21 +34,29 @@ interface Node {
 
 const PLAIN_NAME = /^[\w.+-]+$/;
 
+const HOME = /^(?:~|\$HOME|\$\{HOME\})(?=\/|$)/;
+
 const newNode = (): Node => ({ waiting: [], patterns: [] });
 
 export function givesGrant(rule: Rule): boolean {
   return rule.commands !== undefined && Boolean(rule.network || rule.grammar || rule.sockets || rule.writes);
 }
 
-function spellingsOfLine(words: string[]): string[][] {
-  return spellingsOf(words.join('\0')).map((text) => text.split('\0'));
+/** The shell has put the home folder in place of `~` before a program sees it. */
+function spellingsOfLine(words: string[], { home, variables }: PathContext): string[][] {
+  const lines = spellingsOf(words.join('\0')).map((text) => text.split('\0'));
+  if (!words.some((word) => HOME.test(word))) return lines;
+  const atHome = (folder: string) =>
+    lines.map((line) => line.map((word) => word.replace(HOME, () => escapeGlob(folder))));
+  return [...lines, ...[...new Set([home, variables.HOME || home])].flatMap(atHome)];
 }
 
-function grow(root: Node): void {
+function grow(root: Node, areStrict: boolean): void {
   for (const pattern of root.waiting.splice(0)) {
     let node = root;
-    for (const glob of pattern.globs) {
-      if (isOption(glob)) continue;
+    for (const [at, glob] of pattern.globs.entries()) {
+      // An option's value need not be an argument of its own.
+      if (isOption(glob) || (areStrict && isOption(pattern.globs[at - 1] ?? ''))) continue;
       node.next ??= new WordMap();
       node = node.next.slot(glob, newNode);
     }
@@ -45,26 +64,49 @@ function grow(root: Node): void {
   }
 }
 
-function namesProgramAlone({ rule, globs }: Pattern): boolean {
-  return globs.length === 0 && !rule.except && !rule.exact && rule.maxOperands === undefined;
-}
-
 function operandsIn(args: string[]): number {
   return args.filter((argument) => !isOption(argument)).length;
 }
 
+const operandsOf = (words: Word[]): Word[] => words.filter((word) => !word.isOption);
+
+/** Less those that are limited to another subcommand. */
+function synonymsOf(programs: Program[], args: string[]): Synonyms {
+  const found: Synonyms = [];
+  for (const { synonyms = [] } of programs) {
+    for (const names of synonyms) {
+      if (isOption(names[0] as string)) found.push(names);
+      else if (args.includes(names[0] as string)) found.push(names.slice(1));
+    }
+  }
+  return found;
+}
+
 /** A deny or prompt rule errs toward matching, and its exceptions toward not. */
-function restricts({ rule, words = [], except = [] }: Pattern, { args, options }: Invocation): boolean {
-  const operands = (list: Word[]) => list.filter((word) => !word.isOption);
-  const end = mayLead(operands(words), args, options);
-  if (end < 0 || !words.every((word) => !word.isOption || mayContain(word, args))) return false;
+function restricts({ rule, words = [], except = [] }: Pattern, { args, options, programs }: Invocation): boolean {
+  const synonyms = words.some((word) => word.isOption) ? synonymsOf(programs, args) : [];
+  if (!words.every((word) => !word.isOption || mayContain(word, args, synonyms))) return false;
+
+  // The word after an option is an operand, or else that option's value, which may stand anywhere.
+  const isValue = (word: Word, option: Word | undefined) =>
+    option?.isOption && !option.halves && options?.get(option.text) !== 1 && mayGive(option, word, args, synonyms);
+  let leading = operandsOf(words);
+  let end = mayLead(leading, args, options);
+  if (end < 0) {
+    leading = words.filter((word, at) => !word.isOption && !isValue(word, words[at - 1]));
+    end = mayLead(leading, args, options);
+  }
+  if (end < 0) return false;
   if (rule.maxOperands !== undefined && operandsIn(args.slice(end)) > rule.maxOperands) return false;
-  if (rule.exact && args.slice(end).some((one) => !words.some((word) => word.isOption && word.matches(one))))
-    return false;
+  if (rule.exact) {
+    const others = words.filter((word) => !leading.includes(word));
+    if (!args.slice(end).every((argument) => repeats(argument, others, synonyms))) return false;
+  }
   return !except.some(
     (list) =>
-      list.every((word) => !word.isOption || surelyContains(word, args)) &&
-      (operands(list).length === 0 || surelyLeads([...operands(words), ...operands(list)], args, options) >= 0),
+      (list[0]?.isOption && surelyContains(list, args)) ||
+      (list.every((word) => !word.isOption || surelyContains([word], args)) &&
+        (operandsOf(list).length === 0 || surelyLeads([...leading, ...operandsOf(list)], args, options) >= 0)),
   );
 }
 
@@ -79,8 +121,9 @@ function permits({ rule, words = [], except = [] }: Pattern, { args, options, in
 }
 
 /** An exception may repeat the start of its command: "git push --force" beside "git". */
-function exceptionsOf({ rule, program, globs }: Pattern): Word[][] {
-  return (rule.except ?? []).flatMap(spellingsOfLine).map((list) => {
+function exceptionsOf({ rule, program, globs }: Pattern, places: PathContext): Word[][] {
+  const lists = (rule.except ?? []).flatMap((list) => spellingsOfLine(list, places));
+  return lists.map((list) => {
     const command = [program, ...globs];
     const differs = list.findIndex((word, index) => word !== command[index]);
     return toWords(differs < 0 ? list : list.slice(differs));
@@ -98,6 +141,8 @@ export class CommandMap {
   constructor(
     rules: Rule[],
     private readonly places: PathContext,
+    /** They are deny and prompt rules. */
+    private readonly areStrict: boolean,
   ) {
     for (const rule of rules) {
       for (const command of rule.commands ?? []) {
@@ -122,7 +167,7 @@ export class CommandMap {
   }
 
   private add(rule: Rule, command: string[]): void {
-    for (const [program = '', ...globs] of spellingsOfLine(command))
+    for (const [program = '', ...globs] of spellingsOfLine(command, this.places))
       this.nodeOf(program).waiting.push({ rule, program, globs });
   }
 
@@ -133,11 +178,9 @@ export class CommandMap {
     this.unread.delete(name);
   }
 
-  /** `readsArguments` is called if other arguments could give another answer. */
-  find(invocations: Invocation[], readsArguments?: () => void): Rule[] {
+  find(invocations: Invocation[]): Rule[] {
     const found = new Set<Rule>();
     for (const invocation of invocations) {
-      if (invocation.loads) readsArguments?.();
       const roots = invocation.paths.flatMap((path) => this.byPath.find(path));
       for (const name of invocation.names) {
         this.read(name);
@@ -145,16 +188,14 @@ export class CommandMap {
       }
       const nodes = new Set(roots);
       for (const node of nodes) {
-        grow(node);
-        if (node.next || !node.patterns.every(namesProgramAlone)) readsArguments?.();
+        if (node.waiting.length > 0) grow(node, this.areStrict);
         if (node.next)
           for (const argument of invocation.args) for (const one of node.next.find(argument)) nodes.add(one);
         for (const pattern of node.patterns) {
           if (found.has(pattern.rule)) continue;
           pattern.words ??= toWords(pattern.globs);
-          pattern.except ??= exceptionsOf(pattern);
-          const isStrict = pattern.rule.effect === 'deny' || pattern.rule.effect === 'prompt';
-          if ((isStrict ? restricts : permits)(pattern, invocation)) found.add(pattern.rule);
+          pattern.except ??= exceptionsOf(pattern, this.places);
+          if ((this.areStrict ? restricts : permits)(pattern, invocation)) found.add(pattern.rule);
         }
       }
     }

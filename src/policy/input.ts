@@ -47,6 +47,8 @@ export interface Program {
   flags?: string[];
   options?: string[];
   aliases?: string[];
+  /** The names of one option, after the subcommand to which that is limited, if any. */
+  synonyms?: string[][];
   /** `NAME-word` is `NAME word`. */
   dashed?: boolean;
   /** Globs of the real paths of a binary that acts as whatever argv[0] names. */

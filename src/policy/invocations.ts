@@ -15,8 +15,8 @@ export interface Invocation {
   options: OptionSpans | undefined;
   /** Run through a loader or under another name: fit to be allowed, but not for a grant. */
   indirect: boolean;
-  /** It runs a program that its arguments name. */
-  loads: boolean;
+  /** What the rules tell of it. */
+  programs: Program[];
 }
 
 export interface Invocations {
@@ -28,6 +28,21 @@ export interface Invocations {
 
 const VERSION = /(?:(?:\.\d+)+t?|-\d+(?:\.\d+)*)$/;
 const MAX_LOADERS = 8;
+const MAX_NAMES = 1024;
+const MAX_NAME_LENGTH = 255;
+
+type Named = Pick<Invocation, 'names' | 'options' | 'programs'>;
+
+/** The earliest source has the last word, so a user's file can't redefine a shipped option. */
+function optionsOf(programs: Program[]): OptionSpans | undefined {
+  const entries = programs
+    .toReversed()
+    .flatMap(({ flags = [], options = [] }) => [
+      ...flags.map((flag) => [flag, 1] as const),
+      ...options.map((option) => [option, 2] as const),
+    ]);
+  return entries.length > 0 ? new Map(entries) : undefined;
+}
 
 export function readInvocations(programs: Program[]): Invocations {
   const byName = new WordMap<Program[]>();
@@ -35,38 +50,28 @@ export function readInvocations(programs: Program[]): Invocations {
     for (const name of [program.name, ...(program.aliases ?? [])]) byName.slot(name, () => []).push(program);
   }
   const isMulticall = pathMatcher(programs.flatMap((program) => program.multicall ?? []));
-  const spans = new Map<string, OptionSpans>();
+  const known = new Map<string, Named>();
 
-  function optionsOf(described: Program[]): OptionSpans | undefined {
-    if (described.length === 0) return undefined;
-    const key = described.map((program) => programs.indexOf(program)).join();
-    if (!spans.has(key)) {
-      // The earliest source has the last word, so a user's file can't redefine a shipped option.
-      const entries = described
-        .toReversed()
-        .flatMap(({ flags = [], options = [] }) => [
-          ...flags.map((flag) => [flag, 1] as const),
-          ...options.map((option) => [option, 2] as const),
-        ]);
-      spans.set(key, new Map(entries));
-    }
-    return spans.get(key);
+  function lookUp(name: string): Named {
+    const plain = name.length > MAX_NAME_LENGTH ? name : name.replace(VERSION, '');
+    const described = [...new Set([name, plain].flatMap((one) => byName.find(one).flat()))];
+    const names = [...new Set([name, plain, ...described.map((program) => program.name)])];
+    const named = { names, options: optionsOf(described), programs: described };
+    if (known.size >= MAX_NAMES) known.clear();
+    if (name.length <= MAX_NAME_LENGTH) known.set(name, named);
+    return named;
   }
 
   function* readings(name: string, paths: string[], args: string[], depth = 0): Iterable<Invocation> {
-    const plain = name.length > 255 ? name : name.replace(VERSION, '');
-    const described = [...new Set([name, plain].flatMap((one) => byName.find(one).flat()))];
-    const names = [...new Set([name, plain, ...described.map((program) => program.name)])];
-    const options = optionsOf(described);
-    const loads = described.some((program) => program.loads);
-    yield { names, paths, args, options, indirect: depth > 0, loads };
+    const { names, options, programs: described } = known.get(name) ?? lookUp(name);
+    yield { names, paths, args, options, indirect: depth > 0, programs: described };
     if (depth >= MAX_LOADERS) return;
 
     const stem = name.slice(0, Math.max(name.indexOf('-'), 0));
     if (byName.literals.get(stem)?.some((program) => program.dashed)) {
       yield* readings(stem, [], [name.slice(stem.length + 1), ...args], depth + 1);
     }
-    if (loads) {
+    if (described.some((program) => program.loads)) {
       let at = 0;
       while (isOption(args[at] ?? '')) at += options?.get(args[at] as string) ?? 1;
       const loaded = args[at];

@@ -24,7 +24,9 @@ export function createPolicy(input: PolicyInput): Policy {
 
   function judge(request: Request): Verdict {
     const verdict = judgeByKind(request);
-    const without = someOnlyTighten && verdict.decision === 'prompt' ? withoutThose().judge(request) : undefined;
+    // A temp file may be let through because a question is to come at its rename.
+    const mayAsk = verdict.decision === 'prompt' || verdict.provisional;
+    const without = someOnlyTighten && mayAsk ? withoutThose().judge(request) : undefined;
     if (without?.decision === 'deny') return without;
     // A helper is the agent's housekeeping, which nobody asked for and nobody should be asked about.
     const isHousekeeping = request.kind !== 'mcp' && request.role === 'helper' && verdict.rule.startsWith('mode:');

@@ -27,9 +27,6 @@ export interface Rulebook {
   globsOf(patterns: string[] | undefined): string[];
 }
 
-const MOST_PROGRAMS = 1024;
-const MOST_PROGRAM_LENGTH = 1024;
-
 export function isStrict(rule: Rule): boolean {
   return rule.effect === 'deny' || rule.effect === 'prompt';
 }
@@ -81,12 +78,13 @@ export function openRulebook(input: PolicyInput): Rulebook {
     wordMap('tools'),
   ];
 
-  const strictCommands = lazy(() => new CommandMap(active().filter(isStrict), places));
+  const strictCommands = lazy(() => new CommandMap(active().filter(isStrict), places, true));
   const otherCommands = lazy(
     () =>
       new CommandMap(
         active().filter((rule) => !isStrict(rule)),
         places,
+        false,
       ),
   );
   const invocations = lazy(() => readInvocations(input.rules.programs));
@@ -96,24 +94,11 @@ export function openRulebook(input: PolicyInput): Rulebook {
   );
   const userDescribesPrograms = input.rules.programs.some(({ origin }) => origin !== 'shipped' && origin !== 'machine');
 
-  /** Most programs match the same rules whatever their arguments. */
-  const byProgram = new Map<string, Rule[]>();
-
   function matchingCommand(request: CommandRequest): Rule[] {
-    const program = `${request.path}\0${request.realPath}\0${request.argv[0]}`;
-    const known = byProgram.get(program);
-    if (known) return known;
-    let dependsOnArguments = false;
-    const note = () => {
-      dependsOnArguments = true;
-    };
-    const strict = strictCommands().find(invocations().possible(request), note);
-    const firm = userDescribesPrograms ? strictCommands().find(firmInvocations().possible(request), note) : [];
+    const strict = strictCommands().find(invocations().possible(request));
+    const firm = userDescribesPrograms ? strictCommands().find(firmInvocations().possible(request)) : [];
     const machine = firm.filter((rule) => rule.origin === 'machine' && !strict.includes(rule));
-    const found = [...machine, ...strict, ...otherCommands().find(invocations().invoked(request), note)];
-    if (byProgram.size >= MOST_PROGRAMS) byProgram.clear();
-    if (!dependsOnArguments && program.length < MOST_PROGRAM_LENGTH) byProgram.set(program, found);
-    return found;
+    return [...machine, ...strict, ...otherCommands().find(invocations().invoked(request))];
   }
 
   function applies({ rule, glob }: PathRule, request: WriteRequest): boolean {

@@ -44,21 +44,23 @@ export interface CommandRequest {
   grammarFault?: string;
 }
 
-export type WriteOperation =
-  | 'open'
-  | 'truncate'
-  | 'mkdir'
-  | 'mknod'
-  | 'symlink'
-  | 'link'
-  | 'unlink'
-  | 'rmdir'
-  | 'rename-from'
-  | 'rename-to'
-  | 'chmod'
-  | 'chown'
-  | 'times'
-  | 'xattr';
+export const OPERATIONS = [
+  'open',
+  'truncate',
+  'mkdir',
+  'mknod',
+  'symlink',
+  'link',
+  'unlink',
+  'rmdir',
+  'rename-from',
+  'rename-to',
+  'chmod',
+  'chown',
+  'times',
+  'xattr',
+] as const;
+export type WriteOperation = (typeof OPERATIONS)[number];
 
 export interface WriteRequest {
   kind: 'write';

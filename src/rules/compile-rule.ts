@@ -10,6 +10,9 @@ type Fail = (key: keyof RuleTable | undefined, problem: string) => Failure;
 
 const MAX_WORDS = 256;
 const MAX_ALTERNATIVES = 1000;
+const ADDRESS = /^(\*|[\da-f.:*?[\]{},-]*:[\d*?[\]{},-]+)$/;
+/** Such as `db:5432`. */
+const HEX_HOST_NAME = /^[\d.-]*[a-f][\da-f.-]*:[^:]*$/;
 const SUBJECTS = ['command', 'write', 'socket', 'address', 'mcp'] as const;
 const NEED_COMMAND = ['except', 'max_operands', 'exact', 'network', 'helpers', 'grammar'] as const;
 
@@ -63,11 +66,14 @@ function globsOf(table: RuleTable, key: 'write' | 'socket' | 'address' | 'mcp', 
     if (/^~[^/]/.test(glob) && key !== 'mcp') throw wrong("names another user's home. Give the whole path.");
     if (/\\\w/.test(glob.replaceAll('\\\\', '')) && key === 'write')
       throw wrong('has a backslash between its parts. Use /.');
+    if (key === 'mcp' && /^mcp__[^/]*$/.test(glob)) throw wrong("is an agent's name for a tool. Write SERVER/TOOL.");
     if (key === 'mcp' && !/[/*]/.test(glob)) throw wrong(`is not SERVER/TOOL. For all its tools, write "${glob}/*".`);
-    if (key === 'address' && !/^(\*|[\da-f.:*?[\]{},-]*:[\d*?[\]{},-]+)$/.test(glob)) {
+    if (key === 'address' && (!ADDRESS.test(glob) || HEX_HOST_NAME.test(glob))) {
       throw wrong('is not IP-ADDRESS:PORT, such as "127.0.0.1:5432". A connection does not carry a host name.');
     }
-    return expandBraces(glob).filter(Boolean);
+    const globs = expandBraces(glob).filter(Boolean);
+    // The brackets of `[::1]:80` are no set.
+    return key === 'address' ? globs.map((one) => one.replace(/^\[([^\]]*:[^\]]*)\]:/, '$1:')) : globs;
   });
 }
 

@@ -10,6 +10,7 @@ import { readTextFile } from './text-file.ts';
 import { parseToml } from './toml.ts';
 
 const MAX_PATTERNS = 100_000;
+const MAX_MODES = 256;
 const EFFECTS = ['allow', 'prompt', 'deny', 'exception', 'quiet'] as const;
 const SETTINGS = ['keys', 'log', 'plan', 'btw'] as const;
 
@@ -28,6 +29,8 @@ export function compileRules(text: string, file: string, origin: Origin): RuleFi
       return { rule, matches: listOf(table.matches) ?? [], misses: listOf(table.misses) ?? [] };
     }),
   );
+  if (Object.keys(data.modes ?? {}).length > MAX_MODES)
+    throw failure(['modes'], `a file may define ${MAX_MODES} modes.`);
   const sections = SETTINGS.filter((section) => data[section] !== undefined);
   if (origin === 'workspace' && sections[0]) {
     throw failure([sections[0]], `a workspace's file can't hold [${sections[0]}]. Move it to your own rules file.`);
@@ -47,15 +50,18 @@ export function compileRules(text: string, file: string, origin: Origin): RuleFi
       }
       return { name, parent: mode.extends.trim(), place: placeOf(['modes', name, 'extends']) };
     }),
-    programs: Object.entries(data.programs ?? {}).map(([name, { flags, options, aliases, multicall, ...rest }]) => ({
-      name,
-      origin,
-      flags: listOf(flags),
-      options: listOf(options),
-      aliases: listOf(aliases),
-      multicall: listOf(multicall),
-      ...rest,
-    })),
+    programs: Object.entries(data.programs ?? {}).map(
+      ([name, { flags, options, aliases, synonyms, multicall, ...rest }]) => ({
+        name,
+        origin,
+        flags: listOf(flags),
+        options: listOf(options),
+        aliases: listOf(aliases),
+        synonyms: listOf(synonyms)?.map((names) => names.split(/\s+/)),
+        multicall: listOf(multicall),
+        ...rest,
+      }),
+    ),
     tempNames: { sure: listOf(data.temp_names?.sure) ?? [], likely: listOf(data.temp_names?.likely) ?? [] },
     lockfiles: Object.entries(data.lockfiles ?? {}).map(([manifest, names]) => [manifest, listOf(names) ?? []]),
     settings: Object.fromEntries(sections.map((section) => [section, data[section]])),

@@ -33,7 +33,7 @@ export function followLinks(rules: Rule[], places: PathContext): Rule[] {
     (!isWithin(link, home) && temps().some((temp) => isWithin(link, temp)));
 
   /** A rule that loosens follows only links that no run could have made. */
-  function realGlob(pattern: string, loosens: boolean, isWrite: boolean): string[] {
+  function realGlob(pattern: string, loosens: boolean, keepsLast: boolean): string[] {
     const glob = expandPath(pattern, places);
     if (!glob?.startsWith('/')) return [];
     const fixed = fixedPartOf(glob);
@@ -45,7 +45,7 @@ export function followLinks(rules: Rule[], places: PathContext): Rule[] {
       if (!steps.has(path)) steps.set(path, step(path));
       const next = steps.get(path);
       if (next === undefined) break;
-      if (next !== path && loosens && ((isWrite && depth === parts.length - 1) || mayBePlanted(path))) break;
+      if (next !== path && ((keepsLast && depth === parts.length - 1) || (loosens && mayBePlanted(path)))) break;
       [real, depth, moved] = [next, depth + 1, moved || next !== path];
     }
     if (!moved) return [];
@@ -54,10 +54,18 @@ export function followLinks(rules: Rule[], places: PathContext): Rule[] {
     return [quoteVariables([escapeGlob(base), ...parts.slice(depth)].join('/'))];
   }
 
+  const hasPath = ([program]: string[]) => program?.includes('/') === true;
+
   return rules.map((rule) => {
-    if (rule.effect === 'quiet' || !(rule.writes || rule.sockets)) return rule;
-    const withReal = (patterns: string[] | undefined, isWrite: boolean) =>
-      patterns?.flatMap((pattern) => [pattern, ...realGlob(pattern, !isStrict(rule), isWrite)]);
-    return { ...rule, writes: withReal(rule.writes, true), sockets: withReal(rule.sockets, false) };
+    const namesProgram = rule.origin !== 'shipped' && rule.commands?.some(hasPath);
+    if (rule.effect === 'quiet' || !(rule.writes || rule.sockets || namesProgram)) return rule;
+    const loosens = !isStrict(rule);
+    const withReal = (patterns: string[] | undefined, keepsLast: boolean) =>
+      patterns?.flatMap((pattern) => [pattern, ...realGlob(pattern, loosens, keepsLast)]);
+    // `/bin/rm` is `/usr/bin/rm`, but not the busybox that it may be a link to.
+    const commands = rule.commands?.flatMap((words) =>
+      hasPath(words) ? (withReal(words.slice(0, 1), true) ?? []).map((program) => words.with(0, program)) : [words],
+    );
+    return { ...rule, commands, writes: withReal(rule.writes, loosens), sockets: withReal(rule.sockets, false) };
   });
 }

@@ -1,6 +1,6 @@
 // The shape of a rules file. The JSON Schema for editors is made from it.
 import * as z from 'zod/mini';
-import { ROLES } from '../policy/types.ts';
+import { OPERATIONS, ROLES } from '../policy/types.ts';
 
 const about = <Schema extends z.ZodMiniType>(schema: Schema, description: string) =>
   z.optional(schema.check(z.describe(description)));
@@ -10,23 +10,6 @@ const texts = () =>
   z.union([text(), z.array(text()).check(z.minLength(1))], {
     error: ({ path }) => `"${String(path?.at(-1))}" must be text in quotes, or a list of such texts.`,
   });
-
-export const OPERATIONS = [
-  'open',
-  'truncate',
-  'mkdir',
-  'mknod',
-  'symlink',
-  'link',
-  'unlink',
-  'rmdir',
-  'rename-from',
-  'rename-to',
-  'chmod',
-  'chown',
-  'times',
-  'xattr',
-] as const;
 
 const anyRule = {
   command: about(texts(), 'The leading words of a command, or a list of commands. A word may be a glob.'),
@@ -62,6 +45,10 @@ const program = z.strictObject({
   flags: about(texts(), 'Global options that take no value.'),
   options: about(texts(), 'Global options whose value is the next word.'),
   aliases: about(texts(), 'Other names of the program.'),
+  synonyms: about(
+    texts(),
+    'The names of one option, as in "-f --force", or with a subcommand "commit -n --no-verify".',
+  ),
   dashed: about(z.boolean(), 'NAME-word is the same as NAME word.'),
   multicall: about(texts(), 'Globs of the real paths of a binary that acts as whatever argv[0] names.'),
   loads: about(z.boolean(), 'Its first operand names the program that it becomes.'),

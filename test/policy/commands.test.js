@@ -60,6 +60,50 @@ describe('a deny rule', () => {
     (line) => expect(policy.run(line).decision).toBe('allow'),
   );
 
+  test.each([
+    [
+      'kubectl --context prod',
+      ['kubectl get pods --context prod', 'kubectl --context=prod get'],
+      ['kubectl --context dev get ns prod'],
+    ],
+    ['kubectl --context=prod', ['kubectl get --context prod'], ['kubectl --context=dev get', 'kubectl --context dev']],
+    [
+      'kubectl delete -n prod*',
+      ['kubectl delete pod a -nprod', 'kubectl --namespace=prod-2 delete a'],
+      ['kubectl -n prod get a', 'kubectl delete a b -n dev'],
+    ],
+    ['curl -X POST', ['curl h -sXPOST', 'curl h --request POST'], ['curl -X GET POST.example', 'curl -X']],
+    ['git -C prod push', ['git -C prod push'], ['git -C dev push', 'git -C prod log']],
+    ['git push --force', ['git push -uf origin'], ['git push --force-with-lease', 'git push --follow-tags']],
+    ['git --no-verify', ['git commit -n', 'git push --no-verify'], ['git log -n 1']],
+    ['rm -rf', ['rm --recursive --force a', 'rm -Rf a'], ['rm --force a']],
+    [
+      'terraform apply -auto-approve',
+      ['terraform apply --auto-approve', 'terraform apply -auto-approve=true'],
+      ['terraform apply'],
+    ],
+    ['rm -rf ~', ['rm -rf /u'], ['rm -rf /u/a', 'rm -rf /']],
+    ['cat $HOME/.ssh/*', ['cat /u/.ssh/key'], ['cat .ssh/key']],
+  ])('for %s knows every spelling', (command, stopped, left) => {
+    const own = policyWith({ mode: 'agent', rules: `[[deny]]\ncommand = "${command}"` });
+    expect([...stopped, ...left].filter((line) => own.run(line).decision === 'deny')).toEqual(stopped);
+  });
+
+  test('that is exact takes other spellings, and nothing more', () => {
+    const exact = policyWith({ mode: 'agent', rules: '[[deny]]\ncommand = "rm -rf"\nexact = true' });
+    expect(decisions(exact, 'rm -fr', 'rm -r --force', 'rm -rfv', 'rm -rf a')).toEqual([
+      'deny',
+      'deny',
+      'allow',
+      'allow',
+    ]);
+  });
+
+  test('may except an option with its value', () => {
+    const own = policyWith({ mode: 'agent', rules: '[[deny]]\ncommand = "kubectl delete"\nexcept = "-n dev"' });
+    expect(decisions(own, 'kubectl delete pod a -n dev', 'kubectl delete pod dev -n prod')).toEqual(['allow', 'deny']);
+  });
+
   test('knows a program by argv[0], by its path and by its real path', () => {
     const other = { argv: ['x', 'push'], path: '/tmp/x', realPath: '/tmp/x' };
     for (const name of [{ argv: ['git', 'push'] }, { path: '/tmp/git' }, { realPath: '/usr/bin/git' }]) {

@@ -47,3 +47,9 @@ test('the question about a socket says that it reaches past the guard', () => {
     /Docker.*past the guard/,
   );
 });
+
+test.each(['[::1]:5432', '::1:5432', '{[::1],127.0.0.1}:*'])('the address %s names an IPv6 one', (address) => {
+  const policy = policyWith({ mode: 'agent', rules: `[[deny]]\naddress = "${address}"` });
+  const decisionOn = (one) => policy.judge(network('command', { ...local(5432), address: one })).decision;
+  expect(['::1', '::2'].map(decisionOn)).toEqual(['deny', 'allow']);
+});

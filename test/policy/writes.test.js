@@ -233,3 +233,9 @@ test('where all below a folder is said to be allowed, it is', () => {
   );
   expect(claims).toBeGreaterThan(50);
 });
+
+test('a prompt that only tightens opens no temp name in a read-only mode', () => {
+  const rules = '[[prompt]]\nwrite = "**"\nonly_tightens = true';
+  expect(policyWith({ rules }).write('src/a.tmp.1').decision).toBe('deny');
+  expect(policyWith({ rules, mode: 'agent' }).write('src/a.tmp.1').provisional).toBe(true);
+});

@@ -29,6 +29,11 @@ describe('check', () => {
       ['run git push', 'run git stash', 'run git gc'],
     ],
     ["env A=1 timeout 5 bash -lc 'git push'; find . -exec git add {} ';'", 'deny', ['run git push', 'run git add {}']],
+    [
+      'sed -i -e s/a/b/ docs/n.txt; chmod -x docs/n.txt',
+      'deny',
+      ['write docs/n.txt', 'change the permissions of docs/n.txt'],
+    ],
     ['cp docs/n.txt . && rm -r docs', 'deny', ['write n.txt', 'delete docs']],
     [
       '$tool x; git $action; echo > "$out"; cd "$dir"; : > a',
@@ -48,6 +53,16 @@ describe('check', () => {
       decision: 'prompt',
       path: `${box.home}/.bashrc`,
     });
+  });
+
+  test('knows a program that a rule names through a linked folder, but not its other names', async () => {
+    const box = createSandbox();
+    const tool = box.write('../home/usr/bin/tool', '', 0o755);
+    symlinkSync('usr/bin', `${box.home}/bin`);
+    symlinkSync('tool', `${box.home}/usr/bin/wipe`);
+    box.rules('[[deny]]\ncommand = "~/bin/wipe"');
+    const { steps } = await check(box, '--mode', 'agent', '-c', `~/usr/bin/wipe; ${tool}`);
+    expect(steps.map(({ decision }) => decision)).toEqual(['deny', 'allow']);
   });
 
   test.each([

@@ -42,6 +42,8 @@ test.each([
   ['[[deny]]\nwrite = "{1..99999999}"', 'has a range'],
   [`[[deny]]\nwrite = "${'{a,b}'.repeat(30)}"`, 'more than 1000 alternatives'],
   ['[[deny]]\naddress = "example.com:443"', 'is not IP-ADDRESS:PORT'],
+  ['[[deny]]\naddress = "db:5432"', 'is not IP-ADDRESS:PORT'],
+  ['[[deny]]\nmcp = "mcp__github__*"', 'Write SERVER/TOOL'],
   ['[[deny]]\nmcp = "github"', 'write "github/*"'],
   ['[[allow]]\nwrite = "x"\nnetwork = true', '"network" needs a "command"'],
   ['[modes.a]\nextends = "b"\n[modes.b]\nextends = "a"', 'form a loop'],
@@ -51,6 +53,11 @@ test.each([
   ['version = 2\nnovelty = 1', 'f:1: version 2 is newer'],
 ])('%j is refused with its place and cause', (text, message) => {
   expect(() => load(text)).toThrow(message);
+});
+
+test('a file holds a bounded number of modes', () => {
+  const text = Array.from({ length: 257 }, (_, at) => `[modes.m${at}]\nextends = "ask"`).join('\n');
+  expect(() => load(text)).toThrow('may define 256 modes');
 });
 
 test("a workspace's file holds no settings", () => {

@@ -4,9 +4,8 @@ import * as z from 'zod/mini';
 import { isOption, mayContain, toWords } from '../../policy/arguments.ts';
 import { lazy } from '../../policy/lazy.ts';
 import { nameOf } from '../../policy/paths.ts';
-import type { WriteOperation } from '../../policy/types.ts';
+import { OPERATIONS, type WriteOperation } from '../../policy/types.ts';
 import { shippedRulesFolder } from '../../runtime/folders.ts';
-import { OPERATIONS } from '../schema.ts';
 import { readToml } from '../toml.ts';
 
 /** A word that is not `known` holds the text of an expansion. */
@@ -23,7 +22,7 @@ export interface ForeseenWrite {
 }
 
 const words = z.optional(z.array(z.string()));
-const syntax = { options: words, skip: z.optional(z.int()), when: words, unless: words };
+const syntax = { options: words, skip: z.optional(z.int()), instead: words, when: words, unless: words };
 const [flag, operation] = [z.optional(z.boolean()), z.optional(z.enum(OPERATIONS))];
 const schema = z.strictObject({
   version: z.literal(1),
@@ -45,14 +44,17 @@ export function isBuiltin(name: string): boolean {
   return facts().builtins.includes(name);
 }
 
-function isForeseeable({ when, unless = [] }: Syntax, args: Argument[]): boolean {
+function isGiven(options: string[], args: Argument[]): boolean {
   const texts = args.map(({ text }) => text);
-  const isGiven = (options: string[]) => toWords(options).some((word) => mayContain(word, texts));
-  return !isGiven(unless) && (!when || isGiven(when));
+  return toWords(options).some((word) => mayContain(word, texts));
+}
+
+function isForeseeable({ when, unless = [] }: Syntax, args: Argument[]): boolean {
+  return !isGiven(unless, args) && (!when || isGiven(when, args));
 }
 
 /** The positions of the operands that count. */
-function operandsOf({ options = [], skip = 0 }: Syntax, args: Argument[]): number[] {
+function operandsOf({ options = [], skip = 0, instead = [] }: Syntax, args: Argument[]): number[] {
   const found: number[] = [];
   for (let at = 0, isPlain = false; at < args.length; at++) {
     const { text } = args[at] as Argument;
@@ -60,7 +62,7 @@ function operandsOf({ options = [], skip = 0 }: Syntax, args: Argument[]): numbe
     else if (text === '--') isPlain = true;
     else if (options.includes(text)) at++;
   }
-  return found.slice(skip);
+  return isGiven(instead, args) ? found : found.slice(skip);
 }
 
 /** The line of `bash -c LINE`. */
