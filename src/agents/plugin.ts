@@ -17,6 +17,16 @@ export const agentsPlugin: PluginFactory = (host, config: AgentsConfig | undefin
     guard.remap();
   };
 
+  /** While the agent loads it makes no call, so work done then holds up none. */
+  function warmUp(): void {
+    try {
+      roles.warmUp();
+      void guard.code;
+    } catch {
+      // The first call that needs it fails in the same way.
+    }
+  }
+
   return {
     ...desktop,
     roleAfterExec: roles.after,
@@ -29,6 +39,10 @@ export const agentsPlugin: PluginFactory = (host, config: AgentsConfig | undefin
         return { decision: 'allow', rule: 'profile', reason: 'the agent’s settings name it' };
       }
       return relay.reviewExec(caller, exec, verdict) ?? desktop.reviewExec(caller, exec, verdict);
+    },
+    execAllowed(caller, exec, verdict) {
+      desktop.execAllowed(caller, exec, verdict);
+      return exec.role === 'agent' && caller.role === 'launcher' ? warmUp : undefined;
     },
     substitute: relay.substitute,
     beforeChange: (caller, changes) => guard.beforeChange(caller, changes),

@@ -5,14 +5,16 @@ trap '' PIPE
 command exec 3<>"$1" 4<&0 && [ -S /proc/self/fd/3 ] || exit "${2-1}"
 
 send() {
-  cat <&4 >&3 && printf '\0' >&3
+  cat <&4 >&3
+  printf '\0' >&3
 }
 
 # A stream: both directions at once.
 if [ $# -eq 1 ]; then
   # A restart hangs up on the agent's group. If this ended first, the agent would still tell its model of a failed call.
   trap '' HUP
-  send >/dev/null 2>&1 &
+  # opencode ends a server's children first, and then waits for the server.
+  { trap : TERM && send; } >/dev/null 2>&1 &
   exec cat <&3
 fi
 

@@ -2,17 +2,19 @@
 import type { Caller, Exec, PluginHost } from '../broker/plugin.ts';
 import { isBelow, nameOf } from '../policy/paths.ts';
 import type { Role } from '../policy/types.ts';
-import { createReach } from '../remote/reach.ts';
 import { createChain } from './chain.ts';
 import type { AgentsConfig } from './config.ts';
 import { type ExecView, predatesRun, viewOf } from './exec-view.ts';
 import { isAmong, packageOf, programName } from './programs.ts';
 import { startsRelay } from './relay-plugin.ts';
+import { untouchedCheck } from './untouched.ts';
 
 export interface Roles {
   after(caller: Caller, exec: Exec): Role;
   /** The name under which the agent really started, once, when the command did not tell it. */
   takeNewNames(): string[] | undefined;
+  /** Does the one-time work of `after` ahead. */
+  warmUp(): void;
 }
 
 const MOST_NAMES = 16;
@@ -24,10 +26,7 @@ export function createRoles(host: PluginHost, config: AgentsConfig): Roles {
   const [scripts, packages] = [new Set<string>(), new Set<string>()];
   let newNames: string[] | undefined;
 
-  const isUntouched = ({ request }: Exec) =>
-    createReach(host.policy, host.policyInput, request.cwd).ownFile(
-      request.path.startsWith('/proc/') ? request.realPath : request.path,
-    ) !== undefined;
+  const isUntouched = untouchedCheck(host);
 
   function noteAgent({ request }: Exec, view: ExecView): void {
     if (view.script) scripts.add(view.script);
@@ -76,7 +75,7 @@ export function createRoles(host: PluginHost, config: AgentsConfig): Roles {
   function afterHelper(caller: Caller, exec: Exec): Role {
     const isConfigurable = (path: string) => isAmong(nameOf(path), helpers.configurable);
     if (isConfigurable(caller.program) && !isConfigurable(exec.request.path)) return 'command';
-    return isUntouched(exec) ? 'helper' : 'command';
+    return isUntouched(exec.request) ? 'helper' : 'command';
   }
 
   return {
@@ -91,8 +90,9 @@ export function createRoles(host: PluginHost, config: AgentsConfig): Roles {
         return role;
       }
       if (isItself(caller, exec, view)) return 'agent';
-      return isHousekeeping(caller, exec, view) && isUntouched(exec) ? 'helper' : 'command';
+      return isHousekeeping(caller, exec, view) && isUntouched(exec.request) ? 'helper' : 'command';
     },
+    warmUp: () => void isUntouched({ path: '/bin/sh', realPath: '' }),
     takeNewNames() {
       const names = newNames;
       newNames = undefined;
