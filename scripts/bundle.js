@@ -43,6 +43,8 @@ export async function bundle(input, name, { split = false, file = `${name}.cjs` 
     plugins: [libraries],
     resolve: { mainFields: ['module', 'main'] },
     checks: { ineffectiveDynamicImport: false, pluginTimings: false },
+    // A bundle's constants are variables, which V8 would read anew in each round of a loop.
+    optimization: { inlineConst: { mode: 'all' } },
     preserveEntrySignatures: split ? false : 'strict',
     output: {
       dir: 'dist',

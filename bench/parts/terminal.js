@@ -9,12 +9,14 @@ const MB = 1024 * 1024;
 const FILE_SIZE = 32 * MB;
 /** Neither is in any other output. */
 const [READY, END] = ['\x01', '\x02'];
-const OUTPUTS = {
+export const OUTPUTS = {
   'plain text': (at) => `${at} the quick brown fox jumps over the lazy dog, and on to the end of the line\n`,
   'coloured text': (at) =>
     `\x1b[35msrc/file${at}.js\x1b[0m:\x1b[32m${at}\x1b[0m: const \x1b[1;31mmatch\x1b[0m = find(all);\n`,
   'full-screen frames': (at) =>
     `${at ? '' : '\x1b[?1049h'}\x1b[?2026h${Array.from({ length: 20 }, (_, row) => `\x1b[${row + 1};1H\x1b[38;5;${row}m${`cell ${at} `.repeat(6)}\x1b[0m\x1b[K`).join('')}\x1b[?2026l`,
+  'scattered cells': (at) =>
+    `${at ? '' : '\x1b[?1049h'}\x1b[${((at * 7) % 23) + 1};${((at * 13) % 71) + 1}H\x1b[38;2;${at % 256};90;200m${'─▒é'[at % 3]}${at % 1000}\x1b[0m`,
 };
 
 /** Starts a shell line, and resolves once it is ready. `until(mark)` waits for a byte in its output. */
@@ -60,7 +62,7 @@ async function echo(tools) {
   });
 }
 
-async function throughput(tools, name, piece) {
+export async function throughput(tools, name, piece) {
   let text = '';
   for (let at = 0; text.length < FILE_SIZE; at++) text += piece(at);
   writeFileSync(join(tools.workspace, name), text + END);
@@ -68,7 +70,7 @@ async function throughput(tools, name, piece) {
   const [bare, guarded] = [await start(tools, line, false), await start(tools, line, true)];
   const times = await tools.compare(
     { bare: () => bare.exchange('\n', END), guarded: () => guarded.exchange('\n', END) },
-    { rounds: 3 },
+    { rounds: 5 },
   );
   await Promise.all([bare.end(), guarded.end()]);
   const speed = (time) => `${(FILE_SIZE / MB / (time / 1000)).toFixed(0)} MB/s`;

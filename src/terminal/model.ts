@@ -1,7 +1,7 @@
 // The agent's screen as it would be without planguard. Output is only noted down, and is played to an emulator when
 // something asks about the screen. Most runs never ask, and a flood is mostly off the screen by the time they do.
-import type { Terminal } from '@xterm/headless';
-import { createEmulator } from './libraries.ts';
+import { createEmulator, unicodeWidths } from './libraries.ts';
+import { OverdrawFilter } from './overdraw.ts';
 import { Snapshot } from './snapshot.ts';
 
 const JOURNAL_SIZE = 1024 * 1024;
@@ -24,9 +24,14 @@ export class ScreenModel {
   private clearedAt = 0;
   /** Set when output was skipped: the emulator starts anew from this. */
   private restart: string | undefined;
-  private emulator: Terminal | undefined;
+  private emulated: Snapshot | undefined;
   private size: { columns: number; rows: number };
   private readonly host: ModelHost;
+  private readonly filter = new OverdrawFilter({
+    isPlain: () => this.present().isPlain,
+    widthOf: (codePoint) => unicodeWidths().wcwidth(codePoint),
+    play: (bytes) => this.present().play(bytes),
+  });
 
   constructor(size: { columns: number; rows: number }, host: ModelHost) {
     this.size = size;
@@ -47,18 +52,26 @@ export class ScreenModel {
   }
 
   resize(size: { columns: number; rows: number }): void {
-    this.catchUp().resize(size.columns, size.rows);
+    this.snapshot().resize(size);
     this.size = size;
   }
 
   /** Valid until more output is recorded. */
   snapshot(): Snapshot {
-    return new Snapshot(this.catchUp());
+    if (this.restart !== undefined) this.present().play(Buffer.from(`\x18\x1bc${this.restart}`));
+    this.filter.play(this.journal.subarray(0, this.length), this.size);
+    [this.length, this.clearedAt, this.restart] = [0, 0, undefined];
+    return this.present();
+  }
+
+  private present(): Snapshot {
+    this.emulated ??= new Snapshot(createEmulator(this.size.columns, this.size.rows));
+    return this.emulated;
   }
 
   private makeRoom(): void {
     const skipped = this.skippable();
-    if (skipped < TAIL_SIZE) return void this.catchUp();
+    if (skipped < TAIL_SIZE) return void this.snapshot();
     this.journal.copyWithin(0, skipped, this.length);
     this.length -= skipped;
     this.clearedAt = 0;
@@ -75,14 +88,5 @@ export class ScreenModel {
 
   private linesAfter(start: number): number {
     return this.journal.toString('latin1', start, this.length).split('\r\n', 2 * this.size.rows + 2).length - 1;
-  }
-
-  private catchUp(): Terminal {
-    this.emulator ??= createEmulator(this.size.columns, this.size.rows);
-    const snapshot = new Snapshot(this.emulator);
-    if (this.restart !== undefined) snapshot.play(Buffer.from(`\x18\x1bc${this.restart}`));
-    snapshot.play(this.journal.subarray(0, this.length));
-    [this.length, this.clearedAt, this.restart] = [0, 0, undefined];
-    return this.emulator;
   }
 }

@@ -8,9 +8,15 @@ const ON_BY_DEFAULT = [MODE.wrap, MODE.cursor];
 const INPUT_AND_VIDEO = [1, 5, 9, 66, 1000, 1001, 1002, 1003, 1004, 1005, 1006, 1015, 1016, 2031, 2048];
 const TRACKED = new Set([...INPUT_AND_VIDEO, ...Object.values(MODE)]);
 const MAX_KEYBOARD_DEPTH = 32;
+/** Programs switch these with every frame. They change no cell. */
+export const FRAME_MODES: number[] = [MODE.cursor, MODE.frame];
 
 export function setMode(mode: number, on: boolean): string {
   return `\x1b[?${mode}${on ? 'h' : 'l'}`;
+}
+
+export function isPartOfFrame({ name, parameters }: Sequence): boolean {
+  return (name === '[?h' || name === '[?l') && parameters.every((mode) => FRAME_MODES.includes(mode));
 }
 
 export class TerminalModes {
@@ -86,7 +92,7 @@ export class TerminalModes {
 
   /** Gives back a terminal as a shell expects it. What changes with every frame is always included. */
   leave(): string {
-    const modes = [...this.changed].filter((mode) => mode !== MODE.cursor && mode !== MODE.frame);
+    const modes = [...this.changed].filter((mode) => !FRAME_MODES.includes(mode));
     const inPlace = (mode: number): string =>
       mode === MODE.origin ? `\x1b7${setMode(mode, false)}\x1b8` : setMode(mode, ON_BY_DEFAULT.includes(mode));
     return [

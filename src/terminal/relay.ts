@@ -6,7 +6,7 @@ import { rawTermios, readTermios, readWindowSize, writeTermios, writeWindowSize 
 import { Overlay } from './overlay.ts';
 import { restoreNow, saveRestoration } from './restore.ts';
 import { agentRows, Screen, type ScreenHost, type Size } from './screen.ts';
-import { drain, flushed, openPty, type Pty, readFrom, reopenTerminal, writeTo } from './streams.ts';
+import { drain, flushed, openPty, type Pty, readFrom, reopenTerminal, writeCopy, writeTo } from './streams.ts';
 
 export interface RelayHost extends Pick<ScreenHost, 'indicator' | 'statusLine' | 'title'> {
   /** The bytes are valid only during the call. */
@@ -31,7 +31,8 @@ export class Relay {
   outputAt = 0;
   private readonly termios = readTermios(0) as Buffer;
   private readonly host: RelayHost;
-  private readonly toUser: Socket = writeTo(reopenTerminal(1));
+  private readonly user = reopenTerminal(1);
+  private readonly toUser: Socket = writeTo(this.user);
   private readonly toAgent: Socket = writeTo(this.pty.master);
   private readonly fromUser: Socket;
   private readonly fromAgent: Socket;
@@ -45,7 +46,7 @@ export class Relay {
     this.screen = new Screen(this.passSize(), {
       ...this.host,
       write: (bytes) => {
-        if (!this.toUser.destroyed && !this.toUser.write(bytes)) this.fromAgent.pause();
+        if (!this.toUser.destroyed && !writeCopy(this.toUser, this.user, bytes)) this.fromAgent.pause();
       },
       modesChanged: () => this.saveSoon(),
     });

@@ -1,17 +1,20 @@
 // Finds, in the agent's output, the few escape sequences that matter to the relay. All else passes in long runs.
+import { CSI, ERASE_DISPLAY, ERASE_LINE, ESC, isDigit, Output, SGR } from './sequences.ts';
 
 export interface Sequence {
   /** Its bytes, as Latin-1. */
-  text: string;
+  readonly text: string;
   /** Without the parameters: `[H`, `[?h`, `[!p`, `7`, `(0`. */
-  name: string;
+  readonly name: string;
   /** A missing parameter is 0. */
-  parameters: number[];
+  readonly parameters: readonly number[];
 }
 
 export interface OutputSink {
   /** Text, colours and all else that needs no attention. The bytes are valid only during the call. */
   pass(bytes: Buffer): void;
+  /** Returns true if the sequence needs no more attention, and can pass with the text around it. */
+  glance(sequence: Sequence): boolean;
   sequence(sequence: Sequence): void;
   /** Cursor moves that stay within this many rows need no attention either; 0 when every move does. */
   freeRows(): number;
@@ -19,12 +22,18 @@ export interface OutputSink {
   command(text: string): void;
 }
 
-const [BEL, CAN, SUB, ESC] = [0x07, 0x18, 0x1a, 0x1b];
-const [CSI, OSC, SGR, ERASE_LINE] = [0x5b, 0x5d, 0x6d, 0x4b];
+interface OpenString {
+  isCommand: boolean;
+  text: string;
+}
+
+const [BEL, CAN, SUB, OSC] = [0x07, 0x18, 0x1a, 0x5d];
 const STRING_STARTS = byteSet(']PX^_k');
 const NOTABLE_FINALS = byteSet('Jhlnpqrsu');
-const [RELATIVE_MOVES, ABSOLUTE_MOVES] = [byteSet('ABEF'), byteSet('Hdf')];
-const MAX_SEQUENCE = 512;
+const RELATIVE_MOVES = byteSet('ABEF');
+const ABSOLUTE_MOVES = byteSet('Hdf');
+const [MAX_RECENT, MAX_RECENT_LENGTH] = [1024, 8];
+const NEAR = 128;
 const MAX_COMMAND = 512;
 const NOTHING = Buffer.alloc(0);
 
@@ -39,7 +48,9 @@ export class OutputScanner {
   plainBytes = 0;
   /** An unfinished sequence, kept back until it can be judged. */
   private unfinished: Buffer = NOTHING;
-  private string: { isCommand: boolean; text: string } | undefined;
+  private string: OpenString | undefined;
+  /** How much of the present chunk the sink has had. */
+  private passed = 0;
   private inCharacter = 0;
   private readonly sink: OutputSink;
 
@@ -55,45 +66,60 @@ export class OutputScanner {
   scan(chunk: Buffer): void {
     const bytes = this.unfinished.length > 0 ? Buffer.concat([this.unfinished, chunk]) : chunk;
     this.unfinished = NOTHING;
-    let [passed, at, plainFrom] = [0, 0, -this.plainBytes];
-    const passUpTo = (end: number): void => {
-      if (end > passed) this.pass(bytes.subarray(passed, end));
-      passed = end;
-    };
-    while (at < bytes.length) {
+    const output = new Output(bytes);
+    this.passed = 0;
+    let at = 0;
+    let plainFrom = 0 - this.plainBytes;
+    while (at < output.length) {
       if (this.string) {
-        const { string } = this;
-        const end = endOfString(bytes, at, string.isCommand);
-        if (string.text.length < MAX_COMMAND)
-          string.text += bytes.toString('latin1', at, Math.min(end, at + MAX_COMMAND));
-        plainFrom = at = end;
-        // ESC ends a string too, but ESC \ has to stay whole.
-        if (end === bytes.length || (bytes[end] === ESC && end + 1 === bytes.length)) break;
-        if (bytes[end] !== ESC) at += 1;
-        else if (bytes[end + 1] === 0x5c) at += 2;
-        passUpTo(at);
-        this.string = undefined;
-        if (string.isCommand) this.sink.command(string.text);
+        plainFrom = at = this.readString(bytes, at, this.string);
+        if (this.string) break;
         continue;
       }
-      at = nextEscape(bytes, at);
-      const end = endOfSequence(bytes, at);
+      at = nextEscape(output, at);
+      const end = output.endOfSequence(at);
       if (end < 0) break;
-      const [kind, final] = [bytes[at + 1] as number, bytes[end - 1] as number];
+      const kind = bytes[at + 1] as number;
+      const final = bytes[end - 1] as number;
       const isPlain = kind === CSI && (final === ERASE_LINE || (final === SGR && bytes[at + 2] !== 0x3e));
       if (!isPlain) plainFrom = end;
       if (end === at + 2 && STRING_STARTS[kind]) this.string = { isCommand: kind === OSC, text: '' };
-      else if (!isPlain && (kind !== CSI || this.isNotable(bytes, at, final))) {
-        passUpTo(at);
-        passed = end;
-        this.inCharacter = 0;
-        this.sink.sequence(parse(bytes.toString('latin1', at, end)));
-      }
+      else if (!isPlain && (kind !== CSI || this.isNotable(output, at, end))) this.report(bytes, at, end);
       at = end;
     }
-    passUpTo(at);
+    this.passUpTo(bytes, at);
     this.plainBytes = at - plainFrom;
     if (at < bytes.length) this.unfinished = Buffer.from(bytes.subarray(at));
+  }
+
+  /** Returns how far it got. The string is still open if it needs more bytes. */
+  private readString(bytes: Buffer, start: number, string: OpenString): number {
+    let end = endOfString(bytes, start, string.isCommand);
+    if (string.text.length < MAX_COMMAND) {
+      string.text += bytes.toString('latin1', start, Math.min(end, start + MAX_COMMAND));
+    }
+    // ESC ends a string too, but ESC \ has to stay whole.
+    if (end === bytes.length || (bytes[end] === ESC && end + 1 === bytes.length)) return end;
+    if (bytes[end] !== ESC) end += 1;
+    else if (bytes[end + 1] === 0x5c) end += 2;
+    this.passUpTo(bytes, end);
+    this.string = undefined;
+    if (string.isCommand) this.sink.command(string.text);
+    return end;
+  }
+
+  private report(bytes: Buffer, start: number, end: number): void {
+    const sequence = parse(bytes, start, end);
+    if (this.sink.glance(sequence)) return;
+    this.passUpTo(bytes, start);
+    this.passed = end;
+    this.inCharacter = 0;
+    this.sink.sequence(sequence);
+  }
+
+  private passUpTo(bytes: Buffer, end: number): void {
+    if (end > this.passed) this.pass(end - this.passed === bytes.length ? bytes : bytes.subarray(this.passed, end));
+    this.passed = end;
   }
 
   /** Gives up on a string or a character that the output left open, and returns what ends it. */
@@ -109,13 +135,15 @@ export class OutputScanner {
     this.unfinished = NOTHING;
   }
 
-  private isNotable(bytes: Buffer, start: number, final: number): boolean {
+  private isNotable(output: Output, start: number, end: number): boolean {
+    const { bytes } = output;
+    const final = bytes[end - 1] as number;
     if (RELATIVE_MOVES[final]) return this.sink.freeRows() === 0;
     if (!ABSOLUTE_MOVES[final]) return final === SGR || NOTABLE_FINALS[final] === 1;
     let row = 0;
     for (let at = start + 2; isDigit(bytes[at] as number); at++) row = row * 10 + (bytes[at] as number) - 0x30;
-    // The first row counts, since an erase from there is a clear.
-    return row <= 1 || row > this.sink.freeRows();
+    // An erase from the first row is a clear.
+    return Math.max(row, 1) > this.sink.freeRows() || (row <= 1 && mayEraseDisplay(output, end));
   }
 
   private pass(bytes: Buffer): void {
@@ -128,28 +156,21 @@ export class OutputScanner {
   }
 }
 
-function isDigit(byte: number): boolean {
-  return byte >= 0x30 && byte <= 0x39;
-}
-
-function nextEscape(bytes: Buffer, from: number): number {
+function nextEscape(output: Output, from: number): number {
+  const { bytes, length } = output;
+  if (from < length && bytes[from] === ESC) return from;
   // In coloured text the next one is near, and a loop finds it sooner than a call out of JavaScript.
-  const near = Math.min(bytes.length, from + 64);
-  for (let at = from; at < near; at++) if (bytes[at] === ESC) return at;
+  const near = Math.min(length, from + NEAR);
+  for (let at = output.skipAscii(from, near); at < near; at++) if (bytes[at] === ESC) return at;
   const found = bytes.indexOf(ESC, near);
   return found < 0 ? bytes.length : found;
 }
 
-/** Just past the sequence that starts here, or -1 if it needs more bytes. A malformed one ends where it goes wrong. */
-function endOfSequence(bytes: Buffer, start: number): number {
-  const isCsi = bytes[start + 1] === CSI;
-  const firstFinal = isCsi ? 0x40 : 0x30;
-  for (let at = start + (isCsi ? 2 : 1); at < bytes.length; at++) {
-    const byte = bytes[at] as number;
-    if (byte < 0x20 || byte > 0x7e || at - start > MAX_SEQUENCE) return at;
-    if (byte >= firstFinal) return at + 1;
-  }
-  return -1;
+function mayEraseDisplay(output: Output, start: number): boolean {
+  const { bytes } = output;
+  if (start < bytes.length && bytes[start] !== ESC) return false;
+  const end = output.endOfSequence(start);
+  return end < 0 || bytes[end - 1] === ERASE_DISPLAY;
 }
 
 function endOfString(bytes: Buffer, from: number, isCommand: boolean): number {
@@ -160,7 +181,24 @@ function endOfString(bytes: Buffer, from: number, isCommand: boolean): number {
   return bytes.length;
 }
 
-function parse(text: string): Sequence {
+/** A program repeats the same few in each frame. */
+const recent = new Map<number, Sequence>();
+
+function parse(bytes: Buffer, start: number, end: number): Sequence {
+  if (end - start > MAX_RECENT_LENGTH) return parseText(bytes.toString('latin1', start, end));
+  // After ESC they are 7-bit and never 0, so each has a number of its own.
+  let key = 0;
+  for (let at = start + 1; at < end; at++) key = key * 128 + (bytes[at] as number);
+  let sequence = recent.get(key);
+  if (!sequence) {
+    if (recent.size >= MAX_RECENT) recent.clear();
+    sequence = parseText(bytes.toString('latin1', start, end));
+    recent.set(key, sequence);
+  }
+  return sequence;
+}
+
+function parseText(text: string): Sequence {
   if (text[1] !== '[') return { text, name: text.slice(1), parameters: [] };
   const parameters = [0];
   let name = '[';

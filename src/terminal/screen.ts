@@ -1,7 +1,8 @@
 // Passes the agent's output to the user's terminal, and adds the status line (or the title) where that disturbs nothing.
 import { plainLine } from '../text/plain.ts';
 import { ScreenModel } from './model.ts';
-import { MODE, TerminalModes } from './modes.ts';
+import { isPartOfFrame, MODE, TerminalModes } from './modes.ts';
+import { Outbox } from './outbox.ts';
 import { ReservedRow } from './reserved-row.ts';
 import { SavedCursor } from './saved-cursor.ts';
 import { OutputScanner, type Sequence } from './scanner.ts';
@@ -16,6 +17,7 @@ export interface Size {
 export interface ScreenHost {
   /** Where the mode is shown. */
   indicator: 'row' | 'title' | 'none';
+  /** The bytes are valid only during the call. */
   write(bytes: Buffer): void;
   statusLine(width: number): Line;
   title(): string;
@@ -43,13 +45,14 @@ export class Screen {
   private readonly model: ScreenModel;
   private readonly scanner = new OutputScanner({
     pass: (bytes) => this.pass(bytes),
+    glance: (sequence) => this.glance(sequence),
     sequence: (sequence) => this.sequence(sequence),
     freeRows: () => this.row?.freeRows ?? Number.POSITIVE_INFINITY,
     command: (text) => this.command(text),
   });
   private readonly host: ScreenHost;
-  private pieces: Buffer[] = [];
-  /** The place in `pieces` just after the agent saved its cursor. */
+  private readonly outbox = new Outbox();
+  /** The place in the outbox just after the agent saved its cursor. */
   private savedAt: number | undefined;
   /** A new size that waits for the end of a sequence. */
   private nextSize: Size | undefined;
@@ -90,24 +93,22 @@ export class Screen {
     return this.model.snapshot();
   }
 
-  /** The bytes must stay as they are until `flush`. */
   feed(bytes: Buffer): void {
     this.fedAt = performance.now();
     this.scanner.scan(bytes);
     if (this.savedAt !== undefined && this.savedCursor.isHeld && !this.modes.alternate) {
-      this.pieces.splice(this.savedAt, 0, Buffer.from(this.savedCursor.locate()));
+      this.outbox.insert(this.savedAt, this.savedCursor.locate());
     }
     this.savedAt = undefined;
     this.drawIfDue();
   }
 
   add(text: string): void {
-    if (text) this.pieces.push(Buffer.from(text));
+    if (text) this.outbox.addText(text);
   }
 
   flush(): void {
-    if (this.pieces.length > 0) this.host.write(Buffer.concat(this.pieces));
-    this.pieces = [];
+    if (this.outbox.length > 0) this.host.write(this.outbox.take());
   }
 
   /** Draws the status line again, as soon as that disturbs nothing. */
@@ -217,9 +218,16 @@ export class Screen {
 
   private pass(bytes: Buffer): void {
     this.model.record(bytes);
-    this.pieces.push(this.row?.adjustText(bytes) ?? bytes);
+    this.outbox.add(this.row?.adjustText(bytes) ?? bytes);
     const last = bytes[bytes.length - 1];
     this.mayWrap = last !== 0x0d && !(last === 0x0a && bytes[bytes.length - 2] === 0x0d);
+  }
+
+  /** While nothing waits for the end of a frame, it is enough to know whether one is open. */
+  private glance(sequence: Sequence): boolean {
+    const isEnough = isPartOfFrame(sequence) && !this.isDue && !this.nextSize;
+    if (isEnough) this.modes.track(sequence);
+    return isEnough;
   }
 
   private sequence(sequence: Sequence): void {
@@ -232,7 +240,7 @@ export class Screen {
     this.add(standIn ?? adjusted);
     if (name === '[J' && parameters[0] === 2) this.model.noteClear();
     if (PLACES_CURSOR.has(name)) this.mayWrap = false;
-    else if (name === '7' || name === '[s') this.savedAt = this.row && this.pieces.length;
+    else if (name === '7' || name === '[s') this.savedAt = this.row && this.outbox.length;
     else this.host.modesChanged();
     this.drawIfDue();
   }
@@ -244,9 +252,13 @@ export class Screen {
     this.refresh();
   }
 
+  private get isDue(): boolean {
+    return (this.stale || this.row?.erased === true) && !this.covered;
+  }
+
   private drawIfDue(): void {
     this.applyResize();
-    if (!(this.stale || this.row?.erased) || this.covered) return;
+    if (!this.isDue) return;
     if (!(this.row ? this.atRest : this.scanner.atRest)) this.drawLater(OUTPUT_WAIT);
     else if (this.row && this.savedCursor.isHeld) this.drawLater(CURSOR_WAIT);
     else this.draw();

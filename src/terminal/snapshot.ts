@@ -13,7 +13,14 @@ interface Attributes extends IBufferCell {
 interface Internals {
   _inputHandler: { parse(bytes: Uint8Array): void; getAttrData(): Attributes };
   _oscLinkService: { getLinkData(id: number): { id?: string; uri: string } | undefined };
-  buffer: { savedX: number; savedY: number; ybase: number; savedCurAttrData: Attributes };
+  buffer: {
+    scrollTop: number;
+    scrollBottom: number;
+    savedX: number;
+    savedY: number;
+    ybase: number;
+    savedCurAttrData: Attributes;
+  };
 }
 
 /** Rows and columns count from 1, as the terminal's do. */
@@ -46,6 +53,24 @@ export class Snapshot {
     } catch {
       // Whatever the agent prints, the worst outcome is a picture that its next redraw puts right.
     }
+  }
+
+  resize({ columns, rows }: { columns: number; rows: number }): void {
+    this.emulator.resize(columns, rows);
+  }
+
+  /** Text replaces cells and is no link, moves count from the corner, and only the last row scrolls. */
+  get isPlain(): boolean {
+    const { modes, options, rows } = this.emulator;
+    const { scrollTop, scrollBottom } = this.internals.buffer;
+    const isLinking = hasLink(this.internals._inputHandler.getAttrData());
+    return (
+      !isLinking &&
+      !modes.insertMode &&
+      !modes.originMode &&
+      !options.convertEol &&
+      scrollBottom - scrollTop === rows - 1
+    );
   }
 
   get cursor(): Cursor {

@@ -2,10 +2,13 @@
 import { constants, openSync, readSync } from 'node:fs';
 import { Socket, type SocketConstructorOpts } from 'node:net';
 import * as nodePty from 'node-pty';
+import { libc } from '../linux/system.ts';
 import { adoptAsSocket, closeOnExec } from '../linux/termios.ts';
 import { Failure, messageOf } from '../runtime/failure.ts';
 
 const READ_SIZE = 64 * 1024;
+/** Node's would build an error each time that the terminal is full. */
+const write = libc.func('long write(int, const void *, size_t)');
 
 export interface Pty {
   master: number;
@@ -52,6 +55,12 @@ export function readFrom(fd: number, receive: (bytes: Buffer) => void): Socket {
 
 export function writeTo(fd: number): Socket {
   return stream(fd, { readable: false });
+}
+
+/** As `socket.write`, for bytes that will be overwritten. Going round the stream is also much quicker. */
+export function writeCopy(socket: Socket, fd: number, bytes: Buffer): boolean {
+  const written = socket.writableLength > 0 ? 0 : Math.max(0, Number(write(fd, bytes, bytes.length)));
+  return written === bytes.length || socket.write(Buffer.from(bytes.subarray(written)));
 }
 
 function stream(fd: number, options: SocketConstructorOpts): Socket {

@@ -21,7 +21,7 @@ function setUp({ before = '', indicator = 'row', columns = COLUMNS } = {}) {
     {
       indicator,
       write(bytes) {
-        written.push(bytes);
+        written.push(Buffer.from(bytes));
         play(user, bytes);
       },
       statusLine: () => [{ text: state.status, style: 'blue-badge' }],

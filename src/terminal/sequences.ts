@@ -1,0 +1,80 @@
+// The grammar of escape sequences, on bytes.
+
+export const LF = 0x0a;
+export const CR = 0x0d;
+export const ESC = 0x1b;
+export const SEMICOLON = 0x3b;
+export const PRIVATE = 0x3f;
+export const CSI = 0x5b;
+export const DELETE = 0x7f;
+
+// The last bytes of control sequences.
+export const FORWARD = 0x43;
+export const TO_COLUMN = 0x47;
+export const MOVE = 0x48;
+export const ERASE_DISPLAY = 0x4a;
+export const ERASE_LINE = 0x4b;
+export const SET = 0x68;
+export const RESET = 0x6c;
+export const SGR = 0x6d;
+
+const MAX_SEQUENCE = 512;
+
+/** Bytes that can also be read four at a time, which is what lets the relay keep up with a flood. */
+export class Output {
+  readonly bytes: Buffer;
+  readonly length: number;
+  private readonly words: DataView;
+
+  constructor(bytes: Buffer) {
+    this.bytes = bytes;
+    this.length = bytes.length;
+    this.words = new DataView(bytes.buffer, bytes.byteOffset, bytes.length);
+  }
+
+  /** Past printable ASCII, or up to three bytes short of `limit`. */
+  skipAscii(start: number, limit: number): number {
+    let at = start;
+    for (; at + 4 <= limit; at += 4) {
+      const word = this.words.getInt32(at, true);
+      // The top bit of a byte is set by a borrow if it is below a space, and by a carry if it is DEL.
+      const others = (word | (word - 0x20202020) | (word + 0x01010101)) & 0x80808080;
+      if (others !== 0) return at + firstByteOf(others);
+    }
+    return at;
+  }
+
+  /** Past digits, colons and semicolons, or up to three bytes short of the end. */
+  skipParameters(start: number): number {
+    let at = start;
+    for (; at + 4 <= this.length && at - start < MAX_SEQUENCE; at += 4) {
+      const word = this.words.getInt32(at, true);
+      // They are 0x30 to 0x3b.
+      const others = ((word & 0xf0f0f0f0) ^ 0x30303030) | (word & (word << 1) & 0x08080808);
+      if (others !== 0) return at + firstByteOf(others);
+    }
+    return at;
+  }
+
+  /** Just past the sequence that starts here, or -1 if it needs more bytes. A malformed one ends where it goes wrong. */
+  endOfSequence(start: number): number {
+    const { bytes, length } = this;
+    if (start + 1 >= length) return -1;
+    const isCsi = bytes[start + 1] === CSI;
+    const firstFinal = isCsi ? 0x40 : 0x30;
+    for (let at = isCsi ? this.skipParameters(start + 2) : start + 1; at < length; at++) {
+      const byte = bytes[at] as number;
+      if (byte >= firstFinal) return byte < DELETE ? at + 1 : at;
+      if (byte < 0x20 || at - start > MAX_SEQUENCE) return at;
+    }
+    return -1;
+  }
+}
+
+function firstByteOf(bits: number): number {
+  return (31 - Math.clz32(bits & -bits)) >> 3;
+}
+
+export function isDigit(byte: number): boolean {
+  return byte >= 0x30 && byte <= 0x39;
+}
