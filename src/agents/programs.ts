@@ -9,8 +9,13 @@ const SHELL_OPTIONS = ['-o', '+o', '-O', '+O', '--rcfile', '--init-file'];
 /** File names that say nothing about the program. */
 const PLAIN_NAMES = ['index', 'cli', 'main', '__main__', 'bin', 'run'];
 
+const matchers = new WeakMap<string[], ((name: string) => boolean)[]>();
+
 export function isAmong(name: string, globs: string[]): boolean {
-  return globs.some((glob) => glob === name || (/[*?[]/.test(glob) && wordMatcher(glob)(name)));
+  if (globs.includes(name)) return true;
+  const compiled = matchers.get(globs) ?? globs.filter((glob) => /[*?[]/.test(glob)).map(wordMatcher);
+  matchers.set(globs, compiled);
+  return compiled.some((matches) => matches(name));
 }
 
 /** `claude` for `/opt/bin/claude.exe`, `aider` for `aider==0.80`. */

@@ -37,20 +37,25 @@ export function createRoles(host: PluginHost, config: AgentsConfig): Roles {
     if (!profile && isNamed && !names.includes(view.names[0] ?? '') && names.length < MOST_NAMES) newNames = view.names;
   }
 
-  function isItself(caller: Caller, exec: Exec, view: ExecView): boolean {
+  function isOwnProgram(caller: Caller, exec: Exec, view: ExecView): boolean {
     const { realPath, argv } = exec.request;
     const file = view.script ?? realPath;
     const isOwnPackage = [...packages].some((folder) => isBelow(file, folder) || file.startsWith(`${folder}-`));
     if (view.kind === 'interpreter') return view.script !== undefined && (scripts.has(file) || isOwnPackage);
     if (view.kind === 'shell') return false;
-    const variable = config.identity.profile?.other_program?.variable;
-    if (variable && exec.env.some((entry) => entry.startsWith(`${variable}=`))) return false;
     // One binary can be several programs, told apart by argv[0].
     const called = programName(argv[0] ?? '');
     const { names } = config.identity;
     if (realPath === caller.program) return ['exe', nameOf(realPath), programName(realPath), ...names].includes(called);
     if (isOwnPackage) return names.some((name) => called.startsWith(name));
     return names.includes(programName(realPath)) && predatesRun(realPath);
+  }
+
+  function isItself(caller: Caller, exec: Exec, view: ExecView): boolean {
+    if (!isOwnProgram(caller, exec, view)) return false;
+    // Last, as the environment is slow to read.
+    const variable = view.kind === 'binary' && config.identity.profile?.other_program?.variable;
+    return !variable || !exec.env.some((entry) => entry.startsWith(`${variable}=`));
   }
 
   function isEditor({ request }: Exec, { names, argv }: ExecView): boolean {

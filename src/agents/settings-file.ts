@@ -1,6 +1,7 @@
 // One settings file that can run code. Its new content is only ever a copy that planguard has read and checked.
 import { chmodSync, existsSync, mkdirSync, realpathSync, renameSync, rmSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
+import { randomWords } from '../linux/system.ts';
 import { nameOf } from '../policy/paths.ts';
 import { additions, type CodeEntries, codeEntriesOf, removals } from './code-entries.ts';
 import { readRegularFile } from './documents.ts';
@@ -45,7 +46,7 @@ export class SettingsFile {
 
   replace(content: Buffer, mode: number): void {
     if (!this.isInPlace()) throw new Error('its folder has been moved');
-    const partial = `${this.path}.planguard-${crypto.randomUUID()}`;
+    const partial = `${this.path}.planguard-${randomWords().join('-')}`;
     try {
       writeFileSync(partial, content, { flag: 'wx', mode: 0o600, flush: true });
       chmodSync(partial, mode & 0o777);
