@@ -108,3 +108,17 @@ test('the planning tools answer each request, and pass over what is none', async
     { id: 'last', result: { supportedVersions: ['2026-07-28'], resultType: 'complete' } },
   ]);
 });
+
+test('the planning tools outlast a hang-up, and end when their children are told to', async () => {
+  const body = `
+    const { once } = require('events'), server = require('child_process').spawn(tools.command, tools.args);
+    const below = (pid) => fs.readFileSync(\`/proc/\${pid}/task/\${pid}/children\`, 'utf8').split(' ').filter(Boolean).flatMap((child) => [+child, ...below(child)]);
+    const ping = () => (server.stdin.write(${JSON.stringify(request(1, 'ping'))}), once(server.stdout, 'data'));
+    await ping();
+    const children = below(server.pid);
+    for (const pid of [server.pid, ...children]) process.kill(pid, 'SIGHUP');
+    await ping();
+    for (const pid of children) process.kill(pid, 'SIGTERM');
+    return once(server, 'close');`;
+  expect(await inAgent(createSandbox(), body)).toEqual([0, null]);
+});

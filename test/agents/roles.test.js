@@ -142,6 +142,17 @@ describe('helpers', () => {
     expect(new Set(announced)).toEqual(new Set(['git', 'planted']));
   });
 
+  test('a helper that has run is still none through a link in the workspace', async () => {
+    const box = await setUp();
+    writeProfile(box, 'bot', PROFILE);
+    box.mkdir('../home/.bot');
+    const tidy = installProgram(box, 'tidy', '#!/bin/sh\necho x > ~/.bot/$1\n');
+    await box.run(['ln', '-s', tidy, 'tidy']);
+    installAgent(box, 'bot', `run('tidy', 'first'); run('./tidy', 'linked'); run('tidy', 'again');`);
+    await box.planguard(['--mode', 'agent', '--', 'bot']);
+    expect(['first', 'linked', 'again'].map((name) => box.exists(`../home/.bot/${name}`))).toEqual([true, false, true]);
+  });
+
   test("neither a program in the workspace nor one that git's config names is a helper", async () => {
     const box = await setUp();
     writeProfile(box, 'bot', PROFILE);
