@@ -1,8 +1,8 @@
 // Settings as agents keep them: JSON, with or without comments, and TOML.
-import { closeSync, constants, fstatSync, openSync, readFileSync } from 'node:fs';
 import type Jsonc from 'jsonc-parser';
 import type Toml from 'smol-toml';
 import { wordMatcher } from '../policy/globs.ts';
+import { readWholeFile } from '../runtime/regular-file.ts';
 
 export type Document = Record<string, unknown>;
 
@@ -43,15 +43,10 @@ export function parseDocument(path: string, content: Buffer): unknown {
 
 /** Undefined for anything but a regular file of a sane size. It never waits on a FIFO. */
 export function readRegularFile(path: string | Buffer): Buffer | undefined {
-  let fd: number | undefined;
   try {
-    fd = openSync(path, constants.O_RDONLY | constants.O_NONBLOCK);
-    const status = fstatSync(fd);
-    return status.isFile() && status.size <= MOST_BYTES ? readFileSync(fd) : undefined;
+    return readWholeFile(path, MOST_BYTES);
   } catch {
     return undefined;
-  } finally {
-    if (fd !== undefined) closeSync(fd);
   }
 }
 

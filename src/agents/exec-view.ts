@@ -1,9 +1,10 @@
 // What an exec really starts, with a script's `#!` line taken into account.
-import { closeSync, constants, openSync, readSync, realpathSync, statSync } from 'node:fs';
+import { realpathSync, statSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { fsPath } from '../linux/names.ts';
 import { nameOf } from '../policy/paths.ts';
 import type { CommandRequest } from '../policy/types.ts';
+import { readFileStart } from '../runtime/regular-file.ts';
 import { isAmong, namesOf, programName, scriptIndex, shellWork } from './programs.ts';
 import type { Launchers } from './schema.ts';
 
@@ -21,18 +22,14 @@ export interface ExecView {
   shebang?: 'direct' | 'env';
 }
 
-const head = Buffer.alloc(256);
+const SHEBANG_BYTES = 256;
 
 function shebangOf(path: string): string[] | undefined {
-  let fd: number | undefined;
   try {
-    fd = openSync(fsPath(path), constants.O_RDONLY | constants.O_NONBLOCK);
-    const line = /^#!(.*)/.exec(head.toString('utf8', 0, readSync(fd, head, 0, head.length, 0)))?.[1];
+    const line = /^#!(.*)/.exec(readFileStart(fsPath(path), SHEBANG_BYTES).toString())?.[1];
     return line?.trim().split(/\s+/);
   } catch {
     return undefined;
-  } finally {
-    if (fd !== undefined) closeSync(fd);
   }
 }
 

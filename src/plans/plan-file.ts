@@ -3,9 +3,10 @@ import * as fs from 'node:fs';
 import { basename, dirname } from 'node:path';
 import { fsPath } from '../linux/names.ts';
 import { codeOf, Failure } from '../runtime/failure.ts';
+import { readFileStart } from '../runtime/regular-file.ts';
 
 export const LARGEST_PLAN: number = 256 * 1024;
-const { O_RDONLY, O_DIRECTORY, O_NOFOLLOW, O_NONBLOCK, O_NOCTTY } = fs.constants;
+const { O_DIRECTORY, O_NOFOLLOW } = fs.constants;
 
 export function plansFolder(root: string): string {
   return `${root}/.planguard/plans`;
@@ -51,23 +52,17 @@ export function decodePlan(bytes: Buffer): string {
 
 /** The text of a plan file; undefined when it is gone. */
 export function readPlanFile(path: string): string | undefined {
-  let descriptor: number;
-  const notRegular = new Failure('the plan is not a regular file. Write it as one, with no link on its path.');
+  const read = (folder: string) => readFileStart(fsPath(`${folder}/${basename(path)}`), LARGEST_PLAN + 1, O_NOFOLLOW);
+  let bytes: Buffer;
   try {
-    const flags = O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY;
-    descriptor = inFolder(dirname(path), (folder) => fs.openSync(fsPath(`${folder}/${basename(path)}`), flags));
+    bytes = inFolder(dirname(path), read);
   } catch (error) {
     const code = codeOf(error);
     if (code === 'ENOENT') return undefined;
-    throw code === 'EACCES' ? new Failure('the plan may not be read. Check its permissions.') : notRegular;
+    if (code === 'EACCES') throw new Failure('the plan may not be read. Check its permissions.');
+    throw new Failure('the plan is not a regular file. Write it as one, with no link on its path.');
   }
-  try {
-    if (!fs.fstatSync(descriptor).isFile()) throw notRegular;
-    const bytes = Buffer.allocUnsafe(LARGEST_PLAN + 1);
-    return decodePlan(bytes.subarray(0, fs.readSync(descriptor, bytes)));
-  } finally {
-    fs.closeSync(descriptor);
-  }
+  return decodePlan(bytes);
 }
 
 /** Replaces the entry itself, so that no link, soft or hard, carries the text elsewhere. Makes folders below `root`. */
