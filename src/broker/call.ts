@@ -1,5 +1,5 @@
 // One attempt at answering a system call: its arguments, the descriptors it needs, and the ways it can end.
-import { onOneCpu } from '../linux/affinity.ts';
+import { onOneCpu, releaseCpu } from '../linux/affinity.ts';
 import { type Credentials, withCredentials } from '../linux/credentials.ts';
 import { close, PATH_MAX } from '../linux/files.ts';
 import { readMemory, readString } from '../linux/memory.ts';
@@ -37,6 +37,12 @@ export function check<Result>(result: Result | number): Result {
 
 const BURST_MS = 1;
 let lastHandOver = 0;
+let lastTaker = 0;
+
+/** In one thread's burst of opens the broker stays on one CPU. Anything else may find that CPU busy. */
+export function endBurstUnless(tid: number | undefined, now: number): void {
+  if (tid !== lastTaker || now - lastHandOver > BURST_MS) releaseCpu();
+}
 
 export class Call {
   readonly args: Notification;
@@ -114,6 +120,7 @@ export class Call {
   handOver(fd: number, closeOnExec: boolean): number {
     const isBurst = this.since - lastHandOver <= BURST_MS;
     lastHandOver = this.since;
+    lastTaker = this.args.tid;
     if (isBurst) return onOneCpu(this.args.tid, () => this.args.addDescriptor(fd, closeOnExec, false));
     const result = this.args.addDescriptor(fd, closeOnExec, true);
     return result < 0 ? result : ANSWERED;

@@ -44,7 +44,7 @@ export class Thread implements Caller {
     return head;
   }
 
-  /** NaN if the thread has gone. */
+  /** NaN if the thread has gone. To remember it, the broker would have to see `umask`, which a signal could then fail. */
   umask(): number {
     return Number.parseInt(fieldOf(this.statusHead(), 'Umask'), 8);
   }

@@ -9,7 +9,7 @@ import { createPolicy } from '../policy/policy.ts';
 import { messageOf } from '../runtime/failure.ts';
 import { changePolicy } from './barrier.ts';
 import { type Broker, HOLD_TICKET } from './broker.ts';
-import { ANSWERED, Call, Park, Stop } from './call.ts';
+import { ANSWERED, Call, endBurstUnless, Park, Stop } from './call.ts';
 import { Threads } from './caller.ts';
 import { handlerOf } from './calls/index.ts';
 import { refuseAlways } from './decide.ts';
@@ -174,6 +174,7 @@ export function serve(data: BrokerData, factories: Record<string, PluginFactory>
     now = Date.now();
     // A barrier may have interrupted the call, and receiving would then block.
     const notification = events & POLLIN && !hasMessages ? receive(listener) : undefined;
+    endBurstUnless(notification?.tid, now);
     if (notification)
       attempt(new Call(notification, broker.threads.get(notification.tid, now), now, broker.ownCredentials));
   }

@@ -1,7 +1,9 @@
 // Keeps a run's store, on the broker's thread. A path is unsettled from a change until we have seen the state in
 // which the run left it: only against that state can a later edit be told to be someone else's.
-import { type BigIntStats, fstatSync, futimesSync, readFileSync, writeSync } from 'node:fs';
+import { type BigIntStats, fstatSync, futimesSync, readFileSync } from 'node:fs';
+import { append } from './append.ts';
 import { CloseCounter } from './closes.ts';
+import { MOST_PACKED, Pack, readWhole } from './pack.ts';
 import { describe, hashOf, inspect, isIdentical, isUnedited, NONE, SMALL_FILE, type State } from './state.ts';
 import { type CheckpointRecord, openLog, type Store, type StoreRecord, saveFrom, toLines } from './store.ts';
 import { withEntry } from './tree.ts';
@@ -23,6 +25,7 @@ export class Recorder {
   readonly ready = new Map<string, State>();
   readonly closes = new CloseCounter();
   private readonly log: number;
+  private readonly pack: Pack;
   private readonly saved = new Set<string>();
   private readonly left = new Map<string, State>();
   private readonly foreign = new Set<string>();
@@ -34,6 +37,7 @@ export class Recorder {
   constructor(store: Store) {
     this.store = store;
     this.log = openLog(store);
+    this.pack = new Pack(store.folder);
   }
 
   /** Written at once, ahead of the change, so that a killed supervisor loses nothing. */
@@ -41,7 +45,7 @@ export class Recorder {
     const lines = Array.isArray(record) ? toLines(record) : `${JSON.stringify(record)}\n`;
     const text = this.isTorn ? `\n${lines}` : lines;
     this.isTorn = true;
-    if (writeSync(this.log, text) < Buffer.byteLength(text)) throw new Error('ENOSPC');
+    append(this.log, text);
     this.isTorn = false;
   }
 
@@ -122,7 +126,9 @@ export class Recorder {
       if (state.kind !== 'file') return state;
       if (copy && isIdentical(copy, state)) return copy;
       [bytes, files] = [bytes + Number(stats.size), files + 1];
-      return bytes > MOST_BYTES || files > MOST_FILES ? 'slow' : saveFrom(this.store, state, through);
+      if (bytes > MOST_BYTES || files > MOST_FILES) return 'slow';
+      const content = stats.size <= MOST_PACKED ? readWhole(fd) : undefined;
+      return content ? this.pack.add(state, content) : saveFrom(this.store, state, through);
     };
     for (const path of paths) {
       this.reopen(path, pid);

@@ -22,6 +22,8 @@ export interface State {
   hash?: string;
   /** The name of the saved content in a store. */
   blob?: string;
+  /** Where the content starts, if it shares that file with others. */
+  offset?: number;
 }
 
 export const NONE: State = { kind: 'none' };
@@ -48,7 +50,7 @@ export function describe(stats: BigIntStats, fd: number): State {
 
 export function hashOf(content: Buffer): string {
   // Loaded on first use, as every start loads this file.
-  return process.getBuiltinModule('node:crypto').createHash('sha256').update(content).digest('base64url').slice(0, 27);
+  return process.getBuiltinModule('node:crypto').hash('sha256', content, 'base64url').slice(0, 27);
 }
 
 export function inspect(root: string, path: string, { hashed = true } = {}): State {

@@ -6,7 +6,7 @@ import { nameOf } from '../policy/paths.ts';
 import { codeOf, messageOf } from '../runtime/failure.ts';
 import { plainLine } from '../text/plain.ts';
 import { inspect, type State } from './state.ts';
-import { blobFile, holds, type Store } from './store.ts';
+import { holds, restoreContent, type Store } from './store.ts';
 import { atName, childOf, parentOf, withEntry } from './tree.ts';
 
 export interface Step {
@@ -63,7 +63,7 @@ function build(work: Work, step: Step, temp: string): void {
     const location = `${through}/${work.temp}`;
     if (to.kind === 'link') fs.symlinkSync(fsPath(to.target as string), location);
     else if (to.kind === 'fifo') must(syscall(NR.mknodat, folder, firstName.setName(work.temp), O.S_IFIFO), 'mkfifo');
-    else fs.copyFileSync(blobFile(store, to), location, O.COPYFILE_EXCL | O.COPYFILE_FICLONE);
+    else restoreContent(store, to, location);
     const seconds = Number(to.mtime) / 1e9;
     if (step.keepsTime && seconds >= 0) fs.lutimesSync(location, seconds, seconds);
   });

@@ -1,11 +1,13 @@
-// The saved past of one tree: a log of JSON lines, only ever appended to, and a file for each saved content.
+// The saved past of one tree: a log of JSON lines, only ever appended to, and the saved contents.
 import * as fs from 'node:fs';
 import { join } from 'node:path';
 import { codeOf, Failure } from '../runtime/failure.ts';
+import { readPacked } from './pack.ts';
 import { describe, hashOf, isIdentical, NONE, SMALL_FILE, type State, sameBytes, sameShape } from './state.ts';
 import { withEntry } from './tree.ts';
 
-const VERSION = 1;
+/** Of the log, and of a transaction's journal. Version 1 has no pack. */
+export const VERSION = 2;
 
 export interface Store {
   folder: string;
@@ -56,7 +58,8 @@ export function openLog(store: Store): number {
 }
 
 export function checkVersion(found: unknown, file: string): void {
-  if (found !== VERSION) throw new Failure(`${file} was written by a newer planguard. Upgrade planguard to use it.`);
+  if (found !== 1 && found !== VERSION)
+    throw new Failure(`${file} was written by a newer planguard. Upgrade planguard to use it.`);
 }
 
 export function readStore(folder: string): { store: Store; records: StoreRecord[]; written: number } | undefined {
@@ -102,6 +105,13 @@ export function saveFrom(store: Store, state: State, through: string): State {
   return addBlob(store, state, (file) => fs.copyFileSync(through, file, fs.constants.COPYFILE_FICLONE));
 }
 
+/** Makes a new file with the saved content. */
+export function restoreContent(store: Store, state: State, location: string): void {
+  const packed = readPacked(store.folder, state);
+  if (packed) fs.writeFileSync(location, packed, { flag: 'wx', mode: 0o600 });
+  else fs.copyFileSync(blobFile(store, state), location, fs.constants.COPYFILE_EXCL | fs.constants.COPYFILE_FICLONE);
+}
+
 /** Saves what is at a path, by default of the store's own tree. */
 export function capture(store: Store, path: string, root: string = store.root): State {
   const found = withEntry(root, path, (through, stats, fd) =>
@@ -114,8 +124,10 @@ export function capture(store: Store, path: string, root: string = store.root): 
 export function holds(store: Store, path: string, now: State, saved: State, root: string = store.root): boolean {
   if (isIdentical(now, saved)) return true;
   if (!sameShape(now, saved) || !saved.blob || (now.hash && saved.hash)) return false;
+  const isSame = (file: string) =>
+    saved.hash ? hashOf(fs.readFileSync(file)) === saved.hash : sameBytes(file, blobFile(store, saved));
   try {
-    return withEntry(root, path, (file, stats) => stats.isFile() && sameBytes(file, blobFile(store, saved))) ?? false;
+    return withEntry(root, path, (file, stats) => stats.isFile() && isSame(file)) ?? false;
   } catch (error) {
     if (codeOf(error) === 'ENOENT') return false;
     throw error;

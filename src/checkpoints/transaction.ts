@@ -12,11 +12,11 @@ import { plainLine } from '../text/plain.ts';
 import { ignoreMatcher, whereOf } from './ignore.ts';
 import { inspect, isUnedited } from './state.ts';
 import { byPath, perform, performRest, removeTemps, type Step, type Work } from './steps.ts';
-import { capture, checkVersion, logOf, openLog, type Store, toLines } from './store.ts';
+import { capture, checkVersion, logOf, openLog, type Store, toLines, VERSION } from './store.ts';
 import { ancestorsOf } from './tree.ts';
 
 interface Journal extends Work {
-  v: 1;
+  v: number;
   kind: 'rewind' | 'apply';
   time: number;
   /** The length of the store's log before this transaction. */
@@ -61,7 +61,7 @@ function writeJournal(runId: string, kind: Journal['kind'], store: Store, planne
       return { ...step, from, keepsTime: step.to.kind === 'file' && isOutput(step.path, false) };
     });
     const journal: Journal = {
-      v: 1,
+      v: VERSION,
       kind,
       store,
       time: Date.now(),

@@ -1,5 +1,6 @@
 // One side of a change: a state, and where its content can be read.
 import { readFileSync, realpathSync } from 'node:fs';
+import { readPacked } from './pack.ts';
 import { type State, sameBytes, sameShape } from './state.ts';
 import type { Store } from './store.ts';
 import { readEntry, withEntry } from './tree.ts';
@@ -24,6 +25,15 @@ export interface Changes {
 }
 
 export function savedVersion(store: Store, state: State): Version {
+  if (state.offset !== undefined) {
+    return {
+      state,
+      // Read when asked for: a diff of a deleted tree must not hold all of it.
+      get content() {
+        return readPacked(store.folder, state);
+      },
+    };
+  }
   return { state, at: state.blob ? [realpathSync.native(store.folder), state.blob] : undefined };
 }
 

@@ -16,6 +16,16 @@ function withAnyDepth<Value>(nodes: Node<Value>[]): Node<Value>[] {
   return nodes;
 }
 
+function step<Value>(nodes: Node<Value>[], part: string): Node<Value>[] {
+  if (part === '' || nodes.length === 0) return nodes;
+  const next: Node<Value>[] = [];
+  for (const node of nodes) {
+    if (node.repeats) next.push(node);
+    node.children?.find(part, next);
+  }
+  return withAnyDepth(next);
+}
+
 function* valuesFrom<Value>(node: Node<Value>): Iterable<Value> {
   yield* node.values;
   if (node.anyDepth) yield* valuesFrom(node.anyDepth);
@@ -28,8 +38,11 @@ function* valuesFrom<Value>(node: Node<Value>): Iterable<Value> {
  */
 export class PathMap<Value> {
   private readonly root = newNode<Value>();
+  /** Look-ups come in runs on one folder. */
+  private last: { folder: string; nodes: Node<Value>[] } | undefined;
 
   add(glob: string, value: Value): void {
+    this.last = undefined;
     for (const plain of expandBraces(glob)) {
       let node = this.root;
       for (const part of plain.split('/')) {
@@ -47,21 +60,12 @@ export class PathMap<Value> {
   }
 
   private reach(path: string): Node<Value>[] {
-    let nodes = withAnyDepth([this.root]);
-    for (let start = 0; start < path.length && nodes.length > 0; ) {
-      let end = path.indexOf('/', start);
-      if (end < 0) end = path.length;
-      if (end > start) {
-        const [part, next] = [path.slice(start, end), [] as Node<Value>[]];
-        for (const node of nodes) {
-          if (node.repeats) next.push(node);
-          node.children?.find(part, next);
-        }
-        nodes = withAnyDepth(next);
-      }
-      start = end + 1;
+    const cut = path.lastIndexOf('/') + 1;
+    const folder = path.slice(0, cut);
+    if (this.last?.folder !== folder) {
+      this.last = { folder, nodes: folder.split('/').reduce(step, withAnyDepth([this.root])) };
     }
-    return nodes;
+    return step(this.last.nodes, path.slice(cut));
   }
 
   /** The values of the globs that match. */

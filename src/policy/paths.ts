@@ -1,6 +1,8 @@
 /** Whether an absolute path is the folder or lies below it. */
 export function isWithin(path: string, folder: string): boolean {
-  return folder === '/' || (path.startsWith(folder) && (path.length === folder.length || path[folder.length] === '/'));
+  if (path.length <= folder.length) return path === folder || folder === '/';
+  // Each write asks this a dozen times, and startsWith is several times slower.
+  return (path[folder.length] === '/' && path.slice(0, folder.length) === folder) || folder === '/';
 }
 
 export function isBelow(path: string, folder: string): boolean {
