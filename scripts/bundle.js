@@ -11,7 +11,7 @@ export const REQUIRED_LATE = ['jsonc-parser', 'micromatch', 'smol-toml'];
 const LOADED_BY_EVERY_RUN = /src\/supervisor\/(agent-process|supervise)\.ts$/;
 
 /** Imports are hoisted to the top of a bundle. These are instead loaded when a file that imports them is. */
-const SLOW_TO_LOAD = /^(koffi|node:(child_process|crypto|net|tty|worker_threads|\w+\/\w+))$/;
+const SLOW_TO_LOAD = /^node:(child_process|crypto|net|tty|worker_threads|\w+\/\w+)$/;
 const WHEN_USED = '\0when-used:';
 
 const libraries = {

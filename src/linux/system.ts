@@ -1,6 +1,7 @@
 // Raw system calls. They return a negative errno instead of throwing, as the kernel does.
 import { constants } from 'node:os';
-import koffi, { type LibraryHandle } from 'koffi';
+import type { LibraryHandle } from 'koffi';
+import { koffi } from './ffi.ts';
 import { decodeName, encodeName } from './names.ts';
 import { type Architecture, type SyscallName, syscallNumbers } from './syscalls.ts';
 

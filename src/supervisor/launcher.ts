@@ -1,7 +1,7 @@
 // The supervisor's side of a launch. The launcher is started early, and waits for its plan.
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import koffi from 'koffi';
+import { koffi } from '../linux/ffi.ts';
 import { close } from '../linux/files.ts';
 import { readMemory } from '../linux/memory.ts';
 import { RLIMIT_NOFILE } from '../linux/processes.ts';
