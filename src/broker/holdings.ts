@@ -19,6 +19,7 @@ import { subjectOf } from '../runtime/describe.ts';
 import { plainLine } from '../text/plain.ts';
 import type { Broker } from './broker.ts';
 import { isOwnSharedMemory } from './calls/shared-objects.ts';
+import { DEVICE_ALLOWED } from './devices.ts';
 import { judgeWithGrant } from './grants.ts';
 import type { Made } from './ledger.ts';
 import type { Caller } from './plugin.ts';
@@ -54,6 +55,11 @@ export class Inspection {
     return decision === 'allow' || (decision === 'prompt' && this.approved.has(subjectKey(reach)));
   }
 
+  private isHarmlessDevice(holder: Caller, status: FileStatus): boolean {
+    if (typeOf(status) !== O.S_IFCHR) return false;
+    return this.broker.devices.judge(holder, { operation: 'open', path: '', status }) === DEVICE_ALLOWED;
+  }
+
   private file(holder: Caller, link: string, status: FileStatus): string | undefined {
     const path = nameFromLink(link, status);
     if (path === '' || this.broker.devices.streams.has(identityOf(status))) return undefined;
@@ -84,9 +90,11 @@ export class Inspection {
     let found: string | undefined;
     for (const number of numbers) {
       const entry = `${tid}/fd/${number}`;
+      const status = statusAt(procFolder, entry, 0);
+      // Most descriptors are of the terminal or /dev/null.
+      if (status && this.isHarmlessDevice(holder, status)) continue;
       // The link's own mode tells how the file was opened.
       if (((statusAt(procFolder, entry)?.mode ?? O.S_IWUSR) & O.S_IWUSR) === 0) continue;
-      const status = statusAt(procFolder, entry, 0);
       if (!status) return UNREADABLE;
       const link = typeOf(status) === O.S_IFSOCK ? undefined : readLinkAt(procFolder, entry);
       if (typeof link === 'number') return UNREADABLE;

@@ -82,14 +82,19 @@ export function createSession(options: TerminalOptions): Terminal {
     };
   }
 
+  function redraw(): void {
+    if (!relay.hasTerminal) return;
+    relay.screen.update();
+    dialogs.redraw();
+  }
+
+  /** Soon, so that a flood of refusals draws once. */
   function refresh(): void {
     if (refreshing) return;
     refreshing = true;
     setTimeout(() => {
       refreshing = false;
-      if (!relay.hasTerminal) return;
-      relay.screen.update();
-      dialogs.redraw();
+      redraw();
     }, REFRESH_DELAY);
   }
 
@@ -124,7 +129,7 @@ export function createSession(options: TerminalOptions): Terminal {
       keys = bindingsOf(attached.policyInput.rules.settings.keys);
     };
     readKeys();
-    attached.events.on('policy', readKeys).on('policy', refresh).on('mode', refresh);
+    attached.events.on('policy', readKeys).on('policy', refresh).on('mode', redraw);
     attached.events.on('refusal', (refusal) => {
       refusals.add(refusal);
       refresh();
