@@ -7,8 +7,9 @@ import { readEntry, withEntry } from './tree.ts';
 
 export interface Version {
   state: State;
-  /** A file's content lies at a path of a tree, or here. With neither, it is not known. */
+  /** A file's content lies at a path of a tree, in the pack of a store, or here. With none, it is not known. */
   at?: [root: string, path: string];
+  packedIn?: string;
   content?: Buffer;
 }
 
@@ -25,20 +26,21 @@ export interface Changes {
 }
 
 export function savedVersion(store: Store, state: State): Version {
-  if (state.offset !== undefined) {
-    return {
-      state,
-      // Read when asked for: a diff of a deleted tree must not hold all of it.
-      get content() {
-        return readPacked(store.folder, state);
-      },
-    };
-  }
+  if (state.offset !== undefined) return { state, packedIn: store.folder };
   return { state, at: state.blob ? [realpathSync.native(store.folder), state.blob] : undefined };
 }
 
-export function readVersion({ at, content }: Version, limit: number): Buffer | undefined {
-  return content ?? (at && readEntry(...at, limit));
+export function hasContent({ at, content, packedIn }: Version): boolean {
+  return (at ?? content ?? packedIn) !== undefined;
+}
+
+/** The content, unless it is a file of its own. */
+function bytesOf({ state, content, packedIn }: Version): Buffer | undefined {
+  return packedIn === undefined ? content : readPacked(packedIn, state);
+}
+
+export function readVersion(version: Version, limit: number): Buffer | undefined {
+  return bytesOf(version) ?? (version.at && readEntry(...version.at, limit));
 }
 
 export function isSameVersion(a: Version, b: Version): boolean {
@@ -47,7 +49,9 @@ export function isSameVersion(a: Version, b: Version): boolean {
   if (a.state.hash && b.state.hash) return a.state.hash === b.state.hash;
   const inFile = ({ at }: Version, test: (file: string) => boolean) =>
     (at && withEntry(...at, (file, stats) => stats.isFile() && test(file))) ?? false;
-  const [known, other] = a.content ? [a.content, b] : [b.content, a];
-  if (known) return other.content?.equals(known) ?? inFile(other, (file) => readFileSync(file).equals(known));
+  const [ofA, ofB] = [bytesOf(a), bytesOf(b)];
+  if (ofA && ofB) return ofA.equals(ofB);
+  const known = ofA ?? ofB;
+  if (known) return inFile(ofA ? b : a, (file) => readFileSync(file).equals(known));
   return inFile(a, (first) => inFile(b, (second) => sameBytes(first, second)));
 }

@@ -14,6 +14,7 @@ import {
   NOTIFY,
   NUMBER,
 } from './bpf.ts';
+import { F_SETFL, O } from './files.ts';
 import { ARCHITECTURES, type Architecture, NONE, SYSCALLS, type SyscallName } from './syscalls.ts';
 
 export interface FilterOptions {
@@ -34,8 +35,6 @@ export const WRITING_OPEN_FLAGS = 0o1103;
 export const RLIMIT_LOCKS = 10;
 export const F_SETOWN = 8;
 const F_SETOWN_EX = 15;
-const F_SETFL = 4;
-const O_PATH = 0o10000000;
 const O_ASYNC = 0o20000;
 const MSG_FASTOPEN = 0x20000000;
 export const NEW_NAMESPACES = 0x7e020000;
@@ -68,7 +67,7 @@ function argumentRules(options: FilterOptions): Partial<Record<SyscallName, Code
   const open = (flags: number): Code =>
     ifAnyBit(
       low(flags),
-      O_PATH,
+      O.O_PATH,
       ALLOW,
       interceptReads ? NOTIFY : ifAnyBit(low(flags), WRITING_OPEN_FLAGS, NOTIFY, ALLOW),
     );

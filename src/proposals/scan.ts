@@ -11,7 +11,7 @@ import {
 import { inspect, isIdentical, isUnedited, NONE, type State } from '../checkpoints/state.ts';
 import { byPath } from '../checkpoints/steps.ts';
 import { readEntry, walk } from '../checkpoints/tree.ts';
-import { type FileChange, isSameVersion, savedVersion, type Version } from '../checkpoints/versions.ts';
+import { type FileChange, hasContent, isSameVersion, savedVersion, type Version } from '../checkpoints/versions.ts';
 import { O } from '../linux/files.ts';
 import { isWithin } from '../policy/paths.ts';
 import { Failure } from '../runtime/failure.ts';
@@ -108,9 +108,9 @@ export function scanProposal(runId: string, proposal: Proposal): Scan {
     const isBase = isIdentical(entry ? stateOf(entry) : NONE, real.state) || isSameVersion(base, real);
     const isKnown = isBase || (brought !== undefined && isUnedited(brought, real.state));
     // With no saved content, a file that only got another name is told by its inode and time.
-    const isUntouched = !base.at && entry && isUnedited({ ...base.state, inode: entry[6] }, now.state);
+    const isUntouched = !hasContent(base) && entry && isUnedited({ ...base.state, inode: entry[6] }, now.state);
     if (!isKnown && (isSameVersion(base, now) || isUntouched)) continue;
-    const old = isKnown || (base.state.kind === 'file' && !base.at) ? real : base;
+    const old = isKnown || (base.state.kind === 'file' && !hasContent(base)) ? real : base;
     const movedFrom = origins.get(`${now.state.inode}/${now.state.ctime}`);
     changes.push({ path, old, now, real: real.state, isConflict: !isKnown, movedFrom });
   }

@@ -1,3 +1,4 @@
+import { hash } from 'node:crypto';
 import { once } from 'node:events';
 import * as fs from 'node:fs';
 import { join } from 'node:path';
@@ -212,8 +213,49 @@ test('a store of a newer version is refused', async () => {
   const box = createSandbox({ files });
   await change(box, 'rm b.txt');
   const log = join(storeOf(box), 'log.jsonl');
-  fs.writeFileSync(log, fs.readFileSync(log, 'utf8').replace('"v":1', '"v":2'));
+  fs.writeFileSync(log, fs.readFileSync(log, 'utf8').replace('"v":2', '"v":3'));
   expect((await box.planguard(['rewind', '--yes'])).stderr).toContain('newer planguard');
+});
+
+test('a store of version 1 is shown and rewound', async () => {
+  const box = createSandbox({ files });
+  await change(box, 'rm b.txt');
+  const state = { kind: 'file', mode: 0o640, size: 4, inode: '7', mtime: '1', ctime: '1', blob: 'one' };
+  const records = [
+    { v: 1, root: box.path('.') },
+    { t: 'checkpoint', time: 1, cause: 'start of the run', name: 'start' },
+    { t: 'old', path: 'b.txt', state: { ...state, hash: hash('sha256', 'old\n', 'base64url').slice(0, 27) } },
+    { t: 'left', path: 'b.txt', state: { kind: 'none' } },
+    { t: 'end', time: 2 },
+  ];
+  fs.rmSync(join(storeOf(box), 'pack'));
+  fs.writeFileSync(join(storeOf(box), 'log.jsonl'), records.map((record) => `${JSON.stringify(record)}\n`).join(''));
+  fs.writeFileSync(join(storeOf(box), 'one'), 'old\n');
+  expect(await succeed(box, 'diff')).toContain('-old\n');
+  await rewind(box);
+  expect([box.read('b.txt'), fs.statSync(box.path('b.txt')).mode & 0o777]).toEqual(['old\n', 0o640]);
+});
+
+test('files of each size about the limit of the pack return whole', async () => {
+  const sizes = [0, 1, 65_535, 65_536, 65_537, 200_000];
+  const box = createSandbox({
+    files: Object.fromEntries(sizes.map((size) => [size, `${size}`.padEnd(size, '.').slice(0, size)])),
+  });
+  const before = box.snapshot();
+  await change(box, 'rm *');
+  expect(fs.readdirSync(storeOf(box))).toHaveLength(4);
+  await rewind(box);
+  expect(box.snapshot()).toEqual(before);
+});
+
+test('a damaged pack restores nothing, and says so', async () => {
+  const box = createSandbox({ files });
+  await change(box, 'echo new > a.txt; echo new > b.txt');
+  fs.truncateSync(join(storeOf(box), 'pack'), files['a.txt'].length + 1);
+  const before = box.snapshot();
+  const { status, stderr } = await box.planguard(['rewind', '--yes']);
+  expect([status !== 0, stderr]).toEqual([true, expect.stringContaining('is damaged')]);
+  expect(box.snapshot()).toEqual(before);
 });
 
 describe('a file over the limit', () => {

@@ -114,6 +114,35 @@ describe.each(settings)('$name', (setting) => {
     });
   });
 
+  test('a group of zombies is gone to the agent alone, and one with a live member to no one', async () => {
+    const box = createSandbox(setting);
+    const poll = ({ sys, fs, pause, require }) =>
+      ['exit', 'sleep 100 & exit'].map((line) => {
+        const { pid } = require('node:child_process').spawn('sh', ['-c', line], { detached: true, stdio: 'ignore' });
+        while (!fs.readFileSync(`/proc/${pid}/stat`, 'utf8').includes(') Z ')) pause(5);
+        const answer = sys('kill', -pid, 0);
+        sys('kill', -pid, 9);
+        return answer;
+      });
+    expect(await probe(box, poll, { mode: 'agent', asAgent: true })).toEqual(['ESRCH', 0]);
+    expect(await probe(box, poll, { mode: 'agent' })).toEqual([0, 0]);
+    expect(await probe(box, poll)).toEqual([0, 0]);
+  });
+
+  test('a burst of opens never shows in the CPUs that its caller may use', async () => {
+    const box = createSandbox(setting);
+    const burst = ({ sys, open, O, memory }) => {
+      const [mask, seen] = [memory(128), new Set()];
+      for (let count = 0; count < 500; count++) {
+        sys('sched_getaffinity', 0, 128, mask);
+        seen.add(mask.toString('hex'));
+        sys('close', open(`file-${count}`, O.O_WRONLY | O.O_CREAT));
+      }
+      return [...seen];
+    };
+    expect(await probe(box, burst, { mode: 'agent' })).toEqual(await probe(box, burst));
+  });
+
   test("no keys are pushed into a terminal, and another's terminal is not written", async () => {
     const box = createSandbox(setting);
     const holdTerminal = ({ sys, open, O, memory, fs, pause }) => {
