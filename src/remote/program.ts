@@ -1,7 +1,9 @@
 // Works out what the kernel will start for a command, and that none of it is the run's own work.
-import { closeSync, constants, openSync, readSync, statSync } from 'node:fs';
+
+import { statSync } from 'node:fs';
 import { basename } from 'node:path';
 import type { CommandRequest } from '../policy/types.ts';
+import { readFileStart } from '../runtime/regular-file.ts';
 import { loadRuntimes } from './grammars.ts';
 import type { Reach } from './reach.ts';
 
@@ -24,9 +26,7 @@ function interpreterLine(path: string): string[] | undefined {
   const start = Buffer.alloc(LINE_BYTES);
   try {
     if (!statSync(path).isFile()) return undefined;
-    const descriptor = openSync(path, constants.O_RDONLY | constants.O_NONBLOCK);
-    readSync(descriptor, start);
-    closeSync(descriptor);
+    readFileStart(path, LINE_BYTES).copy(start);
   } catch {
     return undefined;
   }

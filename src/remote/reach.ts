@@ -1,5 +1,6 @@
 // Which files a run can reach. A grant must not rest on a file that the run could have made or can still change.
-import { closeSync, constants, fstatSync, openSync, readFileSync, readlinkSync, type Stats } from 'node:fs';
+
+import { readlinkSync, type Stats } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { NotReading, quoted } from '../policy/grammars/fault.ts';
 import type { PolicyInput } from '../policy/input.ts';
@@ -9,6 +10,7 @@ import type { Policy, WriteRequest } from '../policy/types.ts';
 import { statusOf } from '../rules/real-place.ts';
 import { stateFolder } from '../runtime/folders.ts';
 import { resolveExisting } from '../runtime/places.ts';
+import { readWholeFile } from '../runtime/regular-file.ts';
 
 const MOST_LINKS = 40;
 const MOST_ENTRIES = 256;
@@ -59,14 +61,7 @@ function walk(path: string): Entry[] | undefined {
 }
 
 function readText(path: string): string {
-  const descriptor = openSync(path, constants.O_RDONLY | constants.O_NONBLOCK);
-  try {
-    const status = fstatSync(descriptor);
-    if (!status.isFile() || status.size > MOST_FILE_BYTES) throw new Error('not a plain file of up to 1 MB');
-    return new TextDecoder('utf-8', { fatal: true }).decode(readFileSync(descriptor));
-  } finally {
-    closeSync(descriptor);
-  }
+  return new TextDecoder('utf-8', { fatal: true }).decode(readWholeFile(path, MOST_FILE_BYTES));
 }
 
 const loosestPolicies = new WeakMap<Policy, Policy>();
