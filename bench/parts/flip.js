@@ -49,8 +49,8 @@ export async function run({ planguard, workspace, env, time, median, ms }) {
     const few = await flips('for n in $(seq 20); do echo x > file$n; done');
     const light = usage(term.pid);
     const many = await flips('for n in $(seq 2000); do echo x > file$n; done');
-    // Long enough for the run's own housekeeping and the garbage collector to finish.
-    await sleep(30_000);
+    // After a burst, V8 gives memory back in one collection, which can come over a minute later.
+    await sleep(100_000);
     const before = usage(term.pid);
     await sleep(10_000);
     const after = usage(term.pid);

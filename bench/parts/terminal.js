@@ -6,10 +6,10 @@ import pty from 'node-pty';
 export const title = 'The relay, against the same program on a bare PTY';
 
 const MB = 1024 * 1024;
-const FILE_SIZE = 32 * MB;
+const FILE_SIZE = 8 * MB;
 /** Neither is in any other output. */
 const [READY, END] = ['\x01', '\x02'];
-export const OUTPUTS = {
+const OUTPUTS = {
   'plain text': (at) => `${at} the quick brown fox jumps over the lazy dog, and on to the end of the line\n`,
   'coloured text': (at) =>
     `\x1b[35msrc/file${at}.js\x1b[0m:\x1b[32m${at}\x1b[0m: const \x1b[1;31mmatch\x1b[0m = find(all);\n`,
@@ -20,10 +20,16 @@ export const OUTPUTS = {
 };
 
 /** Starts a shell line, and resolves once it is ready. `until(mark)` waits for a byte in its output. */
-async function start(tools, line, guarded) {
-  const shell = ['bash', '-c', `stty -echo -icanon; printf '\\1'; ${line}`];
-  const [program, ...args] = guarded ? [tools.planguard, '--', ...shell] : shell;
-  const child = pty.spawn(program, args, { cwd: tools.workspace, env: tools.env, encoding: null, cols: 80, rows: 24 });
+async function start(tools, line, relay) {
+  const whole = `stty -echo -icanon; printf '\\1'; ${line}`;
+  const [program, ...args] = {
+    bare: ['bash', '-c', whole],
+    guarded: [tools.planguard, '--', 'bash', '-c', whole],
+    // What a second PTY costs by itself: a relay in C that looks at nothing.
+    script: ['script', '-qfc', whole, '/dev/null'],
+  }[relay];
+  const env = { ...tools.env, SHELL: '/bin/bash' };
+  const child = pty.spawn(program, args, { cwd: tools.workspace, env, encoding: null, cols: 80, rows: 24 });
   let waiting;
   child.onData((bytes) => waiting && bytes.includes(waiting.mark) && waiting.resolve());
   const until = (mark) => new Promise((resolve) => (waiting = { mark, resolve }));
@@ -42,7 +48,7 @@ async function start(tools, line, guarded) {
 }
 
 async function echo(tools) {
-  const sides = [await start(tools, 'exec cat', false), await start(tools, 'exec cat', true)];
+  const sides = [await start(tools, 'exec cat', 'bare'), await start(tools, 'exec cat', 'guarded')];
   const times = [[], []];
   await sleep(1500);
   for (let key = 0; key < 1500; key++) {
@@ -62,28 +68,27 @@ async function echo(tools) {
   });
 }
 
-export async function throughput(tools, name, piece) {
+async function throughput(tools, name, piece) {
   let text = '';
   for (let at = 0; text.length < FILE_SIZE; at++) text += piece(at);
   writeFileSync(join(tools.workspace, name), text + END);
   const line = `while read -r; do cat '${name}'; done`;
-  const [bare, guarded] = [await start(tools, line, false), await start(tools, line, true)];
-  const times = await tools.compare(
-    { bare: () => bare.exchange('\n', END), guarded: () => guarded.exchange('\n', END) },
-    { rounds: 5 },
-  );
-  await Promise.all([bare.end(), guarded.end()]);
+  const sides = [];
+  for (const relay of ['bare', 'guarded', 'script']) sides.push([relay, await start(tools, line, relay)]);
+  const exchanges = sides.map(([relay, side]) => [relay, () => side.exchange('\n', END)]);
+  const times = await tools.compare(Object.fromEntries(exchanges), { rounds: 25 });
+  await Promise.all(sides.map(([, side]) => side.end()));
   const speed = (time) => `${(FILE_SIZE / MB / (time / 1000)).toFixed(0)} MB/s`;
   return {
     name: `throughput, ${name}`,
-    value: `${tools.ratio(times.bare, times.guarded)} (${speed(times.guarded)} against ${speed(times.bare)})`,
+    value: `${tools.ratio(times.bare, times.guarded)} (${speed(times.guarded)} against ${speed(times.bare)}), script ${tools.ratio(times.bare, times.script)}`,
     target: 'at least 0.5x',
   };
 }
 
 async function memory(tools) {
   const rounds = (1024 * MB) / FILE_SIZE;
-  const side = await start(tools, `while read -r; do cat 'coloured text'; done`, true);
+  const side = await start(tools, `while read -r; do cat 'coloured text'; done`, 'guarded');
   let unpaused = 0;
   side.child.onData((bytes) => {
     unpaused += bytes.length;

@@ -1,8 +1,9 @@
 // The agent's screen as it would be without planguard. Output is only noted down, and is played to an emulator when
 // something asks about the screen. Most runs never ask, and a flood is mostly off the screen by the time they do.
-import { createEmulator, unicodeWidths } from './libraries.ts';
-import { OverdrawFilter } from './overdraw.ts';
+import { createEmulator } from './libraries.ts';
+import { MAX_OUTPUT, type Output } from './sequences.ts';
 import { Snapshot } from './snapshot.ts';
+import { Tracer } from './tracer.ts';
 
 const JOURNAL_SIZE = 1024 * 1024;
 /** Several screens of densely coloured text. */
@@ -12,8 +13,8 @@ const LEAD_SIZE = 2048;
 
 export interface ModelHost {
   isAlternate(): boolean;
-  /** How much of the latest output was only text that scrolls the whole screen. */
-  scrollingBytes(): number;
+  /** Whether the agent has a scroll region of its own. */
+  hasRegion(): boolean;
   /** Brings a new emulator to the screen and scroll region that are in use. */
   preamble(): string;
 }
@@ -27,20 +28,26 @@ export class ScreenModel {
   private emulated: Snapshot | undefined;
   private size: { columns: number; rows: number };
   private readonly host: ModelHost;
-  private readonly filter = new OverdrawFilter({
-    isPlain: () => this.present().isPlain,
-    widthOf: (codePoint) => unicodeWidths().wcwidth(codePoint),
-    play: (bytes) => this.present().play(bytes),
-  });
+  private readonly tracer = new Tracer();
 
   constructor(size: { columns: number; rows: number }, host: ModelHost) {
     this.size = size;
     this.host = host;
+    this.tracer.restart(size);
   }
 
-  /** Takes at most one read's worth at a time. A string is Latin-1. */
+  /** Comes before each read's worth of output. */
+  reserve(): void {
+    if (this.length + MAX_OUTPUT > JOURNAL_SIZE) this.makeRoom();
+  }
+
+  /** Looks ahead in output whose bytes before `recorded` are noted down. Returns the next that needs attention. */
+  trace(output: Output, start: number, recorded: number): number {
+    return this.tracer.trace(output, start, this.length - recorded, !this.host.hasRegion());
+  }
+
+  /** A string is Latin-1. */
   record(output: Buffer | string): void {
-    if (this.length + output.length > JOURNAL_SIZE) this.makeRoom();
     if (typeof output === 'string') this.journal.write(output, this.length, 'latin1');
     else this.journal.set(output, this.length);
     this.length += output.length;
@@ -54,19 +61,26 @@ export class ScreenModel {
   resize(size: { columns: number; rows: number }): void {
     this.snapshot().resize(size);
     this.size = size;
+    this.tracer.restart(size);
   }
 
   /** Valid until more output is recorded. */
   snapshot(): Snapshot {
-    if (this.restart !== undefined) this.present().play(Buffer.from(`\x18\x1bc${this.restart}`));
-    this.filter.play(this.journal.subarray(0, this.length), this.size);
-    [this.length, this.clearedAt, this.restart] = [0, 0, undefined];
-    return this.present();
-  }
-
-  private present(): Snapshot {
     this.emulated ??= new Snapshot(createEmulator(this.size.columns, this.size.rows));
-    return this.emulated;
+    const { emulated, journal } = this;
+    if (this.restart !== undefined) emulated.play(Buffer.from(`\x18\x1bc${this.restart}`));
+    let played = 0;
+    for (const { start, hidden } of this.tracer.restart(this.size)) {
+      emulated.play(journal.subarray(played, start));
+      played = start;
+      for (const [from, to] of emulated.isPlain ? hidden : []) {
+        emulated.play(journal.subarray(played, from));
+        played = to;
+      }
+    }
+    emulated.play(journal.subarray(played, this.length));
+    [this.length, this.clearedAt, this.restart] = [0, 0, undefined];
+    return emulated;
   }
 
   private makeRoom(): void {
@@ -75,6 +89,7 @@ export class ScreenModel {
     this.journal.copyWithin(0, skipped, this.length);
     this.length -= skipped;
     this.clearedAt = 0;
+    this.tracer.restart(this.size);
     this.restart = this.host.preamble();
   }
 
@@ -82,7 +97,8 @@ export class ScreenModel {
   private skippable(): number {
     const tail = this.length - TAIL_SIZE;
     if (!this.host.isAlternate()) return tail;
-    const scrolledAway = this.host.scrollingBytes() >= TAIL_SIZE && this.linesAfter(tail) > 2 * this.size.rows;
+    const scrolledAway =
+      this.tracer.plainFrom <= tail && !this.host.hasRegion() && this.linesAfter(tail) > 2 * this.size.rows;
     return scrolledAway ? tail : this.clearedAt - LEAD_SIZE;
   }
 

@@ -16,7 +16,7 @@ export function setMode(mode: number, on: boolean): string {
 }
 
 export function isPartOfFrame({ name, parameters }: Sequence): boolean {
-  return (name === '[?h' || name === '[?l') && parameters.every((mode) => FRAME_MODES.includes(mode));
+  return parameters.length === 1 && FRAME_MODES.includes(parameters[0] as number) && (name === '[?h' || name === '[?l');
 }
 
 export class TerminalModes {

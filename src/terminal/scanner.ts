@@ -11,6 +11,8 @@ export interface Sequence {
 }
 
 export interface OutputSink {
+  /** Returns how far from `start` nothing needs attention, as far as the sink knows. It has had all before `passed`. */
+  skip(output: Output, start: number, passed: number): number;
   /** Text, colours and all else that needs no attention. The bytes are valid only during the call. */
   pass(bytes: Buffer): void;
   /** Returns true if the sequence needs no more attention, and can pass with the text around it. */
@@ -35,7 +37,6 @@ const ABSOLUTE_MOVES = byteSet('Hdf');
 const [MAX_RECENT, MAX_RECENT_LENGTH] = [1024, 8];
 const NEAR = 128;
 const MAX_COMMAND = 512;
-const NOTHING = Buffer.alloc(0);
 
 function byteSet(characters: string): Uint8Array {
   const set = new Uint8Array(256);
@@ -44,10 +45,8 @@ function byteSet(characters: string): Uint8Array {
 }
 
 export class OutputScanner {
-  /** Bytes since the last sequence that did more than set a colour or erase in a line. */
-  plainBytes = 0;
-  /** An unfinished sequence, kept back until it can be judged. */
-  private unfinished: Buffer = NOTHING;
+  /** Between chunks it holds an unfinished sequence, kept back until it can be judged. */
+  private readonly output = new Output();
   private string: OpenString | undefined;
   /** How much of the present chunk the sink has had. */
   private passed = 0;
@@ -63,62 +62,61 @@ export class OutputScanner {
     return this.string === undefined && this.inCharacter === 0;
   }
 
+  /** Takes at most `MAX_CHUNK` bytes. */
   scan(chunk: Buffer): void {
-    const bytes = this.unfinished.length > 0 ? Buffer.concat([this.unfinished, chunk]) : chunk;
-    this.unfinished = NOTHING;
-    const output = new Output(bytes);
+    const { output } = this;
+    const { bytes } = output;
+    output.append(chunk);
     this.passed = 0;
     let at = 0;
-    let plainFrom = 0 - this.plainBytes;
     while (at < output.length) {
       if (this.string) {
-        plainFrom = at = this.readString(bytes, at, this.string);
+        at = this.readString(at, this.string);
         if (this.string) break;
         continue;
       }
-      at = nextEscape(output, at);
+      at = nextEscape(output, this.sink.skip(output, at, this.passed));
       const end = output.endOfSequence(at);
       if (end < 0) break;
       const kind = bytes[at + 1] as number;
       const final = bytes[end - 1] as number;
       const isPlain = kind === CSI && (final === ERASE_LINE || (final === SGR && bytes[at + 2] !== 0x3e));
-      if (!isPlain) plainFrom = end;
       if (end === at + 2 && STRING_STARTS[kind]) this.string = { isCommand: kind === OSC, text: '' };
-      else if (!isPlain && (kind !== CSI || this.isNotable(output, at, end))) this.report(bytes, at, end);
+      else if (!isPlain && (kind !== CSI || this.isNotable(output, at, end))) this.report(at, end);
       at = end;
     }
-    this.passUpTo(bytes, at);
-    this.plainBytes = at - plainFrom;
-    if (at < bytes.length) this.unfinished = Buffer.from(bytes.subarray(at));
+    this.passUpTo(at);
+    output.dropBefore(at);
   }
 
   /** Returns how far it got. The string is still open if it needs more bytes. */
-  private readString(bytes: Buffer, start: number, string: OpenString): number {
-    let end = endOfString(bytes, start, string.isCommand);
+  private readString(start: number, string: OpenString): number {
+    const { bytes, length } = this.output;
+    let end = endOfString(this.output, start, string.isCommand);
     if (string.text.length < MAX_COMMAND) {
       string.text += bytes.toString('latin1', start, Math.min(end, start + MAX_COMMAND));
     }
     // ESC ends a string too, but ESC \ has to stay whole.
-    if (end === bytes.length || (bytes[end] === ESC && end + 1 === bytes.length)) return end;
+    if (end === length || (bytes[end] === ESC && end + 1 === length)) return end;
     if (bytes[end] !== ESC) end += 1;
     else if (bytes[end + 1] === 0x5c) end += 2;
-    this.passUpTo(bytes, end);
+    this.passUpTo(end);
     this.string = undefined;
     if (string.isCommand) this.sink.command(string.text);
     return end;
   }
 
-  private report(bytes: Buffer, start: number, end: number): void {
-    const sequence = parse(bytes, start, end);
+  private report(start: number, end: number): void {
+    const sequence = parse(this.output.bytes, start, end);
     if (this.sink.glance(sequence)) return;
-    this.passUpTo(bytes, start);
+    this.passUpTo(start);
     this.passed = end;
     this.inCharacter = 0;
     this.sink.sequence(sequence);
   }
 
-  private passUpTo(bytes: Buffer, end: number): void {
-    if (end > this.passed) this.pass(end - this.passed === bytes.length ? bytes : bytes.subarray(this.passed, end));
+  private passUpTo(end: number): void {
+    if (end > this.passed) this.pass(this.output.bytes.subarray(this.passed, end));
     this.passed = end;
   }
 
@@ -131,8 +129,9 @@ export class OutputScanner {
 
   /** No more output will come: passes on what was kept back. */
   end(): void {
-    if (this.unfinished.length > 0) this.pass(this.unfinished);
-    this.unfinished = NOTHING;
+    this.passed = 0;
+    this.passUpTo(this.output.length);
+    this.output.length = 0;
   }
 
   private isNotable(output: Output, start: number, end: number): boolean {
@@ -162,23 +161,23 @@ function nextEscape(output: Output, from: number): number {
   // In coloured text the next one is near, and a loop finds it sooner than a call out of JavaScript.
   const near = Math.min(length, from + NEAR);
   for (let at = output.skipAscii(from, near); at < near; at++) if (bytes[at] === ESC) return at;
-  const found = bytes.indexOf(ESC, near);
-  return found < 0 ? bytes.length : found;
+  const found = near < length ? bytes.subarray(near, length).indexOf(ESC) : -1;
+  return found < 0 ? length : near + found;
 }
 
 function mayEraseDisplay(output: Output, start: number): boolean {
   const { bytes } = output;
-  if (start < bytes.length && bytes[start] !== ESC) return false;
+  if (start < output.length && bytes[start] !== ESC) return false;
   const end = output.endOfSequence(start);
   return end < 0 || bytes[end - 1] === ERASE_DISPLAY;
 }
 
-function endOfString(bytes: Buffer, from: number, isCommand: boolean): number {
-  for (let at = from; at < bytes.length; at++) {
+function endOfString({ bytes, length }: Output, from: number, isCommand: boolean): number {
+  for (let at = from; at < length; at++) {
     const byte = bytes[at] as number;
     if (byte <= ESC && (byte === ESC || byte === CAN || byte === SUB || (byte === BEL && isCommand))) return at;
   }
-  return bytes.length;
+  return length;
 }
 
 /** A program repeats the same few in each frame. */

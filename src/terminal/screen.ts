@@ -44,6 +44,7 @@ export class Screen {
   private row: ReservedRow | undefined;
   private readonly model: ScreenModel;
   private readonly scanner = new OutputScanner({
+    skip: (output, start, passed) => (this.modes.alternate ? this.model.trace(output, start, passed) : start),
     pass: (bytes) => this.pass(bytes),
     glance: (sequence) => this.glance(sequence),
     sequence: (sequence) => this.sequence(sequence),
@@ -70,7 +71,7 @@ export class Screen {
     this.row = this.reserveRow();
     this.model = new ScreenModel(this.agentSize, {
       isAlternate: () => this.modes.alternate !== undefined,
-      scrollingBytes: () => (this.row?.freeRows === 0 ? 0 : this.scanner.plainBytes),
+      hasRegion: () => this.row?.freeRows === 0,
       preamble: () => (this.modes.alternate ? '\x1b[?1049h' : '') + this.region,
     });
   }
@@ -93,8 +94,10 @@ export class Screen {
     return this.model.snapshot();
   }
 
+  /** Takes at most `MAX_CHUNK` bytes. */
   feed(bytes: Buffer): void {
     this.fedAt = performance.now();
+    this.model.reserve();
     this.scanner.scan(bytes);
     if (this.savedAt !== undefined && this.savedCursor.isHeld && !this.modes.alternate) {
       this.outbox.insert(this.savedAt, this.savedCursor.locate());

@@ -19,17 +19,25 @@ export const RESET = 0x6c;
 export const SGR = 0x6d;
 
 const MAX_SEQUENCE = 512;
+export const MAX_CHUNK = 65_536;
+/** A chunk, after the unfinished sequence that the last one ended with. */
+export const MAX_OUTPUT = MAX_CHUNK + 2 * MAX_SEQUENCE;
 
 /** Bytes that can also be read four at a time, which is what lets the relay keep up with a flood. */
 export class Output {
-  readonly bytes: Buffer;
-  readonly length: number;
-  private readonly words: DataView;
+  /** Valid up to `length`. */
+  readonly bytes: Buffer = Buffer.allocUnsafeSlow(MAX_OUTPUT);
+  length = 0;
+  private readonly words = new DataView(this.bytes.buffer);
 
-  constructor(bytes: Buffer) {
-    this.bytes = bytes;
-    this.length = bytes.length;
-    this.words = new DataView(bytes.buffer, bytes.byteOffset, bytes.length);
+  append(chunk: Buffer): void {
+    this.bytes.set(chunk, this.length);
+    this.length += chunk.length;
+  }
+
+  dropBefore(start: number): void {
+    if (start < this.length) this.bytes.copyWithin(0, start, this.length);
+    this.length -= start;
   }
 
   /** Past printable ASCII, or up to three bytes short of `limit`. */
@@ -44,15 +52,15 @@ export class Output {
     return at;
   }
 
-  /** Past digits, colons and semicolons, or up to three bytes short of the end. */
+  /** Past digits, colons and semicolons, which are 0x30 to 0x3b. */
   skipParameters(start: number): number {
     let at = start;
     for (; at + 4 <= this.length && at - start < MAX_SEQUENCE; at += 4) {
       const word = this.words.getInt32(at, true);
-      // They are 0x30 to 0x3b.
       const others = ((word & 0xf0f0f0f0) ^ 0x30303030) | (word & (word << 1) & 0x08080808);
       if (others !== 0) return at + firstByteOf(others);
     }
+    while (at < this.length && at - start < MAX_SEQUENCE && ((this.bytes[at] as number) - 0x30) >>> 0 < 12) at++;
     return at;
   }
 

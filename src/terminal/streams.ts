@@ -5,8 +5,8 @@ import * as nodePty from 'node-pty';
 import { libc } from '../linux/system.ts';
 import { adoptAsSocket, closeOnExec } from '../linux/termios.ts';
 import { Failure, messageOf } from '../runtime/failure.ts';
+import { MAX_CHUNK } from './sequences.ts';
 
-const READ_SIZE = 64 * 1024;
 /** Node's would build an error each time that the terminal is full. */
 const write = libc.func('long write(int, const void *, size_t)');
 
@@ -48,7 +48,7 @@ export function reopenTerminal(fd: number): number {
 
 /** `receive` gets a view of a buffer that the next read reuses. `pause()` leaves unread bytes in the kernel. */
 export function readFrom(fd: number, receive: (bytes: Buffer) => void): Socket {
-  const buffer = Buffer.allocUnsafe(READ_SIZE);
+  const buffer = Buffer.allocUnsafe(MAX_CHUNK);
   const onread = { buffer, callback: (length: number) => receive(buffer.subarray(0, length)) };
   return stream(fd, { writable: false, onread } as SocketConstructorOpts);
 }
@@ -70,7 +70,7 @@ function stream(fd: number, options: SocketConstructorOpts): Socket {
 
 /** Takes all that a non-blocking descriptor holds now. The limit ends it even if something goes on writing. */
 export function drain(fd: number, receive: (bytes: Buffer) => void): void {
-  const buffer = Buffer.allocUnsafe(READ_SIZE);
+  const buffer = Buffer.allocUnsafe(MAX_CHUNK);
   for (let reads = 0; reads < 256; reads++) {
     let length = 0;
     try {

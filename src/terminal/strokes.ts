@@ -1,9 +1,17 @@
 // Pieces of output that follow each other, the cells that each draws, and which of them leave no trace.
 
+export interface Run {
+  start: number;
+  /** The ranges of bytes that can be left out, in order, if no mode changes what the output does. */
+  hidden: [number, number][];
+}
+
 // What a stroke does with the colours and style.
 const INHERITS = 1;
 const CHANGES = 2;
 const RESETS = 4;
+
+const CELLS_PER_BYTE = 2;
 
 /** Numbers that a flood adds by the million, so their room is kept. */
 class List {
@@ -28,18 +36,6 @@ export class Strokes {
   /** Pairs of a first cell and the one past the last, counted row by row. */
   private readonly spans = new List();
 
-  get count(): number {
-    return this.starts.length;
-  }
-
-  get start(): number {
-    return this.starts.values[0] as number;
-  }
-
-  clear(): void {
-    this.starts.length = this.firstSpans.length = this.pens.length = this.spans.length = 0;
-  }
-
   begin(start: number): void {
     this.starts.push(start);
     this.firstSpans.push(this.spans.length);
@@ -63,21 +59,35 @@ export class Strokes {
     spans.push(to);
   }
 
-  /** The ranges of bytes that can be left out, in order. A stroke may affect `reach` cells on each side of its own. */
-  hidden(cells: number, reach: number): [number, number][] {
+  /** Ends the run, and returns it unless it is short. A stroke may affect `reach` cells beside its own, in the row. */
+  finish(columns: number, rows: number, reach: number): Run | undefined {
+    const { length, values } = this.starts;
+    if (length === 0) return undefined;
+    const start = values[0] as number;
+    // Looking costs a step for each cell, which is a small part of emulating a byte.
+    const isLong = ((values[length - 1] as number) - start) * CELLS_PER_BYTE > columns * rows;
+    const run = isLong ? { start, hidden: this.hidden(columns, rows, reach) } : undefined;
+    this.starts.length = this.firstSpans.length = this.pens.length = this.spans.length = 0;
+    return run;
+  }
+
+  private hidden(columns: number, rows: number, reach: number): [number, number][] {
+    const count = this.starts.length;
     const [starts, firstSpans, pens, spans] = [this.starts, this.firstSpans, this.pens, this.spans].map(
       (list) => list.values,
     ) as [Int32Array, Int32Array, Int32Array, Int32Array];
-    const cover = new Cover(cells);
+    const cover = new Cover(columns * rows);
     const ranges: [number, number][] = [];
     let isPenNeeded = true;
-    for (let stroke = this.count - 1, last = this.spans.length; stroke >= 0; stroke--) {
+    for (let stroke = count - 1, last = this.spans.length; stroke >= 0; stroke--) {
       const first = firstSpans[stroke] as number;
       const pen = pens[stroke] as number;
       // The last one leaves the cursor where it is.
-      let isSeen = stroke === this.count - 1;
+      let isSeen = stroke === count - 1;
       for (let at = first; at < last && !isSeen; at += 2) {
-        isSeen = !cover.has((spans[at] as number) - reach, (spans[at + 1] as number) + reach);
+        const from = spans[at] as number;
+        const to = spans[at + 1] as number;
+        isSeen = !cover.has(reach && from % columns ? from - reach : from, reach && to % columns ? to + reach : to);
       }
       for (let at = first; at < last && isSeen; at += 2) cover.add(spans[at] as number, spans[at + 1] as number);
       last = first;
@@ -104,12 +114,10 @@ class Cover {
 
   has(from: number, to: number): boolean {
     const { skips } = this;
-    const first = Math.max(0, from);
-    const end = Math.min(to, skips.length);
-    let at = first;
-    while (at < end && skips[at] !== 0) at += skips[at] as number;
-    if (at > first) skips[first] = at - first;
-    return at >= end;
+    let at = from;
+    while (at < to && skips[at] !== 0) at += skips[at] as number;
+    if (at > from) skips[from] = at - from;
+    return at >= to;
   }
 
   add(from: number, to: number): void {
