@@ -80,10 +80,15 @@ export async function run(tools) {
 
   writeTree(join(workspace, 'tree'), 5000);
   tools.run(['tar', 'cf', 'tree.tar', 'tree']);
-  const read = timeInside(tools, prefixes, 'grep -r value4999 tree', { rounds: 21 });
-  const spawn = timeInside(tools, prefixes, 'for ((i = 0; i < 500; i++)); do /bin/true; done');
+  if (process.arch === 'x64') prefixes['empty broker'] = [process.execPath, join(tools.root, 'bench/empty-broker.js')];
+  const read = timeInside(tools, prefixes, 'grep -r value4999 tree', { rounds: 31 });
+  const spawn = timeInside(tools, prefixes, 'for ((i = 0; i < 500; i++)); do /bin/true; done', { rounds: 11 });
   const clear = () => rmSync(join(workspace, 'out'), { recursive: true, force: true });
   const write = timeInside(tools, prefixes, 'mkdir out && tar xf tree.tar -C out', { before: clear });
+  const warmUp = 'for n in 1 2 3; do mkdir -p out/$n && tar xf tree.tar -C out/$n; done; start=$EPOCHREALTIME';
+  const { unguarded, planguard, landstrip } = prefixes;
+  const few = { unguarded, planguard, ...(landstrip && { landstrip }) };
+  const warm = timeInside(tools, few, `${warmUp}; tar xf tree.tar -C out`, { before: clear, rounds: 3 });
 
   const against = (times, peer) => (times[peer] ? ` (${ratio(times.planguard, times[peer])} ${peer})` : '');
   return [
@@ -102,5 +107,6 @@ export async function run(tools) {
       value: ratios(tools, write) + against(write, 'landstrip'),
       target: 'at most 0.5x landstrip',
     },
+    { name: 'the fourth of those in a run', value: ratios(tools, warm) + against(warm, 'landstrip') },
   ];
 }
