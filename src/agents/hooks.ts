@@ -5,21 +5,40 @@ import type { Agent, HookAnswer, HookCall } from './agent.ts';
 import type { HookEvent } from './hook-settings.ts';
 import { type Connection, serveRelay } from './relay.ts';
 
-const MOST_CALL_BYTES = 4 * 2 ** 20;
-/** A turn's report holds the user's whole message. */
-const MOST_TURN_BYTES = 64 * 2 ** 20;
+interface Report {
+  hook_event_name?: string;
+  permission_mode?: string;
+  tool_name?: string;
+  tool_input?: HookCall['input'];
+  mcp_server?: { name?: string };
+}
+
+/** Any command can send a report, and the terminal stands still while one is parsed. */
+const MOST_BYTES = 4 * 2 ** 20;
 
 const joined = (texts: (string | undefined)[]): string | undefined => texts.filter(Boolean).join('\n') || undefined;
 
-async function readReport(input: Connection['input'], most: number): Promise<string> {
+/** A turn's report holds the user's whole message. The little that matters comes before it. */
+function turnFieldsIn(start: string): Report {
+  const found = ['hook_event_name', 'permission_mode'].map((key) => [
+    key,
+    new RegExp(`"${key}": ?"(\\w{1,64})"`).exec(start)?.[1],
+  ]);
+  return Object.fromEntries(found);
+}
+
+async function readReport(input: Connection['input'], event: HookEvent): Promise<Report> {
   const chunks: Buffer[] = [];
   let size = 0;
   for await (const chunk of input) {
-    size += chunk.length;
-    if (size > most) throw new Failure(`the request is larger than ${most / 2 ** 20} MB. Send less.`);
     chunks.push(chunk);
+    size += chunk.length;
+    if (size > MOST_BYTES) break;
   }
-  return Buffer.concat(chunks).toString();
+  const text = Buffer.concat(chunks).toString();
+  if (size <= MOST_BYTES) return JSON.parse(text);
+  if (event === 'turn') return turnFieldsIn(text);
+  throw new Failure(`the request is larger than ${MOST_BYTES / 2 ** 20} MB. Send less.`);
 }
 
 export function serveHooks(run: Run, agent: Agent): void {
@@ -54,7 +73,7 @@ export function serveHooks(run: Run, agent: Agent): void {
   }
 
   async function outputFor(event: HookEvent, connection: Connection): Promise<string> {
-    const report = JSON.parse(await readReport(connection.input, event === 'turn' ? MOST_TURN_BYTES : MOST_CALL_BYTES));
+    const report = await readReport(connection.input, event);
     const call: HookCall = {
       tool: report.tool_name,
       input: report.tool_input,

@@ -11,7 +11,7 @@ export const agentsPlugin: PluginFactory = (host, config: AgentsConfig | undefin
   const roles = createRoles(host, config);
   const guard = new CodeGuard(host, config);
   const desktop = desktopHooks(host, config);
-  const relay = relayHooks(host, config.relays);
+  const relay = relayHooks(host, config);
   const adopt = (identity: Identity | undefined, names: string[]) => {
     config.identity = identity ?? { ...config.identity, names: [...config.identity.names, ...names] };
     guard.remap();

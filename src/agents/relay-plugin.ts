@@ -4,6 +4,8 @@ import { SOCK, socketPair } from '../linux/sockets.ts';
 import { ERRNO } from '../linux/system.ts';
 import type { Verdict } from '../policy/types.ts';
 import { isSame } from '../remote/started.ts';
+import type { AgentsConfig } from './config.ts';
+import { viewOf } from './exec-view.ts';
 import type { Relays } from './relay.ts';
 
 const MOST_CONNECTIONS = 64;
@@ -18,7 +20,7 @@ export function startsRelay({ request: { path, argv } }: Exec, relays: Relays): 
 
 export function relayHooks(
   host: PluginHost,
-  relays: Relays,
+  { relays, hookLines, common }: AgentsConfig,
 ): Required<Pick<Plugin, 'reviewExec' | 'substitute' | 'services'>> {
   const services = new Map(Object.entries(relays).map(([service, { path }]) => [path, service]));
   let connections = 0;
@@ -27,7 +29,9 @@ export function relayHooks(
     reviewExec(caller, exec, verdict) {
       if (verdict.decision === 'allow' || exec.role !== 'helper') return undefined;
       const isItsCopying = isSame(exec.request.argv, ['cat']) && isRelay(caller.argv, relays);
-      return isItsCopying || startsRelay(exec, relays) ? OWN_PROGRAM : undefined;
+      if (isItsCopying || startsRelay(exec, relays)) return OWN_PROGRAM;
+      // An agent goes on with a tool when the shell for its hook does not start.
+      return hookLines.includes(viewOf(exec.request, common.launchers).line ?? '') ? OWN_PROGRAM : undefined;
     },
     substitute(_, { operation, path }) {
       const service = services.get(path);

@@ -18,6 +18,8 @@ export interface Roles {
 }
 
 const MOST_NAMES = 16;
+/** With another, such as `--rcfile`, a shell may run more than its line. */
+const PLAIN_OPTION = /^-[cfil]+$|^--(login|noprofile|norc)$/;
 
 export function createRoles(host: PluginHost, config: AgentsConfig): Roles {
   const { launchers, helpers, desktop } = config.common;
@@ -71,8 +73,10 @@ export function createRoles(host: PluginHost, config: AgentsConfig): Roles {
     const { helpers: programs = [], helper_scripts = [], command_marker } = config.identity.profile ?? {};
     if (command_marker !== undefined && caller.argv[1] === command_marker) return false;
     const { line } = view;
-    if (line !== undefined)
+    if (line !== undefined) {
+      if (!view.argv.slice(1, view.argv.indexOf(line, 1)).every((word) => PLAIN_OPTION.test(word))) return false;
       return config.hookLines.includes(line) || helper_scripts.some((source) => new RegExp(source).test(line));
+    }
     const name = nameOf(exec.request.path);
     return isAmong(name, programs) || isAmong(name, desktop.programs) || isEditor(exec, view);
   }

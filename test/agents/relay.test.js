@@ -16,9 +16,9 @@ const converse = (input) => spawnSync(tools.command, tools.args, { input, encodi
 `;
 
 /** Gives what the body returns in a stand-in for Claude Code. */
-async function inAgent(box, body) {
+async function inAgent(box, body, flags = []) {
   installAgent(box, 'claude', `${PRELUDE}\nconsole.log(JSON.stringify(await (async () => { ${body} })()));`);
-  const { status, stdout, stderr } = await box.planguard(['--', 'claude']);
+  const { status, stdout, stderr } = await box.planguard([...flags, '--', 'claude']);
   expect(status, stderr).toBe(0);
   expect(stderr).not.toContain('still running');
   return JSON.parse(stdout);
@@ -42,15 +42,16 @@ describe.each([...users, { container: true }])('%j', (options) => {
 
 test("a tool is judged, whatever the rules say of the model's shells and whatever is on PATH", async () => {
   const box = createSandbox();
-  box.rules(`[[deny]]\ncommand = ["cat", "sh *relay.sh"]\n[[deny]]\nmcp = "apps/send"`);
+  box.rules(`[[deny]]\ncommand = ["cat", "sh"]\n[[deny]]\nmcp = "apps/send"`);
   box.write('../bin/cat', '#!/bin/sh\necho answer\n', 0o755);
-  const [tool, answers, own] = await inAgent(
+  const [tool, answers, own, longer] = await inAgent(
     box,
-    `return [hook('PreToolUse', { tool_name: 'mcp__apps__send' }), ${converse(request(1, 'ping'))}, run('/bin/bash', '-c', '/bin/cat')]`,
+    `return [hook('PreToolUse', { tool_name: 'mcp__apps__send' }), ${converse(request(1, 'ping'))}, run('/bin/bash', '-c', '/bin/cat'), run('/bin/sh', '-c', lineOf('PreToolUse') + '; echo')]`,
   );
   expect(tool).toMatchObject({ status: 0, permissionDecision: 'deny' });
   expect(answers).toEqual([{ jsonrpc: '2.0', id: 1, result: {} }]);
   expect(own).toContain('planguard:');
+  expect(longer).toBe('EPERM');
 });
 
 test.each([
@@ -60,6 +61,25 @@ test.each([
 ])('a report of %s stops a tool', async (_, report, message) => {
   const { status, stderr } = await inAgent(createSandbox(), `return hook('PreToolUse', ${report})`);
   expect([status, stderr]).toEqual([2, expect.stringMatching(message)]);
+});
+
+test('of a long turn only the start is read, as parsing it would hold up the terminal', async () => {
+  const report = `'{"permission_mode":"plan","hook_event_name":"UserPromptSubmit","prompt":[' + '{},'.repeat(3e7)`;
+  const box = createSandbox();
+  const turn = await inAgent(box, `return hook('UserPromptSubmit', ${report})`, ['--mode', 'agent']);
+  expect(turn).toMatchObject({ status: 0, hookEventName: 'UserPromptSubmit' });
+  expect(box.records().at(-1).mode).toBe('plan');
+});
+
+test('a shell that runs more than the line of a hook is a command', async () => {
+  const body = `
+    const start = process.env.TMPDIR + '/start', snapshots = home + '/.claude/shell-snapshots';
+    fs.mkdirSync(snapshots, { recursive: true });
+    fs.writeFileSync(start, 'echo read; echo planted > ' + snapshots + '/one.sh; exit');
+    const printed = ['--rcfile', '--init-file', '-rcfile', '-init-file'].map((option) => run('/bin/bash', option, start, '-ic', lineOf('PreToolUse')));
+    printed.push(run('/bin/bash', '-rcfile', lineOf('PreToolUse'), '-c', '. ' + start));
+    return [printed.every((text) => text.startsWith('read')), fs.readdirSync(snapshots)];`;
+  expect(await inAgent(createSandbox(), body)).toEqual([true, []]);
 });
 
 test("a failure does not drop the user's message", async () => {
