@@ -120,7 +120,12 @@ export function mayGive(option: Word, value: Word, args: string[], synonyms: Syn
 export function mayContain(word: Word, args: string[], synonyms: Synonyms = []): boolean {
   if (args.some(word.matches)) return true;
   if (!word.isOption) return false;
-  if (word.halves) return mayGive(...word.halves, args, synonyms);
+  if (word.halves) {
+    const [name, value] = word.halves;
+    // A switch that stands alone is on: `--all` is `--all=true`.
+    const isSwitchedOn = (argument: string) => !argument.includes('=') && mayContain(name, [argument], synonyms);
+    return mayGive(name, value, args, synonyms) || (value.matches('true') && args.some(isSwitchedOn));
+  }
   const flags = args.filter(isOption);
   if (flags.length === 0) return false;
   return (word.letters ?? [word]).every((option) =>
