@@ -11,8 +11,8 @@ type Fail = (key: keyof RuleTable | undefined, problem: string) => Failure;
 const MAX_WORDS = 256;
 const MAX_ALTERNATIVES = 1000;
 const ADDRESS = /^(\*|[\da-f.:*?[\]{},-]*:[\d*?[\]{},-]+)$/;
-/** Such as `db:5432`. */
-const HEX_HOST_NAME = /^[\d.-]*[a-f][\da-f.-]*:[^:]*$/;
+/** Such as `db:5432`, but not the IPv6 prefix `fd00:*`. */
+const HEX_HOST_NAME = /^(?![\da-f]{4}:\*$)[\d.-]*[a-f][\da-f.-]*:[^:]*$/;
 const SUBJECTS = ['command', 'write', 'socket', 'address', 'mcp'] as const;
 const NEED_COMMAND = ['except', 'max_operands', 'exact', 'network', 'helpers', 'grammar'] as const;
 

@@ -48,6 +48,12 @@ test('the question about a socket says that it reaches past the guard', () => {
   );
 });
 
+test('an address may be the first group of an IPv6 one and a star', () => {
+  const policy = policyWith({ mode: 'agent', rules: '[[deny]]\naddress = "fd00:*"' });
+  const decisionOn = (address) => policy.judge(network('command', { ...remote, address })).decision;
+  expect(['fd00::1', 'fd01::1'].map(decisionOn)).toEqual(['deny', 'allow']);
+});
+
 test.each(['[::1]:5432', '::1:5432', '{[::1],127.0.0.1}:*'])('the address %s names an IPv6 one', (address) => {
   const policy = policyWith({ mode: 'agent', rules: `[[deny]]\naddress = "${address}"` });
   const decisionOn = (one) => policy.judge(network('command', { ...local(5432), address: one })).decision;
