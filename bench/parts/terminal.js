@@ -51,7 +51,7 @@ async function echo(tools) {
   const sides = [await start(tools, 'exec cat', 'bare'), await start(tools, 'exec cat', 'guarded')];
   const times = [[], []];
   await sleep(1500);
-  for (let key = 0; key < 1500; key++) {
+  for (let key = 0; key < 5000; key++) {
     for (const [at, side] of sides.entries()) {
       times[at].push(await tools.time(() => side.exchange('x', 'x')));
       await sleep(1);

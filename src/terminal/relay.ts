@@ -62,7 +62,7 @@ export class Relay {
   }
 
   sendToAgent(bytes: Buffer): void {
-    this.toAgent.write(bytes);
+    if (!this.toAgent.destroyed) writeCopy(this.toAgent, this.pty.master, bytes);
     if (this.toAgent.writableLength > MAX_UNREAD) this.fromUser.pause();
   }
 
