@@ -59,6 +59,8 @@ function adopt(
   };
 }
 
+const WARM_UP_MS = 50;
+
 export const agentsFeature: Feature = {
   async prepare(setup) {
     const catalog = await loadCatalog(setup.launch.argv);
@@ -98,6 +100,8 @@ export const agentsFeature: Feature = {
       await run.changePolicy(() => ({ agent: adopt(run, session, names, profileFor(session.catalog, names)) }));
       return session.identity;
     });
+    // Not at once: the launch is competing for the CPUs, and a short run would only wait for it.
+    setTimeout(() => run.callBroker('agents.warmUp').catch(() => {}), WARM_UP_MS).unref();
     // Later features may have changed the mode, or added what each turn is told.
     queueMicrotask(() => agent.refreshContext());
     for (const event of ['mode', 'policy', 'userPrompt'] as const) run.events.on(event, () => agent.refreshContext());

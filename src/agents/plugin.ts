@@ -40,16 +40,13 @@ export const agentsPlugin: PluginFactory = (host, config: AgentsConfig | undefin
       }
       return relay.reviewExec(caller, exec, verdict) ?? desktop.reviewExec(caller, exec, verdict);
     },
-    execAllowed(caller, exec, verdict) {
-      desktop.execAllowed(caller, exec, verdict);
-      return exec.role === 'agent' && caller.role === 'launcher' ? warmUp : undefined;
-    },
     substitute: relay.substitute,
     beforeChange: (caller, changes) => guard.beforeChange(caller, changes),
     takeOver: (caller, changes) => guard.takeOver(caller, changes),
     finish: () => guard.held.finish(),
     services: {
       ...relay.services,
+      'agents.warmUp': warmUp,
       'agents.settle': () => guard.held.settle(),
       'agents.decide': ({ id, isAllowed }: { id: number; isAllowed: boolean }) => guard.held.decide(id, isAllowed),
     },
