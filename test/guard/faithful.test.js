@@ -131,7 +131,9 @@ describe.each(settings)('$name', (setting) => {
 
   test('a FIFO with no reader holds up its writer alone, and a signal ends the wait', async () => {
     const line = `mkfifo p q; (echo sent > p; echo done > after) & echo other > file; cat file; test -e after || cat p; wait
-      timeout 0.3 bash -c 'trap "echo interrupted; exit" TERM; echo x > q' 2>/dev/null`;
+      bash -c 'trap "trap : TERM; echo interrupted; exit" TERM; : > ready; echo x > q' 2>/dev/null &
+      until [ -e ready ]; do sleep 0.05; done
+      while sleep 0.3; kill $! 2>/dev/null; do :; done`;
     const expected = 'other\nsent\ninterrupted\n';
     expect((await createSandbox(setting).sh(line)).stdout).toBe(expected);
     expect((await createSandbox(setting).guarded(line, { mode: 'agent' })).stdout).toBe(expected);
