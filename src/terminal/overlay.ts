@@ -39,7 +39,7 @@ export class Overlay {
       if (this.screen.atRest) this.draw();
     }
     if (this.painted) this.hold(bytes.subarray(at));
-    else this.screen.feed(at > 0 ? bytes.subarray(at) : bytes);
+    else this.screen.feed(bytes.subarray(at));
     this.screen.flush();
   }
 

@@ -46,7 +46,7 @@ export class Relay {
     this.screen = new Screen(this.passSize(), {
       ...this.host,
       write: (bytes) => {
-        if (!this.toUser.destroyed && !writeCopy(this.toUser, this.user, bytes)) this.fromAgent.pause();
+        if (!writeCopy(this.toUser, this.user, bytes)) this.fromAgent.pause();
       },
       modesChanged: () => this.saveSoon(),
     });
@@ -62,7 +62,7 @@ export class Relay {
   }
 
   sendToAgent(bytes: Buffer): void {
-    if (!this.toAgent.destroyed) writeCopy(this.toAgent, this.pty.master, bytes);
+    writeCopy(this.toAgent, this.pty.master, bytes);
     if (this.toAgent.writableLength > MAX_UNREAD) this.fromUser.pause();
   }
 

@@ -1,5 +1,5 @@
 // Finds, in the agent's output, the few escape sequences that matter to the relay. All else passes in long runs.
-import { CSI, ERASE_DISPLAY, ERASE_LINE, ESC, isDigit, Output, SGR } from './sequences.ts';
+import { CSI, ERASE_DISPLAY, ERASE_LINE, ESC, isDigit, Output, SGR, withDigit } from './sequences.ts';
 
 export interface Sequence {
   /** Its bytes, as Latin-1. */
@@ -140,7 +140,7 @@ export class OutputScanner {
     if (RELATIVE_MOVES[final]) return this.sink.freeRows() === 0;
     if (!ABSOLUTE_MOVES[final]) return final === SGR || NOTABLE_FINALS[final] === 1;
     let row = 0;
-    for (let at = start + 2; isDigit(bytes[at] as number); at++) row = row * 10 + (bytes[at] as number) - 0x30;
+    for (let at = start + 2; isDigit(bytes[at] as number); at++) row = withDigit(row, bytes[at] as number);
     // An erase from the first row is a clear.
     return Math.max(row, 1) > this.sink.freeRows() || (row <= 1 && mayEraseDisplay(output, end));
   }

@@ -19,6 +19,7 @@ export const RESET = 0x6c;
 export const SGR = 0x6d;
 
 const MAX_SEQUENCE = 512;
+const MAX_NUMBER = 9999;
 export const MAX_CHUNK = 65_536;
 /** A chunk, after the unfinished sequence that the last one ended with. */
 export const MAX_OUTPUT = MAX_CHUNK + 2 * MAX_SEQUENCE;
@@ -85,4 +86,9 @@ function firstByteOf(bits: number): number {
 
 export function isDigit(byte: number): boolean {
   return byte >= 0x30 && byte <= 0x39;
+}
+
+/** A number stops growing once it is larger than any screen. */
+export function withDigit(number: number, digit: number): number {
+  return number > MAX_NUMBER ? number : number * 10 + digit - 0x30;
 }

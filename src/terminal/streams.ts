@@ -57,8 +57,9 @@ export function writeTo(fd: number): Socket {
   return stream(fd, { readable: false });
 }
 
-/** As `socket.write`, for bytes that will be overwritten. Going round the stream is also much quicker. */
+/** As `socket.write` but much quicker, and for bytes that will be overwritten. After a hang-up it drops them. */
 export function writeCopy(socket: Socket, fd: number, bytes: Buffer): boolean {
+  if (socket.destroyed) return true;
   const written = socket.writableLength > 0 ? 0 : Math.max(0, Number(write(fd, bytes, bytes.length)));
   return written === bytes.length || socket.write(Buffer.from(bytes.subarray(written)));
 }

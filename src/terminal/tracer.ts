@@ -20,11 +20,11 @@ import {
   SET,
   SGR,
   TO_COLUMN,
+  withDigit,
 } from './sequences.ts';
 import { type Run, Strokes } from './strokes.ts';
 
 const MAX_FOLLOWED = 64;
-const MAX_NUMBER = 9999;
 const SOFT_HYPHEN = 0xad;
 /** What `follow` says of a sequence that it leaves to the scanner. */
 const ENDS_RUN = 0;
@@ -191,8 +191,4 @@ export class Tracer {
     this.plainFrom = base + last + 1;
     return last + 1;
   }
-}
-
-function withDigit(number: number, digit: number): number {
-  return number > MAX_NUMBER ? number : number * 10 + digit - 0x30;
 }
