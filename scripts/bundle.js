@@ -44,6 +44,7 @@ export async function bundle(input, name, { split = false, file = `${name}.cjs` 
     resolve: { mainFields: ['module', 'main'] },
     checks: { ineffectiveDynamicImport: false, pluginTimings: false },
     // A bundle's constants are variables, which V8 would read anew in each round of a loop.
+    // This reaches only exported ones, so the relay's loops export theirs.
     optimization: { inlineConst: { mode: 'all' } },
     preserveEntrySignatures: split ? false : 'strict',
     output: {

@@ -38,8 +38,9 @@ export class Overlay {
       this.screen.feed(bytes.subarray(at, ++at));
       if (this.screen.atRest) this.draw();
     }
-    if (this.painted) this.hold(bytes.subarray(at));
-    else this.screen.feed(bytes.subarray(at));
+    const rest = at > 0 ? bytes.subarray(at) : bytes;
+    if (this.painted) this.hold(rest);
+    else this.screen.feed(rest);
     this.screen.flush();
   }
 

@@ -131,7 +131,7 @@ export class OutputScanner {
   end(): void {
     this.passed = 0;
     this.passUpTo(this.output.length);
-    this.output.length = 0;
+    this.output.dropBefore(this.output.length);
   }
 
   private isNotable(output: Output, start: number, end: number): boolean {
@@ -156,18 +156,17 @@ export class OutputScanner {
 }
 
 function nextEscape(output: Output, from: number): number {
-  const { bytes, length } = output;
-  if (from < length && bytes[from] === ESC) return from;
+  const { bytes } = output;
+  if (bytes[from] === ESC) return from;
+  let at = output.skipAscii(from);
   // In coloured text the next one is near, and a loop finds it sooner than a call out of JavaScript.
-  const near = Math.min(length, from + NEAR);
-  for (let at = output.skipAscii(from, near); at < near; at++) if (bytes[at] === ESC) return at;
-  const found = near < length ? bytes.subarray(near, length).indexOf(ESC) : -1;
-  return found < 0 ? length : near + found;
+  for (const far = from + NEAR; at < far; at++) if (bytes[at] === ESC) return at;
+  return bytes.indexOf(ESC, at);
 }
 
 function mayEraseDisplay(output: Output, start: number): boolean {
   const { bytes } = output;
-  if (start < output.length && bytes[start] !== ESC) return false;
+  if (bytes[start] !== ESC) return false;
   const end = output.endOfSequence(start);
   return end < 0 || bytes[end - 1] === ERASE_DISPLAY;
 }

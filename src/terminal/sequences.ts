@@ -3,6 +3,7 @@
 export const LF = 0x0a;
 export const CR = 0x0d;
 export const ESC = 0x1b;
+export const SPACE = 0x20;
 export const SEMICOLON = 0x3b;
 export const PRIVATE = 0x3f;
 export const CSI = 0x5b;
@@ -18,50 +19,57 @@ export const SET = 0x68;
 export const RESET = 0x6c;
 export const SGR = 0x6d;
 
-const MAX_SEQUENCE = 512;
-const MAX_NUMBER = 9999;
+export const MAX_SEQUENCE = 512;
+export const MAX_NUMBER = 9999;
 export const MAX_CHUNK = 65_536;
 /** A chunk, after the unfinished sequence that the last one ended with. */
 export const MAX_OUTPUT = MAX_CHUNK + 2 * MAX_SEQUENCE;
 
 /** Bytes that can also be read four at a time, which is what lets the relay keep up with a flood. */
 export class Output {
-  /** Valid up to `length`. */
-  readonly bytes: Buffer = Buffer.allocUnsafeSlow(MAX_OUTPUT);
+  /** Valid up to `length`. An ESC that begins nothing follows, so loops need not look at the length. */
+  readonly bytes: Buffer = Buffer.alloc(MAX_OUTPUT + 4);
   length = 0;
   private readonly words = new DataView(this.bytes.buffer);
 
   append(chunk: Buffer): void {
     this.bytes.set(chunk, this.length);
-    this.length += chunk.length;
+    this.endAt(this.length + chunk.length);
   }
 
   dropBefore(start: number): void {
     if (start < this.length) this.bytes.copyWithin(0, start, this.length);
-    this.length -= start;
+    this.endAt(this.length - start);
   }
 
-  /** Past printable ASCII, or up to three bytes short of `limit`. */
-  skipAscii(start: number, limit: number): number {
-    let at = start;
-    for (; at + 4 <= limit; at += 4) {
-      const word = this.words.getInt32(at, true);
+  private endAt(length: number): void {
+    this.length = length;
+    this.words.setUint16(length, ESC, true);
+  }
+
+  /** The first of its four bytes is the lowest. */
+  wordAt(at: number): number {
+    return this.words.getInt32(at, true);
+  }
+
+  /** Past printable ASCII. */
+  skipAscii(start: number): number {
+    for (let at = start; ; at += 4) {
+      const word = this.wordAt(at);
       // The top bit of a byte is set by a borrow if it is below a space, and by a carry if it is DEL.
       const others = (word | (word - 0x20202020) | (word + 0x01010101)) & 0x80808080;
       if (others !== 0) return at + firstByteOf(others);
     }
-    return at;
   }
 
   /** Past digits, colons and semicolons, which are 0x30 to 0x3b. */
   skipParameters(start: number): number {
     let at = start;
-    for (; at + 4 <= this.length && at - start < MAX_SEQUENCE; at += 4) {
-      const word = this.words.getInt32(at, true);
+    for (; at - start < MAX_SEQUENCE; at += 4) {
+      const word = this.wordAt(at);
       const others = ((word & 0xf0f0f0f0) ^ 0x30303030) | (word & (word << 1) & 0x08080808);
       if (others !== 0) return at + firstByteOf(others);
     }
-    while (at < this.length && at - start < MAX_SEQUENCE && ((this.bytes[at] as number) - 0x30) >>> 0 < 12) at++;
     return at;
   }
 
@@ -74,7 +82,7 @@ export class Output {
     for (let at = isCsi ? this.skipParameters(start + 2) : start + 1; at < length; at++) {
       const byte = bytes[at] as number;
       if (byte >= firstFinal) return byte < DELETE ? at + 1 : at;
-      if (byte < 0x20 || at - start > MAX_SEQUENCE) return at;
+      if (byte < SPACE || at - start > MAX_SEQUENCE) return at;
     }
     return -1;
   }

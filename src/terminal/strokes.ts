@@ -7,98 +7,94 @@ export interface Run {
 }
 
 // What a stroke does with the colours and style.
-const INHERITS = 1;
-const CHANGES = 2;
-const RESETS = 4;
+export const INHERITS = 1;
+export const CHANGES = 2;
+export const RESETS = 4;
 
+// The fields of a span, which is what a stroke draws between two moves of the cursor.
+export const START = 0;
+export const PEN = 1;
+export const FROM = 2;
+export const TO = 3;
+export const SPAN = 4;
+
+/** Past any journal. Infinity would slow each field that holds it. */
+export const NO_OFFSET = 0x3fffffff;
 const CELLS_PER_BYTE = 2;
 
-/** Numbers that a flood adds by the million, so their room is kept. */
-class List {
-  values = new Int32Array(1024);
-  length = 0;
-
-  push(value: number): void {
-    if (this.length === this.values.length) {
-      const values = new Int32Array(this.length * 2);
-      values.set(this.values);
-      this.values = values;
-    }
-    this.values[this.length++] = value;
-  }
+export function afterDrawing(pen: number): number {
+  return pen & RESETS ? pen : pen | INHERITS;
 }
 
 export class Strokes {
-  /** For each stroke: where its bytes start, where its spans start, and what it does with the pen. */
-  private readonly starts = new List();
-  private readonly firstSpans = new List();
-  private readonly pens = new List();
-  /** Pairs of a first cell and the one past the last, counted row by row. */
-  private readonly spans = new List();
+  /** A flood adds them by the million, so their room is kept. */
+  private spans = new Int32Array(256 * SPAN);
+  private length = 0;
+  /** Where the bytes of the stroke under way begin. */
+  private start = NO_OFFSET;
 
   begin(start: number): void {
-    this.starts.push(start);
-    this.firstSpans.push(this.spans.length);
-    this.pens.push(0);
+    this.start = start;
   }
 
-  changePen(resets: boolean): void {
-    const { values, length } = this.pens;
-    if (length > 0) values[length - 1] = (values[length - 1] as number) | (resets ? CHANGES | RESETS : CHANGES);
+  /** `pen` is for all of the stroke so far. Cells count row by row, and `to` is the one past the last. */
+  add(pen: number, from: number, to: number): void {
+    const { start, length } = this;
+    if (start === NO_OFFSET) return;
+    const spans = length < this.spans.length ? this.spans : this.grow();
+    spans[length + START] = start;
+    spans[length + PEN] = pen;
+    spans[length + FROM] = from;
+    spans[length + TO] = to;
+    this.length = length + SPAN;
   }
 
-  draw(from: number, to: number): void {
-    const { values, length } = this.pens;
-    if (length === 0) return;
-    const pen = values[length - 1] as number;
-    if (!(pen & RESETS)) values[length - 1] = pen | INHERITS;
-    const { spans } = this;
-    const hasSpan = spans.length > (this.firstSpans.values[length - 1] as number);
-    if (hasSpan && spans.values[spans.length - 1] === from) spans.length--;
-    else spans.push(from);
-    spans.push(to);
+  private grow(): Int32Array {
+    const spans = new Int32Array(this.length * 2);
+    spans.set(this.spans);
+    this.spans = spans;
+    return spans;
   }
 
   /** Ends the run, and returns it unless it is short. A stroke may affect `reach` cells beside its own, in the row. */
   finish(columns: number, rows: number, reach: number): Run | undefined {
-    const { length, values } = this.starts;
-    if (length === 0) return undefined;
-    const start = values[0] as number;
+    if (this.start === NO_OFFSET) return undefined;
+    const start = this.spans[START] as number;
     // Looking costs a step for each cell, which is a small part of emulating a byte.
-    const isLong = ((values[length - 1] as number) - start) * CELLS_PER_BYTE > columns * rows;
-    const run = isLong ? { start, hidden: this.hidden(columns, rows, reach) } : undefined;
-    this.starts.length = this.firstSpans.length = this.pens.length = this.spans.length = 0;
+    const isLong = (this.start - start) * CELLS_PER_BYTE > columns * rows;
+    const run = isLong ? { start, hidden: this.hidden(new Cover(columns, rows, reach)) } : undefined;
+    this.length = 0;
+    this.start = NO_OFFSET;
     return run;
   }
 
-  private hidden(columns: number, rows: number, reach: number): [number, number][] {
-    const count = this.starts.length;
-    const [starts, firstSpans, pens, spans] = [this.starts, this.firstSpans, this.pens, this.spans].map(
-      (list) => list.values,
-    ) as [Int32Array, Int32Array, Int32Array, Int32Array];
-    const cover = new Cover(columns * rows);
+  /** Goes from the last stroke to the first. */
+  private hidden(cover: Cover): [number, number][] {
+    const { spans, length } = this;
     const ranges: [number, number][] = [];
     let isPenNeeded = true;
-    for (let stroke = count - 1, last = this.spans.length; stroke >= 0; stroke--) {
-      const first = firstSpans[stroke] as number;
-      const pen = pens[stroke] as number;
+    let nextStart = 0;
+    let nextPlayed = 0;
+    for (let end = length, first = length; end > 0; end = first) {
+      const start = spans[end - SPAN + START] as number;
+      const pen = spans[end - SPAN + PEN] as number;
       // The last one leaves the cursor where it is.
-      let isSeen = stroke === count - 1;
-      for (let at = first; at < last && !isSeen; at += 2) {
-        const from = spans[at] as number;
-        const to = spans[at + 1] as number;
-        isSeen = !cover.has(reach && from % columns ? from - reach : from, reach && to % columns ? to + reach : to);
+      let isSeen = end === length;
+      do {
+        first -= SPAN;
+        isSeen ||= !cover.hides(spans[first + FROM] as number, spans[first + TO] as number);
+      } while (first > 0 && spans[first - SPAN + START] === start);
+      for (let at = first; isSeen && at < end; at += SPAN)
+        cover.add(spans[at + FROM] as number, spans[at + TO] as number);
+      if (isSeen || (isPenNeeded && pen & CHANGES)) {
+        if (nextStart < nextPlayed) ranges.push([nextStart, nextPlayed]);
+        nextPlayed = start;
       }
-      for (let at = first; at < last && isSeen; at += 2) cover.add(spans[at] as number, spans[at + 1] as number);
-      last = first;
-      if (!isSeen && !(isPenNeeded && pen & CHANGES)) {
-        const later = ranges.at(-1);
-        if (later && later[0] === starts[stroke + 1]) later[0] = starts[stroke] as number;
-        else ranges.push([starts[stroke] as number, starts[stroke + 1] as number]);
-      }
+      nextStart = start;
       if (pen & RESETS) isPenNeeded = false;
       if (isSeen && pen & INHERITS) isPenNeeded = true;
     }
+    if (nextStart < nextPlayed) ranges.push([nextStart, nextPlayed]);
     return ranges.reverse();
   }
 }
@@ -107,20 +103,30 @@ export class Strokes {
 class Cover {
   /** For each cell, 0 or a distance over which all are covered. */
   private readonly skips: Int32Array;
+  private readonly columns: number;
+  private readonly reach: number;
 
-  constructor(cells: number) {
-    this.skips = new Int32Array(cells);
+  constructor(columns: number, rows: number, reach: number) {
+    this.skips = new Int32Array(columns * rows);
+    this.columns = columns;
+    this.reach = reach;
   }
 
-  has(from: number, to: number): boolean {
+  hides(from: number, to: number): boolean {
+    const { reach, columns } = this;
+    if (reach === 0 || from === to) return this.has(from, to);
+    return this.has(from % columns ? from - reach : from, to % columns ? to + reach : to);
+  }
+
+  add(from: number, to: number): void {
+    for (let at = from; at < to; at++) this.skips[at] ||= 1;
+  }
+
+  private has(from: number, to: number): boolean {
     const { skips } = this;
     let at = from;
     while (at < to && skips[at] !== 0) at += skips[at] as number;
     if (at > from) skips[from] = at - from;
     return at >= to;
-  }
-
-  add(from: number, to: number): void {
-    for (let at = from; at < to; at++) this.skips[at] ||= 1;
   }
 }

@@ -1,7 +1,7 @@
 // A full-screen program that repaints fast draws over nearly all of its earlier output. Finding that is many times
 // quicker than emulating it. The tracer follows text, colours and simple moves, and cuts them into strokes, each from
 // one absolute move of the cursor to the next. Anything else ends a run of strokes, and is left to the scanner.
-import { unicodeWidths } from './libraries.ts';
+import { CharacterReader, shortSize, UNFINISHED } from './characters.ts';
 import { FRAME_MODES } from './modes.ts';
 import {
   CR,
@@ -12,6 +12,7 @@ import {
   FORWARD,
   isDigit,
   LF,
+  MAX_SEQUENCE,
   MOVE,
   type Output,
   PRIVATE,
@@ -19,32 +20,28 @@ import {
   SEMICOLON,
   SET,
   SGR,
+  SPACE,
   TO_COLUMN,
   withDigit,
 } from './sequences.ts';
-import { type Run, Strokes } from './strokes.ts';
-
-const MAX_FOLLOWED = 64;
-const SOFT_HYPHEN = 0xad;
-/** What `follow` says of a sequence that it leaves to the scanner. */
-const ENDS_RUN = 0;
-const KEEPS_RUN = -1;
+import { afterDrawing, CHANGES, NO_OFFSET, RESETS, type Run, Strokes } from './strokes.ts';
 
 /** Offsets count in the model's journal. */
 export class Tracer {
   /** Since here there was only text, colours and erasing in lines. */
-  plainFrom = Number.POSITIVE_INFINITY;
+  plainFrom: number = NO_OFFSET;
   private runs: Run[] = [];
   private readonly strokes = new Strokes();
+  private readonly characters = new CharacterReader();
   private columns = 0;
   private rows = 0;
-  private followsMoves = true;
   private row = 0;
   private column = 0;
-  /** The character under way, the bytes that it lacks, and the least that it may be. */
-  private codePoint = 0;
-  private missing = 0;
-  private least = 0;
+  /** What the stroke under way has done with the pen. */
+  private pen = 0;
+  /** Since the last move, the row is drawn from here to the cursor, or to its end if it was erased. */
+  private drawnFrom = 0;
+  private isErased = false;
   /** The end of the last run chose ASCII. Choosing it again, as ncurses does with each colour, changes nothing. */
   private isAscii = false;
   /** Drawing on half of a wide character blanks the other half, so a stroke may then reach one cell further. */
@@ -54,141 +51,144 @@ export class Tracer {
   restart({ columns, rows }: { columns: number; rows: number }): Run[] {
     this.endRun();
     const { runs } = this;
-    [this.runs, this.columns, this.rows] = [[], columns, rows];
-    this.plainFrom = Number.POSITIVE_INFINITY;
+    [this.runs, this.columns, this.rows, this.plainFrom] = [[], columns, rows, NO_OFFSET];
     return runs;
   }
 
   /** Returns the next sequence that the scanner must see. `base` is the offset of the output's first byte. */
   trace(output: Output, start: number, base: number, followsMoves: boolean): number {
-    this.followsMoves = followsMoves;
-    const { bytes, length } = output;
-    let at = start;
-    if (this.plainFrom > base + at) this.plainFrom = base + at;
-    while (at < length) {
-      const byte = bytes[at] as number;
-      if (byte >= DELETE) {
-        this.decode(byte);
-        at++;
-      } else if (this.missing > 0) this.giveUpCharacter();
-      else if (byte >= 0x20) {
-        const end = output.skipAscii(at + 1, length);
-        this.print(end - at);
-        at = end;
-      } else if (byte !== ESC) {
-        this.control(byte);
-        at++;
-      } else {
-        const end = at + 2 < length && bytes[at + 1] === CSI ? this.follow(output, at, base) : ENDS_RUN;
-        if (end === ENDS_RUN) this.meet(output, at);
-        if (end <= 0) break;
-        at = end;
+    if (this.plainFrom > base + start) this.plainFrom = base + start;
+    let at = this.characters.width === UNFINISHED ? this.readCharacter(output, start) : start;
+    while (true) {
+      at = this.follow(output, at, base, followsMoves);
+      if (at === output.length) return at;
+      const byte = output.bytes[at] as number;
+      if (byte === ESC) {
+        this.meet(output, at);
+        return at;
+      }
+      if (byte >= DELETE) at = this.readCharacter(output, at);
+      else {
+        this.endRun();
+        at = output.skipAscii(at + 1);
       }
     }
+  }
+
+  /**
+   * Goes on up to the first thing that is not everyday drawing. A flood spends most of its time here, so it is
+   * one loop with its state in locals, and calls only what is small enough for V8 to inline.
+   */
+  private follow(output: Output, start: number, base: number, followsMoves: boolean): number {
+    const { bytes } = output;
+    const { columns, rows, strokes, characters } = this;
+    let { row, column, pen, drawnFrom, isErased } = this;
+    let at = start;
+    for (let end = at + 1; ; at = end++) {
+      let byte = bytes[at] as number;
+      if (byte >= SPACE) {
+        end = byte < DELETE ? output.skipAscii(end) : at + shortSize(byte);
+        const width = byte < DELETE ? end - at : characters.recall(output.wordAt(at));
+        if (width === 0 || column + width > columns) break;
+        column += width;
+        pen = afterDrawing(pen);
+        continue;
+      }
+
+      let toRow = row;
+      let toColumn = 0;
+      if (byte === ESC) {
+        if (bytes[end] !== CSI) break;
+        let first = 0;
+        let second = 0;
+        for (byte = bytes[++end] as number; isDigit(byte); byte = bytes[++end] as number)
+          first = withDigit(first, byte);
+        if (byte === SEMICOLON) {
+          for (byte = bytes[++end] as number; isDigit(byte); byte = bytes[++end] as number) {
+            second = withDigit(second, byte);
+          }
+        }
+        // Only colours have more than two numbers.
+        const hasMore = byte < PRIVATE;
+        if (hasMore) end = output.skipParameters(end);
+        if (end++ - at > MAX_SEQUENCE) break;
+        if (byte === SGR || (hasMore && bytes[end - 1] === SGR)) {
+          pen |= first === 0 ? CHANGES | RESETS : CHANGES;
+          continue;
+        }
+        if (byte === ERASE_LINE && (first === 0 || first === 2)) {
+          if (first === 2) drawnFrom = 0;
+          isErased = true;
+          pen = afterDrawing(pen);
+          continue;
+        }
+        if (byte === MOVE && first <= rows && followsMoves) {
+          toRow = Math.max(0, first - 1);
+          toColumn = second - 1;
+        } else if (byte === FORWARD) toColumn = column + (first || 1);
+        else if (byte === TO_COLUMN) toColumn = first - 1;
+        else break;
+        this.plainFrom = base + end;
+      } else if (byte === LF && row + 1 < rows) {
+        toRow = row + 1;
+        toColumn = column;
+      } else if (byte !== CR) break;
+
+      strokes.add(pen, row * columns + drawnFrom, row * columns + (isErased ? columns : column));
+      if (byte === MOVE) {
+        strokes.begin(base + at);
+        pen = 0;
+      }
+      row = toRow;
+      drawnFrom = column = Math.max(0, Math.min(toColumn, columns - 1));
+      isErased = false;
+    }
+    this.row = row;
+    this.column = column;
+    this.pen = pen;
+    this.drawnFrom = drawnFrom;
+    this.isErased = isErased;
     return at;
   }
 
+  /** For a sequence that is left to the scanner. */
   private meet(output: Output, start: number): void {
     const end = output.endOfSequence(start);
-    // The scanner brings it again when it is whole.
-    if (end < 0) return;
+    // The scanner brings an unfinished one again when it is whole.
+    if (end < 0 || switchesFrameMode(output.bytes, start, end)) return;
     const choosesAscii = end === start + 3 && output.bytes[start + 1] === 0x28 && output.bytes[start + 2] === 0x42;
     if (!(choosesAscii && this.isAscii)) this.endRun();
     this.isAscii = choosesAscii;
-    this.plainFrom = Number.POSITIVE_INFINITY;
+    this.plainFrom = NO_OFFSET;
   }
 
-  /** What ends a run lies in its last stroke, which is always played. */
+  private readCharacter(output: Output, start: number): number {
+    const end = this.characters.read(output, start);
+    const { width } = this.characters;
+    if (width === UNFINISHED) return end;
+    if (width !== 1) this.reach = 1;
+    if (width === 0) this.isAscii = false;
+    if (width === 0 || this.column + width > this.columns) this.endRun();
+    else this.column += width;
+    this.pen = afterDrawing(this.pen);
+    return end;
+  }
+
+  /** What ends a run lies in its last stroke, which is always played. The cursor is unknown until the next run. */
   private endRun(): void {
-    const run = this.strokes.finish(this.columns, this.rows, this.reach);
+    const { columns, strokes } = this;
+    const first = this.row * columns;
+    strokes.add(this.pen, first + this.drawnFrom, first + (this.isErased ? columns : this.column));
+    const run = strokes.finish(columns, this.rows, this.reach);
     if (run) this.runs.push(run);
+    this.row = this.column = 0;
   }
+}
 
-  private draw(from: number, to: number): void {
-    const first = this.row * this.columns;
-    this.strokes.draw(first + from, first + to);
-  }
-
-  private print(width: number): void {
-    if (this.column + width <= this.columns) this.draw(this.column, this.column + width);
-    else this.endRun();
-    this.column = Math.min(this.column + width, this.columns);
-  }
-
-  private decode(byte: number): void {
-    if (this.missing === 0 && byte >= 0xc2 && byte <= 0xf3) {
-      this.missing = byte < 0xe0 ? 1 : byte < 0xf0 ? 2 : 3;
-      this.least = byte < 0xe0 ? 0xa0 : byte < 0xf0 ? 0x800 : 0x10000;
-      this.codePoint = byte & (0x3f >> this.missing);
-    } else if (this.missing > 0 && (byte & 0xc0) === 0x80) {
-      this.codePoint = (this.codePoint << 6) | (byte & 0x3f);
-      if (--this.missing === 0) this.printCharacter(this.codePoint);
-    } else this.giveUpCharacter();
-  }
-
-  private printCharacter(codePoint: number): void {
-    const isDropped = codePoint < this.least || codePoint === SOFT_HYPHEN || codePoint >> 11 === 0xd800 >> 11;
-    const width = isDropped ? 0 : unicodeWidths().wcwidth(codePoint);
-    if (width === 2) this.reach = 1;
-    if (width === 0) this.giveUpCharacter();
-    else this.print(width);
-  }
-
-  private giveUpCharacter(): void {
-    this.endRun();
-    [this.missing, this.reach, this.isAscii] = [0, 1, false];
-  }
-
-  private control(byte: number): void {
-    if (byte === CR) this.column = 0;
-    else if (byte === LF && this.row + 1 < this.rows) this.moveTo(this.row + 1, this.column);
-    else this.endRun();
-  }
-
-  private moveTo(row: number, column: number): void {
-    this.row = Math.max(0, row);
-    this.column = Math.max(0, Math.min(column, this.columns - 1));
-  }
-
-  /** Returns the end of a control sequence that needs no more attention. */
-  private follow(output: Output, start: number, base: number): number {
-    const { bytes } = output;
-    const lead = bytes[start + 2] as number;
-    const last = lead > PRIVATE ? start + 2 : output.skipParameters(start + (lead === PRIVATE ? 3 : 2));
-    if (last >= output.length || last - start > MAX_FOLLOWED) return ENDS_RUN;
-    const final = bytes[last] as number;
-    if (final !== SGR || lead === PRIVATE) return this.followNumbers(bytes, start, last, base);
-    const afterZero = lead === 0x30 ? (bytes[start + 3] as number) : lead;
-    const resets = afterZero === SGR || afterZero === SEMICOLON;
-    if (!resets && (lead === 0x30 || !isDigit(lead))) return ENDS_RUN;
-    this.strokes.changePen(resets);
-    return last + 1;
-  }
-
-  /** For a sequence with up to two numbers, whose last byte is at `last`. */
-  private followNumbers(bytes: Buffer, start: number, last: number, base: number): number {
-    const final = bytes[last];
-    const isPrivate = bytes[start + 2] === PRIVATE;
-    let at = start + (isPrivate ? 3 : 2);
-    let first = 0;
-    let second = 0;
-    for (; isDigit(bytes[at] as number); at++) first = withDigit(first, bytes[at] as number);
-    if (final === MOVE && bytes[at] === SEMICOLON) {
-      for (at++; isDigit(bytes[at] as number); at++) second = withDigit(second, bytes[at] as number);
-    }
-    if (at < last) return ENDS_RUN;
-    if (isPrivate) return (final === SET || final === RESET) && FRAME_MODES.includes(first) ? KEEPS_RUN : ENDS_RUN;
-    if (final === ERASE_LINE && (first === 0 || first === 2)) {
-      this.draw(first === 0 ? this.column : 0, this.columns);
-      return last + 1;
-    }
-    if (final === MOVE && first <= this.rows && this.followsMoves) {
-      this.strokes.begin(base + start);
-      this.moveTo(first - 1, second - 1);
-    } else if (final === FORWARD) this.moveTo(this.row, this.column + (first || 1));
-    else if (final === TO_COLUMN) this.moveTo(this.row, first - 1);
-    else return ENDS_RUN;
-    this.plainFrom = base + last + 1;
-    return last + 1;
-  }
+function switchesFrameMode(bytes: Buffer, start: number, end: number): boolean {
+  if (bytes[start + 1] !== CSI || bytes[start + 2] !== PRIVATE) return false;
+  let at = start + 3;
+  let mode = 0;
+  for (; isDigit(bytes[at] as number); at++) mode = withDigit(mode, bytes[at] as number);
+  return at === end - 1 && (bytes[at] === SET || bytes[at] === RESET) && FRAME_MODES.includes(mode);
 }

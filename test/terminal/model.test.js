@@ -48,6 +48,8 @@ const pen = sequences(
   '[0:1m',
   '[01m',
   '[00m',
+  '[:1m',
+  `[${'1;'.repeat(40)}45m`,
   '(B',
 );
 const narrow = fc.constantFrom('a', 'bc', 'def', 'ghijkl', 'é', '─', '\r', '\n', '\r\n');
@@ -70,12 +72,17 @@ const strange = fc.oneof(
     '[2:1H',
     '[1;2;3H',
     '[2 H',
+    '[0;2K',
+    '[2;0K',
+    '[1;4C',
+    '[2;5G',
+    `[${'0'.repeat(600)}2H`,
     '[',
     ']0;open',
   ),
   sequences(']8;;http://x/\x07', ']8;;\x07', '[?1049l', '[?1049h'),
   fc.constantFrom('\t', '\b', '\x0e', '\x0f', '\x7f', '\u0301', '\u00ad', '\ufeff', '\u009b2J', '\u200d'),
-  fc.constantFrom([0xe2, 0x94], [0x80], [0xc0, 0xaf], [0xed, 0xa0, 0x80], [0xf5, 0x80, 0x80, 0x80]),
+  fc.constantFrom([0xe2, 0x94], [0x80], [0xc0, 0xaf], [0xe0, 0x83, 0xa9], [0xed, 0xa0, 0x80], [0xf5, 0x80, 0x80, 0x80]),
 );
 const weighted = (...pairs) => fc.oneof(...pairs.map(([weight, arbitrary]) => ({ weight, arbitrary })));
 const usual = [
