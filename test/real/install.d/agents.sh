@@ -1,5 +1,6 @@
 # The real agents, at the versions that the profiles were written against.
-debian util-linux iproute2
+# Without bubblewrap an unguarded Codex shows a warning about its sandbox.
+debian util-linux iproute2 bubblewrap
 
 agents="$PLANGUARD_TOOLS/agents"
 packages=(
