@@ -76,7 +76,7 @@ async function throughput(tools, name, piece) {
   const sides = [];
   for (const relay of ['bare', 'guarded', 'script']) sides.push([relay, await start(tools, line, relay)]);
   const exchanges = sides.map(([relay, side]) => [relay, () => side.exchange('\n', END)]);
-  const times = await tools.compare(Object.fromEntries(exchanges), { rounds: 25 });
+  const times = await tools.compare(Object.fromEntries(exchanges), { rounds: 100 });
   await Promise.all(sides.map(([, side]) => side.end()));
   const speed = (time) => `${(FILE_SIZE / MB / (time / 1000)).toFixed(0)} MB/s`;
   return {
