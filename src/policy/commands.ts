@@ -3,11 +3,10 @@ import type { Rule } from './input.ts';
 import type { CommandRequest, Grant, Verdict } from './types.ts';
 import { type Court, isPermission, modeVerdict, quietedBy, restrictionOf, verdictOf } from './verdicts.ts';
 
-/** Grants add up. One that needs no check of the arguments makes the check needless. */
+/** Grants add up. One that gives the network with no check of the arguments makes a check for the network needless. */
 function grantOf(granting: Rule[], { rulebook }: Court): Grant {
   const unchecked = granting.find((rule) => !rule.grammar && rule.network) ?? granting.find((rule) => !rule.grammar);
-  const isChecked = !unchecked?.network && granting.some((rule) => rule.grammar);
-  const main = (isChecked ? granting.find((rule) => rule.grammar) : unchecked) as Rule;
+  const main = (granting.find((rule) => rule.grammar && !(rule.network && unchecked?.network)) ?? unchecked) as Rule;
   return {
     rule: main.id,
     network: granting.some((rule) => rule.network),
@@ -24,8 +23,9 @@ export function judgeCommand(request: CommandRequest, court: Court): Verdict {
   const restriction = restrictionOf(matching, request, rulebook);
   if (restriction?.decision === 'deny') return restriction;
 
-  const grammarsCount = mode.restricted && request.grammarFault === undefined;
-  const permissions = matching.filter((rule) => isPermission(rule) && (grammarsCount || !rule.grammar));
+  // A writing mode has the network anyway.
+  const grammarCounts = (rule: Rule) => request.grammarFault === undefined && (mode.restricted || !rule.network);
+  const permissions = matching.filter((rule) => isPermission(rule) && (!rule.grammar || grammarCounts(rule)));
   const granting = permissions.filter(givesGrant);
   if (granting.length > 0) {
     const grant = grantOf(granting, court);

@@ -40,6 +40,11 @@ export function sharedTempFolders(): string[] {
   return [...real];
 }
 
+/** Of the tmux that planguard runs in. `$TMUX` has two numbers after it. */
+export function tmuxSocket(): string | undefined {
+  return process.env.TMUX?.split(',')[0];
+}
+
 export function findPlaces(workspace: string, temp: string, ruleFiles: string[]): Places {
   const guarded = [machineConfigFolder, userConfigFolder, stateFolder, workspaceRulesFile(workspace), ...ruleFiles];
   return {
@@ -50,7 +55,7 @@ export function findPlaces(workspace: string, temp: string, ruleFiles: string[])
     gitFolders: findGitFolders(workspace),
     protectedPaths: [...new Set([...guarded, ...programFiles()].flatMap(protectionOf))],
     readOnlyTrees: [],
-    variables: { ...process.env },
+    variables: { TMUX_SOCKET: tmuxSocket(), ...process.env },
   };
 }
 

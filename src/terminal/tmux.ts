@@ -2,6 +2,7 @@
 import { execFile } from 'node:child_process';
 import { existsSync } from 'node:fs';
 import { promisify } from 'node:util';
+import { tmuxSocket } from '../runtime/places.ts';
 import { type Binding, bindingsOf, parseKey } from '../text/keys.ts';
 
 /** Not looked up in PATH, which may name a folder that a run can write. */
@@ -9,7 +10,7 @@ const SYSTEM_FOLDERS = ['/usr/bin', '/usr/local/bin', '/bin', '/run/current-syst
 const LIST_KEYS = 'show-options -gv prefix ; show-options -gv prefix2 ; list-keys -T root'.split(' ');
 
 async function tmuxKeys(): Promise<string[]> {
-  const socket = process.env.TMUX?.split(',')[0];
+  const socket = tmuxSocket();
   const program = SYSTEM_FOLDERS.map((folder) => `${folder}/tmux`).find(existsSync);
   if (!socket || !program) return [];
   const { stdout = '' } = await promisify(execFile)(program, ['-S', socket, ...LIST_KEYS], { timeout: 2000 }).catch(

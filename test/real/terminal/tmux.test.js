@@ -1,10 +1,13 @@
 // tmux is a second, quite different terminal: it rewraps on a resize, and keeps cleared screens in its history.
-import { expect, onTestFinished, test } from 'vitest';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { describe, expect, onTestFinished, test } from 'vitest';
 import { createSandbox, planguardBin, until } from '../../support/sandbox.js';
+import { startInTerminal } from '../../support/terminal.js';
+import { AGENTS, setUpAgent } from '../support/harness.js';
 
-async function startTmux(box, name, argv, rows) {
-  const tmux = async (...args) =>
-    (await box.run(['tmux', '-S', box.path(`../${name}`), '-f', '/dev/null', ...args])).stdout;
+async function startTmux(box, name, argv, rows, ready = /^\$$/m) {
+  const client = ['tmux', '-S', box.path(`../${name}`), '-f', '/dev/null'];
+  const tmux = async (...args) => (await box.run([...client, ...args])).stdout;
   await tmux('new', '-d', '-x', '80', '-y', `${rows}`, 'env', 'PS1=$ ', ...argv);
   onTestFinished(() => tmux('kill-server'));
   const lines = async (...flags) => (await tmux('capture-pane', '-p', ...flags)).split('\n').slice(0, -1);
@@ -17,8 +20,8 @@ async function startTmux(box, name, argv, rows) {
       },
       () => `${pattern} in\n${screen}`,
     );
-  await waitFor(/^\$$/m);
-  return { tmux, lines, waitFor };
+  await waitFor(ready);
+  return { client, tmux, lines, waitFor };
 }
 
 test('the screen and the history equal the unguarded ones through clears, the panel, vim and resizes', async () => {
@@ -57,4 +60,39 @@ test('the screen and the history equal the unguarded ones through clears, the pa
     // tmux passes a size on after a short delay.
     await step(`sized ${rows - 1} ${columns}`);
   }
+});
+
+describe.each([false, true])('guarded: %s', (guarded) => {
+  async function answerInTmux(name) {
+    const agent = await setUpAgent(name);
+    const pane = await startTmux(agent.box, 'agent', agent.argv({ guarded }), 24, AGENTS[name].ready);
+    const terminal = startInTerminal(agent.box, [...pane.client, 'attach']);
+    /** Agents ignore an Enter that comes just after other keys. */
+    const enterUntil = (check) =>
+      until(async () => {
+        await sleep(1000);
+        if (await check()) return true;
+        terminal.type('\r');
+      });
+    await terminal.waitFor(AGENTS[name].ready);
+    agent.model.add({ text: 'The answer.' });
+    terminal.paste('explain');
+    await enterUntil(() => terminal.text().includes('The answer.'));
+    return { ...pane, terminal, enterUntil };
+  }
+
+  test.each(['claude', 'codex'])('%s copies its answer through tmux to the terminal', async (name) => {
+    const { tmux, terminal, enterUntil } = await answerInTmux(name);
+    terminal.paste('/copy');
+    await enterUntil(async () => (await tmux('show-buffer')) === 'The answer.');
+    await until(() => terminal.output().includes(`;${btoa('The answer.')}`), 'the clipboard sequence');
+  });
+
+  test('Codex takes the mouse once tmux has it on', async () => {
+    const { tmux } = await answerInTmux('codex');
+    const hasMouse = async () => (await tmux('display', '-p', '#{mouse_any_flag}')) === '1\n';
+    expect(await hasMouse()).toBe(false);
+    await tmux('set', '-g', 'mouse', 'on');
+    await until(hasMouse);
+  });
 });
