@@ -39,6 +39,9 @@ const READING = lines(String.raw`
   kubectl get pods -A -o wide
   kubectl -n prod --context x logs -f deploy/web --tail -1
   kubectl describe pod delete
+  kubectl get pods -s https://example.invalid/k8s/clusters/a
+  kubectl --server=https://[::1]:6443/ auth whoami -o json
+  kubectl auth can-i --list -A -s example.invalid:6443
   kubectl rollout status deploy/web
   kubectl.1.31 auth can-i delete pods
   docker ps -a --format '{{.Names}}'
@@ -114,6 +117,9 @@ const REFUSED = lines(`
   kubectl -A get delete pods
   kubectl --ignore-not-found get delete pod x
   kubectl exec web -- ls
+  kubectl auth can-i get pods -s https://example.invalid/hooks/deploy
+  kubectl --server=https://example.invalid/hooks/deploy auth whoami
+  kubectl auth -shttps://example.invalid/hooks whoami
   kubectl rollout restart deploy/web
   docker run image ps
   docker compose up
