@@ -72,12 +72,17 @@ function draftFor(request: Request, input: PolicyInput, { workspace }: SuggestOp
 }
 
 /** The command to grant a connection to. A grant to `python3` or `bash` would be one to any code at all. */
-function granteeOf({ argv }: AuditRecord, input: PolicyInput, options: SuggestOptions): CommandRequest | undefined {
+function granteeOf(
+  { argv, kind }: AuditRecord,
+  input: PolicyInput,
+  options: SuggestOptions,
+): CommandRequest | undefined {
   const caller = argv && sampleCommand(argv, input.places.workspace);
   const script = caller && options.scriptOf(caller);
   const command = script && statusOf(script.path) ? script : caller;
   const rules = command ? openRulebook(input).matching(command) : [];
-  return rules.some((rule) => rule.origin === 'shipped') ? undefined : command;
+  // A program with a grammar runs no code of the caller's, and a socket such as Docker's must not be opened to all.
+  return rules.some((rule) => rule.origin === 'shipped' && !(rule.grammar && kind === 'socket')) ? undefined : command;
 }
 
 export function suggestRules(records: Iterable<AuditRecord>, base: PolicyInput, options: SuggestOptions): Suggestions {
