@@ -58,11 +58,11 @@ async function reviewGrant(command: Case, judged: CommandRequest, verdict: Verdi
   const program = findProgram(command.request, reach);
   const fault = await faultOf(command, program, grammar, args);
   if (fault !== undefined && grammar) {
-    if (onlyAsksForHelp(args)) return { verdict: plain };
     const unchecked = { ...judged, grammarFault: fault };
     const other = policy.judge(unchecked);
     // What the user's own rule grants needs no grammar.
     if (other.grant) return reviewGrant(command, unchecked, { ...other, decision: verdict.decision });
+    if (onlyAsksForHelp(args)) return { verdict: plain };
     const isModesOwn = other.decision === 'deny' && other.rule.startsWith('mode:');
     return { verdict: isModesOwn ? { ...other, reason: `${fault}. ${grammar.hint}` } : other };
   }
