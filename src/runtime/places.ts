@@ -55,7 +55,7 @@ export function findPlaces(workspace: string, temp: string, ruleFiles: string[])
     gitFolders: findGitFolders(workspace),
     protectedPaths: [...new Set([...guarded, ...programFiles()].flatMap(protectionOf))],
     readOnlyTrees: [],
-    variables: { TMUX_SOCKET: tmuxSocket(), ...process.env },
+    variables: { ...process.env, PLANGUARD_TMUX_SOCKET: tmuxSocket() },
   };
 }
 

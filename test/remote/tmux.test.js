@@ -68,8 +68,26 @@ describe.skipIf(!hasProgram('tmux')).each(users)('as root: $root', ({ root }) =>
       const { socket } = await startServer(box, 'other');
       for (const line of [`tmux -S ${socket} display -p '#S'`, `TMUX=${socket},1,0 tmux display -p '#S'`]) {
         expect((await box.sh(line)).stdout).toBe('other\n');
-        expect((await box.guarded(line, { mode })).stdout).toBe('');
+        expect((await box.guarded(`${line} || echo failed`, { mode })).stdout).toBe('failed\n');
       }
+    });
+
+    test('a suggested rule does not open the socket to other programs', async () => {
+      const { box } = await insideTmux({ root });
+      const connect = `node -e "net.connect(process.env.TMUX.split(',')[0], () => process.exit(0))"`;
+      for (let round = 0; round < 2; round++) {
+        await box.guarded("tmux display -p '#{?mouse,a,b}'; true", { mode });
+        expect((await box.planguard(['rules', 'suggest', '--save'])).status).toBe(0);
+      }
+      expect((await box.sh(connect)).status).toBe(0);
+      expect((await box.guarded(connect, { mode })).stderr).toMatch(/connect E(ACCES|PERM)/);
+    });
+
+    test('a user’s own rule holds for the forms that the grammar refuses', async () => {
+      const { box } = await insideTmux({ root });
+      box.rules('[[allow]]\ncommand = "tmux"\nsocket = "$PLANGUARD_TMUX_SOCKET"');
+      const line = "tmux showenv -h && tmux display -p '#{?mouse,a,b}'";
+      expect(await box.guarded(line, { mode })).toMatchObject({ status: 0, stdout: 'b\n' });
     });
 
     test('the agent can copy into a buffer, and its commands can not', async () => {
@@ -91,6 +109,11 @@ test.each([
   "display -p '#{E:pane_title}'",
   "display -p '#{T:status-left}'",
   "display -p '#{?mouse,#(id),}'",
+  "display -p '#{buffer_created}'",
+  "display -p -t %99 '#{session_created}'",
+  "display -p '#{client_activity}'",
+  "list-clients -F '#{buffer_created}'",
+  "if-shell -F '#{==:#{buffer_created},0}' 'display-message -p 1'",
   'display hello',
   'display -p -I x',
   "display -p -F '#(id)'",
@@ -111,7 +134,7 @@ test.each([
 
 test('a user’s grant of the network does not bring the socket with it', async () => {
   const rules = '[[allow]]\ncommand = "tmux"\nnetwork = true';
-  const { review } = await createReviewer({ rules, variables: { TMUX_SOCKET: '/s' } });
+  const { review } = await createReviewer({ rules, variables: { PLANGUARD_TMUX_SOCKET: '/s' } });
   expect((await review('tmux display -p x')).permit.grant).toMatchObject({ network: true, sockets: ['/s'] });
   expect((await review("tmux display -p '#(id)'")).permit.grant).toMatchObject({ network: true, sockets: [] });
 });
