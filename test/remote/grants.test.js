@@ -85,7 +85,9 @@ test('a grant lasts through a flip, and ends when its rule goes', async () => {
   for (const mode of ['agent', 'ask']) expect((await box.planguard(['mode', mode])).status).toBe(0);
   expect(await tryAgain()).toEqual(['GET /later']);
   box.rules('');
-  await until(async () => (await tryAgain()).length === 0);
+  // A request under way at the reload would get the command paused.
+  await until(() => box.records().some(({ detail }) => detail?.event === 'reloaded'));
+  expect(await tryAgain()).toEqual([]);
 });
 
 test.skipIf(!hasProgram('curl'))('curl reads in plan mode with no set-up, and `check` agrees', async () => {
