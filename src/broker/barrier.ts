@@ -137,7 +137,8 @@ function pauseHolders(
     }
     if (blockers.length > 0) return { blockers, canPause: true };
     keep = new Map(holders.map(({ pid }) => [pid, threads.get(pid) ?? []]));
-    if (holders.length === 0) {
+    if (!inspection.isComplete) broker.ledger.opened = undefined;
+    else if (holders.length === 0) {
       broker.ledger.opened = inspection.openFiles;
       for (const inode of broker.sockets.reaches.keys())
         if (!inspection.openSockets.has(inode)) broker.sockets.reaches.delete(inode);

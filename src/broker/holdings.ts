@@ -39,6 +39,8 @@ export class Inspection {
   private readonly approved: Set<string>;
   readonly openFiles = new Map<string, Made>();
   readonly openSockets = new Set<bigint>();
+  /** Those two list all that is held. */
+  isComplete = true;
 
   constructor(broker: Broker, approved: Set<string>) {
     this.broker = broker;
@@ -58,6 +60,12 @@ export class Inspection {
   private isHarmlessDevice(holder: Caller, status: FileStatus): boolean {
     if (typeOf(status) !== O.S_IFCHR) return false;
     return this.broker.devices.judge(holder, { operation: 'open', path: '', status }) === DEVICE_ALLOWED;
+  }
+
+  /** For what can't be traced to a path or an address. Only agent mode lets that go on. */
+  private untraced(held: string): string | undefined {
+    this.isComplete = false;
+    return this.broker.policy.mode.base === 'agent' ? undefined : held;
   }
 
   private file(holder: Caller, link: string, status: FileStatus): string | undefined {
@@ -81,7 +89,7 @@ export class Inspection {
         .replace('use the network', 'a datagram socket');
     }
     const waiting = Number(fieldOf(readProcText(entry.replace('/fd/', '/fdinfo/')) ?? '', 'scm_fds'));
-    return waiting > 0 ? 'descriptors that were sent to it and not yet received' : undefined;
+    return waiting > 0 ? this.untraced('descriptors that were sent to it and not yet received') : undefined;
   }
 
   private descriptors(holder: Caller, tid: number): string | undefined {
@@ -124,7 +132,7 @@ export class Inspection {
       if (status?.inode === BigInt(inode)) found ??= this.file(holder, path, status);
       // A mapping has no link to follow, so a file that lives on under another name can't be placed.
       else if (!shown.endsWith(' (deleted)') || this.broker.ledger.mayHaveOtherName(BigInt(inode))) {
-        if (this.broker.policy.mode.base !== 'agent') found ??= plainLine(shown);
+        found ??= this.untraced(plainLine(shown));
       }
     }
     return found;

@@ -41,7 +41,7 @@ export class Ledger {
   /** Files that the run has linked to without the right to change them, and their first names. */
   readonly borrowed = new Map<string, string>();
   private readonly partlyRemoved = new Set<bigint>();
-  /** The identity of each file that may still be open for writing. Undefined when there are too many to list. */
+  /** The identity of each file that may still be open for writing. Undefined when they can't all be listed. */
   opened: Map<string, Made> | undefined = new Map();
 
   constructor(sharedTemps: string[]) {

@@ -25,12 +25,24 @@ const HOLDS = {
     sys('close', fd);
     return () => [sys('mprotect', at, 4096, 3), page[0]++, sys('mprotect', at, 4096, 1)];
   },
+  'a mapping of a file whose first name is gone': ({ sys, open, O, fs, require }) => {
+    fs.writeFileSync('first', '0000');
+    const fd = open('first', O.O_RDWR);
+    const page = new Uint32Array(require('koffi').view(BigInt(sys('mmap', 0, 4, 3, 1, fd, 0)), 4));
+    sys('close', fd);
+    fs.linkSync('first', 'linked');
+    fs.unlinkSync('first');
+    fs.renameSync('linked', 'out');
+    return () => page[0]++;
+  },
   'a descriptor in flight': ({ sys, open, O, memory, words, bytes }) => {
     const pair = memory(8);
     sys('socketpair', 1, 1, 0, pair);
     const control = words(20, 0x1_00000001n, open('out', O.O_WRONLY | O.O_APPEND));
     const message = words(0, 0, words(bytes('x'), 1), 1, control, 24, 0);
     const send = () => [sys('sendmsg', pair.readInt32LE(0), message, 0), sys('close', control.readInt32LE(16))];
+    // A second copy, so that one is in flight at every moment.
+    sys('sendmsg', pair.readInt32LE(0), message, 0);
     send();
     return () => [
       sys('recvmsg', pair.readInt32LE(4), message, 0),
@@ -91,11 +103,14 @@ describe.each(settings)('$name', (setting) => {
     await changes(look, '0000');
     await changes(look);
     const control = controlOf(box);
-    expect(await control.mode('plan')).toMatchObject({ applied: true, paused: [{ pid: Number(pid), name: 'node' }] });
-    expect(await moves(look)).toBe(false);
-    expect((await shell.send('echo still running')).stdout).toBe('still running\n');
-    expect(await control.mode('agent')).toEqual({ applied: true, paused: [] });
-    await changes(look);
+    // The second flip to plan rests on what the flip back has noted.
+    for (let flip = 0; flip < 2; flip++) {
+      expect(await control.mode('plan')).toMatchObject({ applied: true, paused: [{ pid: Number(pid), name: 'node' }] });
+      expect(await moves(look)).toBe(false);
+      expect((await shell.send('echo still running')).stdout).toBe('still running\n');
+      expect(await control.mode('agent')).toEqual({ applied: true, paused: [] });
+      await changes(look);
+    }
   });
 
   test.each(['tcp', 'unix'])('a flip pauses a command that holds a %s connection', async (kind) => {
