@@ -88,7 +88,9 @@ export class Inspection {
         .replace(/^connect/, 'a connection')
         .replace('use the network', 'a datagram socket');
     }
-    const waiting = Number(fieldOf(readProcText(entry.replace('/fd/', '/fdinfo/')) ?? '', 'scm_fds'));
+    const info = readProcText(entry.replace('/fd/', '/fdinfo/'));
+    if (info === undefined) return UNREADABLE;
+    const waiting = Number(fieldOf(info, 'scm_fds'));
     return waiting > 0 ? this.untraced('descriptors that were sent to it and not yet received') : undefined;
   }
 
