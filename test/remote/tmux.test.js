@@ -1,16 +1,11 @@
 // Questions to the tmux that planguard runs in are answered. Nothing else reaches it.
-import { describe, expect, onTestFinished, test } from 'vitest';
+import { describe, expect, test } from 'vitest';
 import { installAgent, writeProfile } from '../agents/support.js';
 import { createSandbox, hasProgram, until, users } from '../support/sandbox.js';
+import { startTmuxServer } from '../support/tmux.js';
 import { createReviewer } from './reviewer.js';
 
-async function startServer(box, name) {
-  const socket = box.path(`../${name}`);
-  const tmux = async (...args) => (await box.run(['tmux', '-S', socket, '-f', '/dev/null', ...args])).stdout;
-  await tmux('new', '-d', '-s', name, 'sh', '-i');
-  onTestFinished(() => tmux('kill-server'));
-  return { socket, tmux };
-}
+const startServer = (box, name) => startTmuxServer(box, name, ['-s', name, 'sh', '-i']);
 
 async function insideTmux(options) {
   const box = createSandbox(options);

@@ -12,6 +12,17 @@ const PATIENCE = 120_000;
 
 export const agentsBin = join(toolsFolder, 'agents/node_modules/.bin');
 
+/** Presses a key until `taken` holds: agents ignore an Enter just after a paste, and keys just after a dialog opens. */
+export function press(terminal, key, taken) {
+  let pressed = Date.now() - 1700;
+  return terminal.waitFor((screen) => {
+    if (taken(screen)) return true;
+    if (Date.now() - pressed < 2000 || screen.includes('Enter confirms')) return false;
+    pressed = Date.now();
+    terminal.type(key);
+  }, PATIENCE);
+}
+
 /** Call it inside a test. The options are `createSandbox`'s; the workspace is a git repository by default. */
 export async function setUpAgent(name, sandboxOptions = {}) {
   const agent = AGENTS[name];
@@ -49,16 +60,7 @@ export async function setUpAgent(name, sandboxOptions = {}) {
     async interactive({ env, cwd = box.workspace, columns = 100, rows = 40, wait = true, ...options } = {}) {
       const terminal = startInTerminal(box, argv(options), { env, cwd, columns, rows });
       if (wait) await terminal.waitFor(agent.ready, PATIENCE);
-      /** Presses a key until `taken` holds: agents ignore an Enter just after a paste, and keys just after a dialog opens. */
-      terminal.press = (key, taken) => {
-        let pressed = Date.now() - 1700;
-        return terminal.waitFor((screen) => {
-          if (taken(screen)) return true;
-          if (Date.now() - pressed < 2000 || screen.includes('Enter confirms')) return false;
-          pressed = Date.now();
-          terminal.type(key);
-        }, PATIENCE);
-      };
+      terminal.press = (key, taken) => press(terminal, key, taken);
       terminal.send = async (line, taken) => {
         terminal.paste(line);
         await terminal.waitFor(line);

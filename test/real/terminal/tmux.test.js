@@ -1,15 +1,12 @@
 // tmux is a second, quite different terminal: it rewraps on a resize, and keeps cleared screens in its history.
-import { setTimeout as sleep } from 'node:timers/promises';
-import { describe, expect, onTestFinished, test } from 'vitest';
+import { describe, expect, test } from 'vitest';
 import { createSandbox, planguardBin, until } from '../../support/sandbox.js';
 import { startInTerminal } from '../../support/terminal.js';
-import { AGENTS, setUpAgent } from '../support/harness.js';
+import { startTmuxServer } from '../../support/tmux.js';
+import { AGENTS, press, setUpAgent } from '../support/harness.js';
 
 async function startTmux(box, name, argv, rows, ready = /^\$$/m) {
-  const client = ['tmux', '-S', box.path(`../${name}`), '-f', '/dev/null'];
-  const tmux = async (...args) => (await box.run([...client, ...args])).stdout;
-  await tmux('new', '-d', '-x', '80', '-y', `${rows}`, 'env', 'PS1=$ ', ...argv);
-  onTestFinished(() => tmux('kill-server'));
+  const { client, tmux } = await startTmuxServer(box, name, ['-x', '80', '-y', `${rows}`, 'env', 'PS1=$ ', ...argv]);
   const lines = async (...flags) => (await tmux('capture-pane', '-p', ...flags)).split('\n').slice(0, -1);
   let screen;
   const waitFor = (pattern) =>
@@ -67,25 +64,18 @@ describe.each([false, true])('guarded: %s', (guarded) => {
     const agent = await setUpAgent(name);
     const pane = await startTmux(agent.box, 'agent', agent.argv({ guarded }), 24, AGENTS[name].ready);
     const terminal = startInTerminal(agent.box, [...pane.client, 'attach']);
-    /** Agents ignore an Enter that comes just after other keys. */
-    const enterUntil = (check) =>
-      until(async () => {
-        await sleep(1000);
-        if (await check()) return true;
-        terminal.type('\r');
-      });
     await terminal.waitFor(AGENTS[name].ready);
     agent.model.add({ text: 'The answer.' });
     terminal.paste('explain');
-    await enterUntil(() => terminal.text().includes('The answer.'));
-    return { ...pane, terminal, enterUntil };
+    await press(terminal, '\r', (screen) => screen.includes('The answer.'));
+    return { ...pane, terminal };
   }
 
   test.each(['claude', 'codex'])('%s copies its answer through tmux to the terminal', async (name) => {
-    const { tmux, terminal, enterUntil } = await answerInTmux(name);
+    const { tmux, terminal } = await answerInTmux(name);
     terminal.paste('/copy');
-    await enterUntil(async () => (await tmux('show-buffer')) === 'The answer.');
-    await until(() => terminal.output().includes(`;${btoa('The answer.')}`), 'the clipboard sequence');
+    await press(terminal, '\r', () => terminal.output().includes(`;${btoa('The answer.')}`));
+    expect(await tmux('show-buffer')).toBe('The answer.');
   });
 
   test('Codex takes the mouse once tmux has it on', async () => {
