@@ -35,7 +35,7 @@ export function pageOpener(run: Run, names: string[]): (page: string) => Promise
     opened.push(Date.now());
     const [{ spawn }, { createReach }] = await Promise.all([
       import('node:child_process'),
-      import('../remote/reach.ts'),
+      import('../trust/own-files.ts'),
     ]);
     const reach = createReach(run.policy, run.policyInput, '/');
     // An opener looks for the browser on PATH.

@@ -3,7 +3,7 @@ import type { Exec, Plugin, PluginHost } from '../broker/plugin.ts';
 import { SOCK, socketPair } from '../linux/sockets.ts';
 import { ERRNO } from '../linux/system.ts';
 import type { Verdict } from '../policy/types.ts';
-import { isSame } from '../remote/started.ts';
+import { isSame } from '../trust/started.ts';
 import type { AgentsConfig } from './config.ts';
 import { viewOf } from './exec-view.ts';
 import type { Relays } from './relay.ts';

@@ -1,7 +1,7 @@
 // Whether a program is one that no mode lets the run write. An agent starts the same few hundreds of times.
 import type { PluginHost } from '../broker/plugin.ts';
 import type { CommandRequest, Policy } from '../policy/types.ts';
-import { createReach } from '../remote/reach.ts';
+import { createReach } from '../trust/own-files.ts';
 
 const MOST_REMEMBERED = 256;
 

@@ -1,12 +1,12 @@
 import { styleText } from 'node:util';
 import type { PolicyInput } from '../policy/input.ts';
-import { reviewExec } from '../remote/review.ts';
 import { createChecker, type Finding, strictest } from '../rules/check/findings.ts';
 import { commandSteps, lineSteps, newShell, type Step } from '../rules/check/shell-line.ts';
 import { checkMode } from '../rules/modes.ts';
 import { callRun } from '../runtime/channel.ts';
 import { Failure } from '../runtime/failure.ts';
 import { plainLine } from '../text/plain.ts';
+import { reviewExec } from '../trust/grants/review.ts';
 import { pickLiveRun } from './pick-run.ts';
 import { policyInputFor, type SourceOptions } from './rules-input.ts';
 

@@ -1,7 +1,6 @@
 import { counted } from '../audit/describe.ts';
 import { readRecords } from '../audit/reader.ts';
 import type { PolicyInput } from '../policy/input.ts';
-import { scriptRequest } from '../remote/script.ts';
 import { formatRule } from '../rules/format.ts';
 import { appendRules } from '../rules/remember.ts';
 import { userRulesFile } from '../rules/sources.ts';
@@ -10,6 +9,7 @@ import { callRun } from '../runtime/channel.ts';
 import { INSIDE_VARIABLE } from '../runtime/names.ts';
 import { isLive, type RunInfo, runFolder } from '../runtime/runs.ts';
 import { plainLine } from '../text/plain.ts';
+import { scriptRequest } from '../trust/script.ts';
 import { pickRun } from './pick-run.ts';
 import { requireOutside } from './rules-actions.ts';
 import { policyInputFor } from './rules-input.ts';

@@ -9,8 +9,8 @@ import { argvOf } from '../linux/processes.ts';
 import { addStartVariables } from '../linux/start-environment.ts';
 import { isWithin } from '../policy/paths.ts';
 import type { CommandRequest } from '../policy/types.ts';
-import { createReach, type Reach } from '../remote/reach.ts';
-import { isSame } from '../remote/started.ts';
+import { createReach, type Reach } from '../trust/own-files.ts';
+import { isSame } from '../trust/started.ts';
 
 /** A server that may start: one of the config's, or one that the user said yes to. */
 export interface KnownServer {

@@ -8,9 +8,9 @@ import { atExecStop } from '../linux/exec-stop.ts';
 import { markOf, setMark } from '../linux/processes.ts';
 import { addStartVariables } from '../linux/start-environment.ts';
 import type { Grant, Role } from '../policy/types.ts';
-import { createReach } from '../remote/reach.ts';
-import { isSame } from '../remote/started.ts';
 import { markFor } from '../runtime/marks.ts';
+import { createReach } from '../trust/own-files.ts';
+import { isSame } from '../trust/started.ts';
 import { admit, type KnownServer } from './admission.ts';
 
 export interface McpPluginConfig {

@@ -4,9 +4,9 @@ import { atExecStop } from '../linux/exec-stop.ts';
 import { statOf } from '../linux/processes.ts';
 import type { Policy, Verdict } from '../policy/types.ts';
 import { processBirth } from '../runtime/runs.ts';
-import { type Permit, type Question, REVIEW, type Review } from './permit.ts';
-import { scriptRequest } from './script.ts';
-import { admit, inheritableSockets } from './started.ts';
+import { type Permit, type Question, REVIEW, type Review } from '../trust/grants/permit.ts';
+import { scriptRequest } from '../trust/script.ts';
+import { admit, inheritableSockets } from '../trust/started.ts';
 
 /** How far below a granted process its helpers are looked for. */
 const MOST_GENERATIONS = 6;

@@ -6,8 +6,8 @@ import { createPolicy } from '../policy/policy.ts';
 import { openRulebook } from '../policy/rulebook.ts';
 import type { CommandRequest, Policy, Request, WriteOperation } from '../policy/types.ts';
 import { subjectOf } from '../runtime/describe.ts';
+import { statusOf } from '../runtime/real-place.ts';
 import { draftOf, formatRule, type RuleDraft } from './format.ts';
-import { statusOf } from './real-place.ts';
 import { needsException } from './remember.ts';
 import { sampleCommand, sampleWrite } from './sample.ts';
 

@@ -3,9 +3,9 @@ import { existsSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import { parse } from 'shell-quote';
 import { createPolicy } from '../../src/policy/policy.ts';
-import { reviewExec } from '../../src/remote/review.ts';
 import { loadRules } from '../../src/rules/load.ts';
 import { noAgentAccess } from '../../src/runtime/places.ts';
+import { reviewExec } from '../../src/trust/grants/review.ts';
 import { createSandbox } from '../support/sandbox.js';
 
 export async function createReviewer({ files = {}, variables = {}, mode = 'plan', rules } = {}) {

@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { NotReading } from '../../src/policy/grammars/fault.ts';
-import { checkSql } from '../../src/remote/sql/check.ts';
+import { checkSql } from '../../src/trust/grants/sql/check.ts';
 import { SQL_FILES, sqlCases } from '../support/sql-cases.js';
 import { createReviewer } from './reviewer.js';
 

@@ -5,8 +5,8 @@ import { createPolicy } from '../../policy/policy.ts';
 import { isStrict, openRulebook, rulesInForce } from '../../policy/rulebook.ts';
 import type { CommandRequest, Decision, Grant, Policy, Request, Verdict, WriteOperation } from '../../policy/types.ts';
 import { subjectOf } from '../../runtime/describe.ts';
+import { realPlace } from '../../runtime/real-place.ts';
 import { commandText, plainLine } from '../../text/plain.ts';
-import { realPlace } from '../real-place.ts';
 import { commandRequest, isFolder, writeRequest } from './requests.ts';
 import type { Step } from './shell-line.ts';
 

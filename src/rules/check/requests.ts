@@ -3,7 +3,7 @@ import { accessSync, constants, statSync } from 'node:fs';
 import { basename, dirname, resolve } from 'node:path';
 import type { CommandRequest, Places, WriteOperation, WriteRequest } from '../../policy/types.ts';
 import { resolveExisting } from '../../runtime/places.ts';
-import { realPlace, statusOf } from '../real-place.ts';
+import { realPlace, statusOf } from '../../runtime/real-place.ts';
 import { sampleCommand } from '../sample.ts';
 
 const FOLLOWS_LINKS = new Set<WriteOperation>(['open', 'truncate', 'chmod', 'chown', 'times']);

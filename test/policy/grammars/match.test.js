@@ -3,7 +3,7 @@ import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { NotReading } from '../../../src/policy/grammars/fault.ts';
 import { matchGrammar } from '../../../src/policy/grammars/match.ts';
-import { loadGrammar } from '../../../src/remote/grammars.ts';
+import { loadGrammar } from '../../../src/trust/grants/grammars.ts';
 
 const SEEDED = { seed: 6, numRuns: 500 };
 const names = readdirSync('rules/grammars').flatMap((file) => /^(.*)\.toml$/.exec(file)?.[1] ?? []);

@@ -3,7 +3,7 @@ import { readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { quote } from 'shell-quote';
 import { describe, expect, test } from 'vitest';
-import { loadSqlWords } from '../../../src/remote/grammars.ts';
+import { loadSqlWords } from '../../../src/trust/grants/grammars.ts';
 import { createSandbox, until } from '../../support/sandbox.js';
 import { SQL_FILES, sqlCases, sqlFixture } from '../../support/sql-cases.js';
 import { isolate } from '../support/network.js';

@@ -1,7 +1,7 @@
 // Judges the variables that make a program load code or read its settings from elsewhere.
-import { NotReading, quoted } from '../policy/grammars/fault.ts';
-import type { EnvironmentRules } from '../policy/grammars/schema.ts';
-import type { Reach } from './reach.ts';
+import { NotReading, quoted } from '../../policy/grammars/fault.ts';
+import type { EnvironmentRules } from '../../policy/grammars/schema.ts';
+import type { Reach } from '../own-files.ts';
 
 function checkVariable(rules: EnvironmentRules, name: string, value: string, reach: Reach): void {
   const fault = (why: string) => new NotReading(`the variable ${quoted(name)} ${why} (\`env -u\` unsets it)`);

@@ -4,8 +4,8 @@ import { statSync } from 'node:fs';
 import { basename } from 'node:path';
 import type { CommandRequest } from '../policy/types.ts';
 import { readFileStart } from '../runtime/regular-file.ts';
-import { loadRuntimes } from './grammars.ts';
-import type { Reach } from './reach.ts';
+import { loadRuntimes } from './grants/grammars.ts';
+import type { Reach } from './own-files.ts';
 
 /** The kernel's own limits: of a `#!` line, and of scripts that interpret scripts. */
 const LINE_BYTES = 256;

@@ -1,8 +1,8 @@
 // Judges SQL for MySQL, MariaDB and Snowflake. sql-query-identifier names each statement, but takes a writing CTE or
 // a writing function for a read, so every token is looked at too.
 import { identify } from 'sql-query-identifier';
-import { NotReading, quoted } from '../../policy/grammars/fault.ts';
-import type { SqlWords } from '../../policy/grammars/schema.ts';
+import { NotReading, quoted } from '../../../policy/grammars/fault.ts';
+import type { SqlWords } from '../../../policy/grammars/schema.ts';
 import { type Dialect, splitStatements, type Token } from './tokens.ts';
 
 const QUERIES = new Set(['select', 'with', 'values', 'table', '(']);

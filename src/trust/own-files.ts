@@ -7,9 +7,9 @@ import type { PolicyInput } from '../policy/input.ts';
 import { isWithin } from '../policy/paths.ts';
 import { createPolicy } from '../policy/policy.ts';
 import type { Policy, WriteRequest } from '../policy/types.ts';
-import { statusOf } from '../rules/real-place.ts';
 import { stateFolder } from '../runtime/folders.ts';
 import { resolveExisting } from '../runtime/places.ts';
+import { statusOf } from '../runtime/real-place.ts';
 import { readWholeFile } from '../runtime/regular-file.ts';
 
 const MOST_LINKS = 40;

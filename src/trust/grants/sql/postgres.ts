@@ -1,8 +1,8 @@
 // Judges SQL for psql on the tree that PostgreSQL's own parser makes of it.
 import { parse, scan } from 'libpg-query';
-import { NotReading, quoted } from '../../policy/grammars/fault.ts';
-import type { SqlWords } from '../../policy/grammars/schema.ts';
-import { messageOf } from '../../runtime/failure.ts';
+import { NotReading, quoted } from '../../../policy/grammars/fault.ts';
+import type { SqlWords } from '../../../policy/grammars/schema.ts';
+import { messageOf } from '../../../runtime/failure.ts';
 
 // biome-ignore lint/suspicious/noExplicitAny: the walk is over every kind of node, known or not
 type Node = Record<string, any>;

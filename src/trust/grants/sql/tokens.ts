@@ -1,5 +1,5 @@
 // Splits MySQL's and Snowflake's SQL into tokens, refusing whatever the client or the server would act on unseen.
-import { NotReading, quoted } from '../../policy/grammars/fault.ts';
+import { NotReading, quoted } from '../../../policy/grammars/fault.ts';
 
 export type Dialect = 'mysql' | 'snowflake';
 

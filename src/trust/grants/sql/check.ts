@@ -1,5 +1,5 @@
-import { NotReading } from '../../policy/grammars/fault.ts';
-import type { Grammar } from '../../policy/grammars/schema.ts';
+import { NotReading } from '../../../policy/grammars/fault.ts';
+import type { Grammar } from '../../../policy/grammars/schema.ts';
 import { loadSqlWords } from '../grammars.ts';
 
 const MOST_SQL_LENGTH = 256 * 1024;

@@ -3,7 +3,7 @@ import { listProc, O, procFolder, readLinkAt, readProc, readProcText } from '../
 import { decodeList } from '../linux/names.ts';
 import { argvOf, fieldOf } from '../linux/processes.ts';
 import { addStartVariables } from '../linux/start-environment.ts';
-import type { Permit, Question } from './permit.ts';
+import type { Permit, Question } from './grants/permit.ts';
 
 export function isSame(a: string[], b: string[]): boolean {
   return a.length === b.length && a.every((word, index) => word === b[index]);

@@ -1,5 +1,5 @@
 // What the review on the main thread and the plugin in the broker's thread say to each other.
-import type { CommandRequest, Grant, Verdict } from '../policy/types.ts';
+import type { CommandRequest, Grant, Verdict } from '../../policy/types.ts';
 
 /** A grant, for a process that turns out to be what was reviewed. */
 export interface Permit {

@@ -2,10 +2,10 @@
 import { readFileSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import { parse } from 'smol-toml';
-import { NotReading, quoted } from '../policy/grammars/fault.ts';
-import { functionsSchema, grammarSchema, runtimesSchema } from '../policy/grammars/schema.ts';
-import { codeOf } from '../runtime/failure.ts';
-import { shippedRulesFolder } from '../runtime/folders.ts';
+import { NotReading, quoted } from '../../policy/grammars/fault.ts';
+import { functionsSchema, grammarSchema, runtimesSchema } from '../../policy/grammars/schema.ts';
+import { codeOf } from '../../runtime/failure.ts';
+import { shippedRulesFolder } from '../../runtime/folders.ts';
 
 function loader<Data>(folder: string, schema: { parse(data: unknown): Data }): (name: string) => Data {
   const loaded = new Map<string, Data>();

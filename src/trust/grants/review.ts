@@ -1,17 +1,17 @@
 // The last word on a command that a rule would give a grant. The broker and `planguard check` both come here.
 import { basename } from 'node:path';
-import { NotReading } from '../policy/grammars/fault.ts';
-import { onlyAsksForHelp } from '../policy/grammars/match.ts';
-import type { Grammar } from '../policy/grammars/schema.ts';
-import type { PolicyInput } from '../policy/input.ts';
-import type { CommandRequest, Policy, Verdict } from '../policy/types.ts';
+import { NotReading } from '../../policy/grammars/fault.ts';
+import { onlyAsksForHelp } from '../../policy/grammars/match.ts';
+import type { Grammar } from '../../policy/grammars/schema.ts';
+import type { PolicyInput } from '../../policy/input.ts';
+import type { CommandRequest, Policy, Verdict } from '../../policy/types.ts';
+import { createReach, type Reach } from '../own-files.ts';
+import { findProgram, type Program, runsOnly } from '../program.ts';
+import { scriptRequest } from '../script.ts';
 import { checkEnvironment } from './environment.ts';
 import { loadGrammar, loadRuntimes } from './grammars.ts';
 import type { Permit, Review, Starter } from './permit.ts';
-import { findProgram, type Program, runsOnly } from './program.ts';
-import { createReach, type Reach } from './reach.ts';
 import { checkReading } from './reading.ts';
-import { scriptRequest } from './script.ts';
 
 interface Case {
   policy: Policy;

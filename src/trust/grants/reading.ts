@@ -1,10 +1,10 @@
 // Holds a command against its grammar: arguments, the files that they name, default config files and SQL.
 import { userInfo } from 'node:os';
-import { configArguments } from '../policy/grammars/config.ts';
-import { NotReading, quoted } from '../policy/grammars/fault.ts';
-import { matchGrammar, type Value } from '../policy/grammars/match.ts';
-import type { Grammar } from '../policy/grammars/schema.ts';
-import type { Reach } from './reach.ts';
+import { configArguments } from '../../policy/grammars/config.ts';
+import { NotReading, quoted } from '../../policy/grammars/fault.ts';
+import { matchGrammar, type Value } from '../../policy/grammars/match.ts';
+import type { Grammar } from '../../policy/grammars/schema.ts';
+import type { Reach } from '../own-files.ts';
 import { checkSql } from './sql/check.ts';
 
 function readNamed(path: string, reach: Reach): string {
