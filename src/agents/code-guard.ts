@@ -8,7 +8,7 @@ import { isBelow, isWithin } from '../policy/paths.ts';
 import { fixedPartOf } from '../policy/rule-paths.ts';
 import type { Role, Verdict, WriteOperation } from '../policy/types.ts';
 import { type CodeMap, type CodePlace, mapCode } from './code-map.ts';
-import type { AgentsConfig, CodeAnswer, CodeQuestion } from './config.ts';
+import type { AgentsConfig, CodeQuestion } from './config.ts';
 import { readRegularFile } from './documents.ts';
 import { HeldWrites } from './held-writes.ts';
 import type { SettingsFile } from './settings-file.ts';
@@ -163,7 +163,7 @@ export class CodeGuard {
     const subject = `${path}\n${key}`;
     const wait =
       this.asking.get(subject) ??
-      this.host.ask<CodeAnswer>('agents.consent', question, (answer) => {
+      this.host.ask('agents.consent', question, (answer) => {
         this.asking.delete(subject);
         this.answers.push({ key, path, isAllowed: Boolean(answer), until: Date.now() + ANSWER_MS });
         if (answer === 'folder' && folder) this.allowedFolders.add(folder);

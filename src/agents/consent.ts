@@ -33,8 +33,8 @@ async function askAboutCode(run: Run, agent: Agent, { path, lines, folder }: Cod
 }
 
 export function serveConsent(run: Run, agent: Agent): void {
-  run.onBroker('agents.consent', (question: CodeQuestion) => askAboutCode(run, agent, question));
-  run.onBroker('agents.review', async ({ id, question }: { id: number; question: CodeQuestion }) => {
+  run.onBroker('agents.consent', (question) => askAboutCode(run, agent, question));
+  run.onBroker('agents.review', async ({ id, question }) => {
     await run.callBroker('agents.decide', { id, isAllowed: (await askAboutCode(run, agent, question)) !== undefined });
   });
   // No call tells the broker of a close.
@@ -45,7 +45,7 @@ export function serveConsent(run: Run, agent: Agent): void {
 
   // The writer saw its write succeed, so it has to be told.
   let rejected: string[] = [];
-  run.onBroker('agents.rejected', ({ path, reason }: { path: string; reason: string }) => {
+  run.onBroker('agents.rejected', ({ path, reason }) => {
     const message = plainLine(`${path} was left as it was: ${reason}`);
     rejected = [...rejected.slice(-4), `planguard: ${message}.`];
     run.ui.notify(message);

@@ -4,7 +4,7 @@ import type { Feature, RunSetup } from '../runtime/run.ts';
 import { accessOf, codeOf, expandAll, readSettings, stateOf } from './access.ts';
 import { agentOf, createAgent } from './agent.ts';
 import { installOpener, pageOpener } from './browser.ts';
-import type { AgentsConfig, Identity } from './config.ts';
+import type { Identity } from './config.ts';
 import { serveConsent } from './consent.ts';
 import { GUARD_CONTEXT } from './context.ts';
 import type { Document } from './documents.ts';
@@ -80,7 +80,7 @@ export const agentsFeature: Feature = {
       desktopSockets: expandAll(common.desktop.sockets, setup.policyInput.places),
       opener: setup.options.side ? undefined : installOpener(setup, common.desktop.openers),
       keptFolder: join(setup.folder, 'not-accepted'),
-    } satisfies AgentsConfig;
+    };
     carryTrustOver(setup, agent);
     agent.addContext(GUARD_CONTEXT);
     agent.preloadContext();
@@ -94,9 +94,9 @@ export const agentsFeature: Feature = {
     confirmGuesses(run, session.guesses);
     session.needs = watchNeeds(run, session.guesses);
     const openPage = pageOpener(run, session.catalog.common.desktop.openers);
-    run.onBroker('agents.open', ({ page }: { page: string }) => openPage(page));
+    run.onBroker('agents.open', ({ page }) => openPage(page));
     // Behind a wrapper or a package runner, the agent's name shows only when it starts.
-    run.onBroker('agents.identified', async ({ names }: { names: string[] }) => {
+    run.onBroker('agents.identified', async ({ names }) => {
       await run.changePolicy(() => ({ agent: adopt(run, session, names, profileFor(session.catalog, names)) }));
       return session.identity;
     });

@@ -56,7 +56,7 @@ export class HeldWrites {
       } finally {
         closeSync(copy);
       }
-      if (this.open.push(held) === 1) this.host.tell('agents.held', {});
+      if (this.open.push(held) === 1) this.host.tell('agents.held');
     }
     return { fd: openSync(pathThrough(held.fd), flags & (KEPT_FLAGS | O.O_TRUNC)) };
   }

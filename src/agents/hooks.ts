@@ -65,10 +65,9 @@ export function serveHooks(run: Run, agent: Agent): void {
     const context = joined([isTurn && !ownPlan ? agent.turnText() : undefined, ...answers.map((one) => one.context)]);
     const [deny, allow] = [joined(answers.map((one) => one.deny)), answers.some((one) => one.allow)];
     if (!ownPlan || deny) return { context, deny, allow };
-    if (ownPlan === 'enter')
-      return { allow, context: joined([context, await connection.call<string>('plan.ownEnter', {})]) };
+    if (ownPlan === 'enter') return { allow, context: joined([context, await connection.call('plan.ownEnter')]) };
     const { plan, planFilePath: path } = Object(call.input);
-    const review = await connection.call<{ approved: boolean; text: string }>('plan.ownExit', { plan, path });
+    const review = await connection.call('plan.ownExit', { plan, path });
     return review.approved ? { allow: true, context: joined([context, review.text]) } : { deny: review.text };
   }
 

@@ -1,12 +1,12 @@
 import type { PluginFactory } from '../broker/plugin.ts';
 import { CodeGuard } from './code-guard.ts';
-import type { AgentsConfig, Identity } from './config.ts';
+import type { Identity } from './config.ts';
 import { desktopHooks } from './desktop.ts';
 import { relayHooks } from './relay-plugin.ts';
 import { createRoles } from './roles.ts';
 
 /** A wrapped shell has no config: it has no agent, and all of it is commands. */
-export const agentsPlugin: PluginFactory = (host, config: AgentsConfig | undefined) => {
+export const agentsPlugin: PluginFactory<'agents'> = (host, config) => {
   if (!config) return undefined;
   const roles = createRoles(host, config);
   const guard = new CodeGuard(host, config);
@@ -33,7 +33,7 @@ export const agentsPlugin: PluginFactory = (host, config: AgentsConfig | undefin
     reviewExec(caller, exec, verdict) {
       guard.held.settle();
       const names = roles.takeNewNames();
-      if (names) return host.ask<Identity>('agents.identified', { names }, (identity) => adopt(identity, names));
+      if (names) return host.ask('agents.identified', { names }, (identity) => adopt(identity, names));
       const isOffList = verdict.decision === 'deny' && verdict.rule.startsWith('mode:');
       if (isOffList && guard.code.scripts.has(exec.request.realPath)) {
         return { decision: 'allow', rule: 'profile', reason: 'the agent’s settings name it' };
@@ -48,7 +48,7 @@ export const agentsPlugin: PluginFactory = (host, config: AgentsConfig | undefin
       ...relay.services,
       'agents.warmUp': warmUp,
       'agents.settle': () => guard.held.settle(),
-      'agents.decide': ({ id, isAllowed }: { id: number; isAllowed: boolean }) => guard.held.decide(id, isAllowed),
+      'agents.decide': ({ id, isAllowed }) => guard.held.decide(id, isAllowed),
     },
   };
 };

@@ -6,7 +6,7 @@ import type { Verdict } from '../policy/types.ts';
 import { isSame } from '../trust/started.ts';
 import type { AgentsConfig } from './config.ts';
 import { viewOf } from './exec-view.ts';
-import type { Relays } from './relay.ts';
+import type { Relays, Service } from './relay.ts';
 
 const MOST_CONNECTIONS = 64;
 const OWN_PROGRAM: Verdict = { decision: 'allow', rule: 'profile', reason: 'planguard gave it to the agent to run' };
@@ -22,7 +22,7 @@ export function relayHooks(
   host: PluginHost,
   { relays, hookLines, common }: AgentsConfig,
 ): Required<Pick<Plugin, 'reviewExec' | 'substitute' | 'services'>> {
-  const services = new Map(Object.entries(relays).map(([service, { path }]) => [path, service]));
+  const services = new Map(Object.entries(relays).map(([service, { path }]) => [path, service as Service]));
   let connections = 0;
   return {
     // A rule against `sh` or `cat` is about the model's commands.

@@ -2,9 +2,9 @@
 import { Socket } from 'node:net';
 import { join } from 'node:path';
 import type { Writable } from 'node:stream';
-import { Failure } from '../runtime/failure.ts';
 import { packageFolder } from '../runtime/folders.ts';
 import { resolveExisting } from '../runtime/places.ts';
+import type { InsideCaller } from '../runtime/protocol.ts';
 import type { Run, RunSetup } from '../runtime/run.ts';
 
 /** A hook has the status for a failure. With 2 it stops a tool; at the start of a turn, 2 would drop the message. */
@@ -21,7 +21,7 @@ export interface Connection {
   output: Writable;
   closed: AbortSignal;
   /** Calls an `onInside` handler of the run. */
-  call<Result>(name: string, payload: unknown, withdrawn?: AbortSignal): Promise<Result>;
+  call: InsideCaller;
 }
 
 export function relaysOf({ folder }: Pick<RunSetup, 'folder'>): Relays {
@@ -48,7 +48,7 @@ async function* inputOf(socket: Socket): AsyncGenerator<Buffer> {
 
 /** Anything in the run can connect, so a service only ever asks. The connection ends when `serve` does. */
 export function serveRelay(run: Run, service: Service, serve: (connection: Connection) => Promise<void>): void {
-  run.onBroker(`agents.relay.${service}`, ({ fd }: { fd: number }) => {
+  run.onBroker(`agents.relay.${service}`, ({ fd }) => {
     const [socket, closing] = [new Socket({ fd }), new AbortController()];
     socket
       .on('error', () => {})
@@ -56,11 +56,7 @@ export function serveRelay(run: Run, service: Service, serve: (connection: Conne
         closing.abort();
         run.callBroker('agents.relayClosed').catch(() => {});
       });
-    async function call<Result>(name: string, payload: unknown, withdrawn = closing.signal): Promise<Result> {
-      const handler = run.insideHandlers.get(name);
-      if (!handler) throw new Failure('this run does not take that request.');
-      return (await handler(payload as never, withdrawn)) as Result;
-    }
+    const call = run.insideCaller(closing.signal);
     serve({ input: inputOf(socket), output: socket, closed: closing.signal, call }).then(
       () => socket.end(),
       () => socket.destroy(),

@@ -1,7 +1,8 @@
 // The broker's line to the main thread: batched records, and questions that calls wait for.
+import type { BrokerAsks, PayloadOf, ResultOf } from '../runtime/protocol.ts';
 import type { AuditEntry } from '../runtime/records.ts';
 import type { Refusal } from '../runtime/run.ts';
-import { type BrokerData, type FromBroker, UNREAD_REPORTS } from './protocol.ts';
+import { type BrokerData, type Continuation, type FromBroker, UNREAD_REPORTS } from './protocol.ts';
 
 const BATCH_MS = 25;
 const MAX_BATCH = 2000;
@@ -10,8 +11,6 @@ const MAX_UNREAD = 8;
 /** The screen needs only a sample of a flood. */
 const MAX_REFUSALS_PER_BATCH = 100;
 const MAX_BATCH_TEXT = 2 ** 20;
-
-type Continuation = (result: never, error?: string) => void;
 
 function isRepeat(entry: AuditEntry, last: AuditEntry): boolean {
   return (
@@ -28,7 +27,7 @@ export class MainThread {
   private entries: AuditEntry[] = [];
   private refusals: Refusal[] = [];
   private textLength = 0;
-  private readonly asked = new Map<number, Continuation>();
+  private readonly asked = new Map<number, (result: unknown, error?: string) => void>();
   private lastTicket = 0;
   private lastFlush = 0;
 
@@ -72,9 +71,13 @@ export class MainThread {
   }
 
   /** Returns the ticket to park a call with. */
-  ask(name: string, payload: unknown, then: Continuation): number {
+  ask<Name extends keyof BrokerAsks>(
+    name: Name,
+    payload: PayloadOf<BrokerAsks[Name]>,
+    then: Continuation<BrokerAsks[Name]>,
+  ): number {
     this.flush();
-    this.asked.set(++this.lastTicket, then);
+    this.asked.set(++this.lastTicket, (result, error) => then(result as ResultOf<BrokerAsks[Name]>, error));
     this.send({ type: 'ask', ticket: this.lastTicket, name, payload });
     return this.lastTicket;
   }
@@ -82,6 +85,6 @@ export class MainThread {
   answered(ticket: number, result: unknown, error: string | undefined): void {
     const then = this.asked.get(ticket);
     this.asked.delete(ticket);
-    then?.(result as never, error);
+    then?.(result, error);
   }
 }

@@ -1,9 +1,12 @@
 // How a feature takes part in the broker's thread. Hooks are synchronous and hold up every other call while they
 // run, so slow work goes to the main thread through `host.ask`. A hook that throws refuses the call.
+
 import type { FileStatus } from '../linux/files.ts';
 import type { PolicyInput } from '../policy/input.ts';
 import type { CommandRequest, Grant, Policy, Role, Verdict, WriteOperation } from '../policy/types.ts';
+import type { BrokerAsks, BrokerServices, PayloadOf, PluginConfigs, Sent } from '../runtime/protocol.ts';
 import type { AuditEntry } from '../runtime/records.ts';
+import type { Continuation } from './protocol.ts';
 
 /** The thread whose call is being answered. */
 export interface Caller {
@@ -55,9 +58,13 @@ export interface PluginHost {
   readonly policy: Policy;
   readonly policyInput: PolicyInput;
   /** Has the main thread's `onBroker` handler do something. `then` runs here before the parked call is retried. */
-  ask<Result>(name: string, payload: unknown, then: (result: Result | undefined, error?: string) => void): Wait;
+  ask<Name extends keyof BrokerAsks>(
+    name: Name,
+    payload: PayloadOf<BrokerAsks[Name]>,
+    then: Continuation<BrokerAsks[Name]>,
+  ): Wait;
   /** The same, with no answer. */
-  tell(name: string, payload: unknown): void;
+  tell<Name extends keyof BrokerAsks>(name: Name, ...sent: Sent<BrokerAsks[Name]>): void;
   log(entry: AuditEntry): void;
 }
 
@@ -89,8 +96,11 @@ export interface Plugin {
   /** Every process has ended. */
   finish?(): void;
   /** What the main thread can call with `callBroker`. Names are global: prefix them with the plugin's. */
-  services?: Record<string, (payload: never) => unknown>;
+  services?: Partial<BrokerServices>;
 }
 
 /** `config` is the run's `pluginConfig[name]`. A plugin with nothing to do in this run returns undefined. */
-export type PluginFactory = (host: PluginHost, config: never) => Plugin | undefined;
+export type PluginFactory<Name extends string = string> = (
+  host: PluginHost,
+  config: Name extends keyof PluginConfigs ? PluginConfigs[Name] | undefined : undefined,
+) => Plugin | undefined;

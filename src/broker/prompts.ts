@@ -70,7 +70,7 @@ export class Prompts {
     if (waiting !== undefined) throw new Park(waiting);
     if (this.open.size >= MAX_OPEN) return { allow: false, reason: 'too many questions are waiting for the user' };
     const question: PromptQuestion = { request, verdict, pid, argv: caller.argv };
-    const ticket = this.main.ask('prompt', question, (answer: PromptAnswer | undefined, error) => {
+    const ticket = this.main.ask('prompt', question, (answer, error) => {
       if (this.open.get(questionKey) !== ticket) return;
       this.open.delete(questionKey);
       const { burst } = answer ?? {};

@@ -1,9 +1,23 @@
 // What the supervisor's main thread and the broker's thread say to each other.
+
 import type { MessagePort } from 'node:worker_threads';
 import type { PolicyInput } from '../policy/input.ts';
 import type { Allowance, Request, Verdict } from '../policy/types.ts';
+import type { PluginConfigs, ResultOf } from '../runtime/protocol.ts';
 import type { AuditEntry } from '../runtime/records.ts';
 import type { Refusal } from '../runtime/run.ts';
+
+declare module '../runtime/protocol.ts' {
+  interface BrokerAsks {
+    prompt(question: PromptQuestion): PromptAnswer;
+  }
+  interface BrokerServices {
+    listen(launch: { listener: number; session: number }): void;
+    changePolicy(update: PolicyUpdate): BarrierResult;
+    /** Every process has ended. */
+    finish(): void;
+  }
+}
 
 /** Slots of the shared counters. */
 export const SENT_TO_BROKER = 0;
@@ -18,7 +32,7 @@ export interface BrokerData {
 
 export interface BrokerConfig {
   policyInput: PolicyInput;
-  pluginConfig: Record<string, unknown>;
+  pluginConfig: Partial<PluginConfigs>;
   markBase: number;
   /** The run's terminal. */
   terminal: string | undefined;
@@ -40,6 +54,9 @@ export type FromBroker =
   | { type: 'ask'; ticket?: number; name: string; payload: unknown }
   /** No call waits for this answer any more. */
   | { type: 'withdraw'; ticket: number };
+
+/** Takes the main thread's answer, or the reason why there is none. */
+export type Continuation<Message> = (result: ResultOf<Message> | undefined, error?: string) => void;
 
 export interface PromptQuestion {
   request: Request;

@@ -1,4 +1,5 @@
 // The broker's thread: it waits for a call or a message, and never for anything else.
+
 import { receiveMessageOnPort } from 'node:worker_threads';
 import { BROKER_CAPABILITIES, keepCapabilities } from '../linux/credentials.ts';
 import { close, O } from '../linux/files.ts';
@@ -7,6 +8,7 @@ import { receive, wakeOnSameCpu } from '../linux/seccomp.ts';
 import { Block, ERRNO, must, NR, syscall } from '../linux/system.ts';
 import { createPolicy } from '../policy/policy.ts';
 import { messageOf } from '../runtime/failure.ts';
+import type { BrokerServices } from '../runtime/protocol.ts';
 import { changePolicy } from './barrier.ts';
 import { type Broker, HOLD_TICKET } from './broker.ts';
 import { ANSWERED, Call, endBurstUnless, Park, Stop } from './call.ts';
@@ -19,21 +21,16 @@ import { MainThread } from './main-thread.ts';
 import { Parking } from './parking.ts';
 import type { PluginFactory, PluginHost } from './plugin.ts';
 import { Prompts } from './prompts.ts';
-import {
-  type BrokerConfig,
-  type BrokerData,
-  type PolicyUpdate,
-  SENT_TO_BROKER,
-  type ToBroker,
-  WAKE_DESCRIPTOR,
-} from './protocol.ts';
+import { type BrokerConfig, type BrokerData, SENT_TO_BROKER, type ToBroker, WAKE_DESCRIPTOR } from './protocol.ts';
 import { SocketBook } from './socket-book.ts';
 
 const POLLIN = 1;
 const CLONE_FS = 0x200;
 const LATE_DETACH_MS = 2;
 
-function createBroker(config: BrokerConfig, main: MainThread, factories: Record<string, PluginFactory>): Broker {
+type Factories<Name extends string> = { [Key in Name]: PluginFactory<Key> };
+
+function createBroker<Name extends string>(config: BrokerConfig, main: MainThread, factories: Factories<Name>): Broker {
   const broker: Broker = {
     config,
     input: config.policyInput,
@@ -56,11 +53,11 @@ function createBroker(config: BrokerConfig, main: MainThread, factories: Record<
       return broker.input;
     },
     ask: (name, payload, then) => ({ wait: main.ask(name, payload, then) }),
-    tell: (name, payload) => main.send({ type: 'ask', name, payload }),
+    tell: (name, ...[payload]) => main.send({ type: 'ask', name, payload }),
     log: (entry) => main.log(entry, broker.policy.mode.name),
   };
-  for (const [name, factory] of Object.entries(factories)) {
-    const plugin = factory(host, config.pluginConfig[name] as never);
+  for (const name in factories) {
+    const plugin = factories[name](host, Object(config.pluginConfig)[name]);
     if (plugin) broker.plugins.push(plugin);
   }
   return broker;
@@ -89,7 +86,7 @@ function waitForStart({ port, counters }: BrokerData): BrokerConfig {
   return (receiveMessageOnPort(port) as { message: ToBroker & { type: 'start' } }).message.config;
 }
 
-export function serve(data: BrokerData, factories: Record<string, PluginFactory>): never {
+export function serve<Name extends string>(data: BrokerData, factories: Factories<Name>): never {
   keepCapabilities(BROKER_CAPABILITIES);
   // A umask of our own, where containers allow it, so that the callers' masks never touch the main thread's files.
   syscall(NR.unshare, CLONE_FS);
@@ -111,18 +108,18 @@ export function serve(data: BrokerData, factories: Record<string, PluginFactory>
   const watched = new Block(16).setInt(0, -1).setInt(4, POLLIN).setInt(8, wake).setInt(12, POLLIN);
   const scratch = new Block(16);
 
-  const services: Record<string, (payload: never) => unknown> = {
-    listen({ listener, session }: { listener: number; session: number }) {
+  const services: Partial<BrokerServices> = {
+    listen({ listener, session }) {
       wakeOnSameCpu(listener);
       watched.setInt(0, listener);
       broker.session = session;
     },
-    changePolicy(update: PolicyUpdate) {
+    changePolicy(update) {
       const result = changePolicy(broker, update, (tid) => parking.holds(tid));
       if ('paused' in result) parking.wake(() => true);
       return result;
     },
-    hold(step: 1 | -1) {
+    hold(step) {
       broker.holds += step;
       if (broker.holds === 0) parking.wake((ticket) => ticket === HOLD_TICKET);
     },
@@ -141,10 +138,8 @@ export function serve(data: BrokerData, factories: Record<string, PluginFactory>
     } else if (message.type === 'call') {
       let reply: { result?: unknown; error?: string };
       try {
-        const service = services[message.name];
-        reply = service
-          ? { result: service(message.payload as never) }
-          : { error: `the broker has no ${message.name}` };
+        const service = Object(services)[message.name];
+        reply = service ? { result: service(message.payload) } : { error: `the broker has no ${message.name}` };
       } catch (error) {
         reply = { error: messageOf(error) };
       }

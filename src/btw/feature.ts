@@ -38,6 +38,12 @@ async function askInPanel(run: Run): Promise<void> {
   }
 }
 
+declare module '../runtime/protocol.ts' {
+  interface ControlRequests {
+    'btw.view'(): RunView;
+  }
+}
+
 export const btwFeature: Feature = {
   start(run) {
     if (run.options.side) return;

@@ -3,7 +3,7 @@ import type { Feature, Run } from '../runtime/run.ts';
 import { checkpointsFolder } from './history.ts';
 import { saveLimit } from './limit.ts';
 import type { CheckpointRequest } from './plugin.ts';
-import type { SaveRequest } from './slow-save.ts';
+import type { SaveRequest, SaveResult } from './slow-save.ts';
 import type { Store } from './store.ts';
 
 /** The terminal and a hook may both report one prompt. */
@@ -15,7 +15,7 @@ function scheduleLooks(run: Run, onChange: () => void): void {
   const look = async () => {
     clearTimeout(timer);
     // This fails when the disk is full, and then the next change asks the user.
-    const delay = await run.callBroker<number | undefined>('checkpoints.look').catch(() => 1000);
+    const delay = await run.callBroker('checkpoints.look').catch(() => 1000);
     clearTimeout(timer);
     if (typeof delay === 'number') timer = setTimeout(look, delay).unref();
   };
@@ -27,9 +27,9 @@ function scheduleLooks(run: Run, onChange: () => void): void {
 
 /** Returns a wait for the copies that are being made. */
 function serveSaves(run: Run, store: Store): () => Promise<unknown> {
-  let saver: Promise<(request: SaveRequest) => Promise<unknown>> | undefined;
+  let saver: Promise<(request: SaveRequest) => Promise<SaveResult>> | undefined;
   const copying = new Set<Promise<unknown>>();
-  run.onBroker('checkpoints.save', (request: SaveRequest) => {
+  run.onBroker('checkpoints.save', (request) => {
     saver ??= import('./slow-save.ts').then(({ createSlowSaver }) => createSlowSaver(store, run.ui, saveLimit()));
     const result = saver.then((save) => save(request));
     if (!request.unstoppable) return result;
@@ -48,13 +48,13 @@ export const checkpointsFeature: Feature = {
   },
 
   start(run) {
-    const store = run.pluginConfig.checkpoints as Store | undefined;
+    const store = run.pluginConfig.checkpoints;
     if (!store) return;
     let lastPrompt = 0;
     scheduleLooks(run, () => (lastPrompt = 0));
     const copiesDone = serveSaves(run, store);
     const take = async (request: CheckpointRequest) => {
-      const number = await run.callBroker<number>('checkpoints.take', request);
+      const number = await run.callBroker('checkpoints.take', request);
       await copiesDone();
       return number;
     };
@@ -71,7 +71,7 @@ export const checkpointsFeature: Feature = {
     run.onBroker('checkpoints.failed', warn);
     run.onControl('checkpoints.take', take);
     run.onControl('checkpoints.settle', settle);
-    run.onControl('checkpoints.rewind', async ({ wanted }: { wanted?: string }) =>
+    run.onControl('checkpoints.rewind', async ({ wanted }) =>
       (await import('./live.ts')).rewindLive(run, settle, wanted),
     );
     run.ui.addPanelAction({

@@ -3,13 +3,13 @@ import { codeOf, messageOf } from '../runtime/failure.ts';
 import { createLooks } from './looks.ts';
 import { createSurveyor, type Reach } from './reach.ts';
 import { Recorder } from './recorder.ts';
-import type { SaveRequest, SaveResult } from './slow-save.ts';
+import type { SaveRequest } from './slow-save.ts';
 import type { State } from './state.ts';
-import type { CheckpointRecord, Store } from './store.ts';
+import type { CheckpointRecord } from './store.ts';
 
 export type CheckpointRequest = Pick<CheckpointRecord, 'cause' | 'name'>;
 
-export const checkpointsPlugin: PluginFactory = (host, store: Store | undefined) => {
+export const checkpointsPlugin: PluginFactory<'checkpoints'> = (host, store) => {
   if (!store) return undefined;
   const recorder = new Recorder(store);
   const surveyor = createSurveyor(host.policyInput, (folder) => recorder.noteRebuilt(folder));
@@ -18,7 +18,7 @@ export const checkpointsPlugin: PluginFactory = (host, store: Store | undefined)
   /** Whether the present call found its path with no change under way. */
   let wasSettled = false;
   let mode = host.policy.mode.name;
-  const looks = createLooks(recorder, settle, () => host.tell('checkpoints.changed', undefined));
+  const looks = createLooks(recorder, settle, () => host.tell('checkpoints.changed'));
 
   function settle(paths: string[] = [...recorder.unsettled.keys()]): void {
     recorder.settle(paths, (path, state) => {
@@ -28,7 +28,7 @@ export const checkpointsPlugin: PluginFactory = (host, store: Store | undefined)
 
   function saveSlowly(request: SaveRequest, pid: number, then: (refused?: string) => void): Objection {
     const { epoch } = recorder;
-    return host.ask<SaveResult>('checkpoints.save', request, (result, error) => {
+    return host.ask('checkpoints.save', request, (result, error) => {
       if (!result || 'refused' in result) return then(result?.refused ?? error);
       if ('waived' in result) recorder.waive(request.paths, pid);
       else if (epoch === recorder.epoch) for (const [path, state] of result.states) recorder.ready.set(path, state);

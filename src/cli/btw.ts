@@ -14,7 +14,7 @@ const VIEW_WAIT_MS = 3000;
 /** A run that has ended or is suspended shows no screen; the rest is on disk. */
 async function viewOf(run: RunInfo): Promise<RunView> {
   const timeout = AbortSignal.timeout(VIEW_WAIT_MS);
-  const view = isLive(run) && (await callRun<RunView>(run, 'btw.view', {}, timeout).catch(() => undefined));
+  const view = isLive(run) && (await callRun(run, 'btw.view', undefined, timeout).catch(() => undefined));
   if (view) return view;
   const [start] = readRecords(runFolder(run.id), '"kind":"run"');
   const { loadSettings } = await import('../rules/load.ts');

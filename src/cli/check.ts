@@ -21,7 +21,7 @@ const COLOURS = { allow: 'green', prompt: 'yellow', unknown: 'cyan', deny: 'red'
 
 async function inputOf(options: CheckOptions): Promise<PolicyInput> {
   if (options.run === undefined) return policyInputFor(options);
-  const input = await callRun<PolicyInput>(await pickLiveRun(options.run), 'rules.input');
+  const input = await callRun(await pickLiveRun(options.run), 'rules.input');
   checkMode(input.rules, options.mode ?? input.mode);
   return { ...input, mode: options.mode ?? input.mode };
 }

@@ -23,7 +23,7 @@ export async function checkpoint(name: string | undefined, options: { list?: boo
     );
   }
   const run = await pickLiveRun(options.run);
-  const number = await askRun<number>(run, 'checkpoints.take', { name, cause: 'by command' });
+  const number = await askRun(run, 'checkpoints.take', { name, cause: 'by command' });
   printLines([name === undefined ? `Took checkpoint ${number}.` : `Took checkpoint ${number} (${plainLine(name)}).`]);
 }
 
@@ -48,7 +48,7 @@ export async function rewindCommand(
     await confirm('Rewind?');
   }
   const { lines, summary } = isLive(run)
-    ? await askRun<RewindReport>(run, 'checkpoints.rewind', { wanted })
+    ? await askRun(run, 'checkpoints.rewind', { wanted })
     : await rewindEnded(run, wanted);
   printLines([...lines.filter((line) => !shown.has(line)), summary]);
 }

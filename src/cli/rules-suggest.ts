@@ -27,7 +27,7 @@ function commented({ draft, refused }: Suggestions['rules'][number]): string {
 async function currentInput(run: RunInfo): Promise<PolicyInput> {
   if (!isLive(run) || process.env[INSIDE_VARIABLE]) return policyInputFor({ workspace: run.workspace });
   await callRun(run, 'flush');
-  return { ...(await callRun<PolicyInput>(run, 'rules.input')), allowances: [] };
+  return { ...(await callRun(run, 'rules.input')), allowances: [] };
 }
 
 export async function suggest(

@@ -42,7 +42,7 @@ function jsonLines(values: unknown[]): string {
 /** Has a live run write out what it holds. A suspended run can't answer, and the inside of a run can't ask. */
 async function catchUp(run: RunInfo): Promise<void> {
   if (!isLive(run) || process.env[INSIDE_VARIABLE]) return;
-  await callRun(run, 'flush', {}, AbortSignal.timeout(FLUSH_WAIT_MS)).catch(() => {});
+  await callRun(run, 'flush', undefined, AbortSignal.timeout(FLUSH_WAIT_MS)).catch(() => {});
 }
 
 async function showRuns({ all, json }: LogOptions): Promise<void> {

@@ -3,7 +3,6 @@ import type { Command } from 'commander';
 import { callFromInside, callRun } from '../runtime/channel.ts';
 import { Failure } from '../runtime/failure.ts';
 import { INSIDE_VARIABLE } from '../runtime/names.ts';
-import type { PolicyChange } from '../runtime/run.ts';
 import { isLive, type RunInfo, runFolder } from '../runtime/runs.ts';
 import type { RunStatus } from '../runtime/status.ts';
 import { plainLine } from '../text/plain.ts';
@@ -55,13 +54,13 @@ async function changeMode(
   options: { run?: string; pauseAgent?: boolean; stop?: boolean },
 ): Promise<void> {
   const run = await pickLiveRun(options.run);
-  let change = await callRun<PolicyChange>(run, 'mode', { mode, pauseAgent: options.pauseAgent });
+  let change = await callRun(run, 'mode', { mode, pauseAgent: options.pauseAgent });
   if (
     !change.applied &&
     change.canPauseAgent &&
     (await agrees(`The agent could still write: ${change.reason}.\nPause it until that is allowed again?`))
   ) {
-    change = await callRun<PolicyChange>(run, 'mode', { mode, pauseAgent: true });
+    change = await callRun(run, 'mode', { mode, pauseAgent: true });
   }
   if (!change.applied) {
     const hint = change.canPauseAgent ? ' Try again when the agent has finished with it, or add --pause-agent.' : '';

@@ -3,10 +3,11 @@ import { serveRelay } from '../agents/relay.ts';
 import type { McpRequest } from '../policy/types.ts';
 import { refusalLine, subjectOf } from '../runtime/describe.ts';
 import { Failure } from '../runtime/failure.ts';
+import type { Untrusted } from '../runtime/protocol.ts';
 import type { Feature, Run } from '../runtime/run.ts';
 import { plainLine } from '../text/plain.ts';
 import type { Servers } from './launch.ts';
-import type { LateStart } from './plugin.ts';
+import type { ToolCall } from './protocol.ts';
 import type { Route } from './start.ts';
 
 const MAX_NAME_LENGTH = 1000;
@@ -15,8 +16,8 @@ let servers: Servers | undefined;
 
 const isName = (value: unknown): value is string => typeof value === 'string' && value.length <= MAX_NAME_LENGTH;
 
-async function judge(run: Run, call: Partial<McpRequest> | null, closed: AbortSignal): Promise<{ refusal?: string }> {
-  const { server, tool, readOnlyHint: hint } = call ?? {};
+async function judge(run: Run, call: Untrusted<ToolCall>, closed: AbortSignal): Promise<{ refusal?: string }> {
+  const { server, tool, readOnlyHint: hint } = call;
   if (!isName(server) || !isName(tool)) throw new Failure('a call needs the names of its server and its tool.');
   const request: McpRequest = { kind: 'mcp', server, tool, readOnlyHint: typeof hint === 'boolean' ? hint : undefined };
   const verdict = await run.authorize(request, closed);
@@ -28,7 +29,7 @@ function leftOffLine(name: string): string {
   return `the MCP server ${plainLine(name)} was left off, as this run could not filter it. Start on a terminal to route it.`;
 }
 
-function routeOf(name: string | undefined): Route {
+function routeOf(name: unknown): Route {
   const server = servers?.configured.find((one) => one.name === name);
   if (name !== undefined && !server) throw new Failure(`this run knows no MCP server ${plainLine(String(name))}.`);
   if (server && servers?.leftOff.has(server.name)) throw new Failure(leftOffLine(server.name));
@@ -59,16 +60,16 @@ export const mcpFeature: Feature = {
   },
 
   start(run) {
-    const judgeCall = (call: McpRequest, closed: AbortSignal) => judge(run, call, closed);
+    const judgeCall = (call: Untrusted<ToolCall>, closed: AbortSignal) => judge(run, call, closed);
     run.onInside('mcp.judge', judgeCall);
     run.onControl('mcp.judge', judgeCall);
-    run.onInside('mcp.route', (payload: { name?: string } | null) => routeOf(payload?.name));
+    run.onInside('mcp.route', ({ name }) => routeOf(name));
     run.onInside('mcp.servers', () => servers?.configured ?? []);
-    run.onBroker('mcp.offer', async ({ argv, cwd }: { argv: string[]; cwd: string }) => {
+    run.onBroker('mcp.offer', async ({ argv, cwd }) => {
       const isWhatTheUserTyped = argv.join('\0') === run.options.command.join('\0');
       return isWhatTheUserTyped ? 'route' : (await import('./offers.ts')).offerProgram(run, argv, cwd);
     });
-    run.onBroker('mcp.lateStart', async (start: LateStart) => (await import('./unprepared.ts')).mayStart(run, start));
+    run.onBroker('mcp.lateStart', async (start) => (await import('./unprepared.ts')).mayStart(run, start));
     serveRelay(run, 'tools', async (connection) => (await import('./serve.ts')).serveTools(connection));
     if (servers) watchHook(run, servers);
   },

@@ -5,7 +5,7 @@ import { Failure, messageOf } from '../runtime/failure.ts';
 import { isLive, listRuns, type RunInfo, readRunInfo } from '../runtime/runs.ts';
 import { findWorkspace } from '../runtime/workspace.ts';
 import { plainLine } from '../text/plain.ts';
-import { type ConfiguredServer, nameOf, type Sighting } from './expand.ts';
+import { nameOf, type Sighting } from './expand.ts';
 import { callOnKeptLine } from './kept-line.ts';
 import type { Judge } from './messages.ts';
 
@@ -24,7 +24,7 @@ export function guessName(seen: { argv: string[] } | { url: string }): string {
 
 /** The name that the agent's config gives a server, else a guess. */
 export async function findName(seen: Sighting): Promise<string> {
-  const servers = await callFromInside<ConfiguredServer[]>('mcp.servers').catch(() => []);
+  const servers = await callFromInside('mcp.servers').catch(() => []);
   return nameOf(seen, servers, process.env) ?? guessName(seen);
 }
 
@@ -36,7 +36,7 @@ export function judgeInside(server: () => string | Promise<string>): Judge {
   return async (call, signal) => {
     try {
       const payload = { server: await server(), ...call };
-      return (await callOnKeptLine<{ refusal?: string }>('mcp.judge', payload, signal)).refusal;
+      return (await callOnKeptLine('mcp.judge', payload, signal)).refusal;
     } catch (error) {
       return cannotTell(call.tool, error);
     }
@@ -53,7 +53,7 @@ export function judgeOutside(server: string, id: string | undefined): Judge {
     try {
       const [run, other] = liveRuns(id);
       if (other) throw new Failure('this workspace has several live runs. Ask the user to give the proxy --run ID.');
-      if (run) return (await callRun<{ refusal?: string }>(run, 'mcp.judge', { server, ...call }, signal)).refusal;
+      if (run) return (await callRun(run, 'mcp.judge', { server, ...call }, signal)).refusal;
       // Every mode passes these.
       if (call.readOnlyHint === true) return undefined;
       throw new Failure('no run is live here. Ask the user to start one with `planguard -- COMMAND`.');

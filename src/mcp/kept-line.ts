@@ -1,9 +1,11 @@
 // Requests to the run over a connection that stays open. Making one costs more than the rest of a call, because the
 // broker has to answer for it.
+
 import { connect, type Socket } from 'node:net';
 import type { ChannelReply } from '../runtime/channel.ts';
 import { Failure } from '../runtime/failure.ts';
 import { INSIDE_VARIABLE } from '../runtime/names.ts';
+import type { InsideRequests, ResultOf, Sent } from '../runtime/protocol.ts';
 
 /** The run serves few connections at a time, so further requests wait for one of these. */
 const MOST_CONNECTIONS = 8;
@@ -37,7 +39,10 @@ function exchange(socket: Socket, line: string, signal: AbortSignal | undefined)
 }
 
 /** Like `callFromInside`. */
-export async function callOnKeptLine<Result>(name: string, payload: unknown, signal?: AbortSignal): Promise<Result> {
+export async function callOnKeptLine<Name extends keyof InsideRequests>(
+  name: Name,
+  ...[payload, signal]: Sent<InsideRequests[Name], [AbortSignal]>
+): Promise<ResultOf<InsideRequests[Name]>> {
   while (busy >= MOST_CONNECTIONS) await new Promise<void>((resolve) => waiting.push(resolve));
   busy++;
   try {
@@ -46,7 +51,7 @@ export async function callOnKeptLine<Result>(name: string, payload: unknown, sig
     idle = undefined;
     const reply = await exchange(socket, `${JSON.stringify({ name, payload, keep: true })}\n`, signal);
     if ('error' in reply) throw new Failure(reply.error);
-    return reply.result as Result;
+    return reply.result as ResultOf<InsideRequests[Name]>;
   } finally {
     busy--;
     waiting.shift()?.();

@@ -10,7 +10,6 @@ import type { KnownServer } from './admission.ts';
 import type { Discovered } from './discover.ts';
 import type { Reader } from './lookup.ts';
 import { serverNeeds } from './needs.ts';
-import type { McpPluginConfig } from './plugin.ts';
 import { mcpCommand, NODE_VARIABLE, nodePreload } from './program.ts';
 
 /** What a run knows of its agent's servers. */
@@ -56,6 +55,6 @@ export async function prepareServers(setup: RunSetup, agent: Agent): Promise<Ser
     preload,
     unprepared: adapter ? [] : agentsWithoutPreload(),
     ...needs,
-  } satisfies McpPluginConfig;
+  };
   return servers;
 }

@@ -43,7 +43,7 @@ const RULE = 'mcp:server';
 const isAgent = (role: Role): boolean => role === 'agent' || role === 'launcher';
 const startsWith = (argv: string[], words: string[]): boolean => words.every((word, index) => argv[index] === word);
 
-export const mcpPlugin: PluginFactory = (host, config: McpPluginConfig | undefined) => {
+export const mcpPlugin: PluginFactory<'mcp'> = (host, config) => {
   if (!config) return undefined;
   const answers = new Map<string, Offer>();
 
@@ -107,7 +107,7 @@ export const mcpPlugin: PluginFactory = (host, config: McpPluginConfig | undefin
     if (name === undefined || mayStart.get(name)) return undefined;
     if (!mayStart.has(name)) {
       const start: LateStart = { name, argv, env: exec.env, cwd };
-      return host.ask<boolean>('mcp.lateStart', start, (answer) => mayStart.set(name, answer === true));
+      return host.ask('mcp.lateStart', start, (answer) => mayStart.set(name, answer === true));
     }
     const reason = `behind this wrapper, the remote MCP servers of ${name} would not be filtered`;
     return { decision: 'deny', rule: RULE, reason, final: true, next: `start it with planguard --profile ${name}` };
@@ -126,7 +126,7 @@ export const mcpPlugin: PluginFactory = (host, config: McpPluginConfig | undefin
       const key = keyOf(exec);
       const { argv, cwd } = exec.request;
       if (!answers.has(key)) {
-        return host.ask<Offer>('mcp.offer', { argv, cwd }, (answer) => answers.set(key, answer ?? 'unanswered'));
+        return host.ask('mcp.offer', { argv, cwd }, (answer) => answers.set(key, answer ?? 'unanswered'));
       }
       const reason = 'the user left this MCP server off';
       return answers.get(key) === 'off' ? { decision: 'deny', rule: RULE, reason, final: true } : undefined;

@@ -86,7 +86,7 @@ export async function serveTools({ input, output, closed, call }: Connection): P
     const [timer, withdrawal] = [setInterval(report, PROGRESS_INTERVAL_MS), new AbortController()];
     waiting.get(id)?.abort();
     waiting.set(id, withdrawal);
-    const answer = await call<string>(tool.request, params.arguments ?? {}, withdrawal.signal).then(
+    const answer = await call(tool.request, Object(params.arguments), withdrawal.signal).then(
       (text) => resultFor(request, { content: [{ type: 'text', text }] }),
       (error) => toolError(request, `planguard: ${messageOf(error)}`),
     );

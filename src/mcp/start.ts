@@ -1,5 +1,7 @@
 // The ways to start a proxy. Each resolves to its exit status.
+
 import { callFromInside, INSIDE_VARIABLE } from '../runtime/channel.ts';
+import { Failure } from '../runtime/failure.ts';
 import { type ConfiguredServer, endpointOf, expand, expandAll } from './expand.ts';
 import type { Endpoint } from './http.ts';
 import { findName, guessName, judgeInside, judgeOutside } from './judges.ts';
@@ -22,7 +24,8 @@ function withCache(cache: Record<string, string>, env: NodeJS.ProcessEnv): NodeJ
 }
 
 export async function proxyConfigured(name: string): Promise<number> {
-  const { server, cache } = await callFromInside<Required<Route>>('mcp.route', { name });
+  const { server, cache } = await callFromInside('mcp.route', { name });
+  if (!server) throw new Failure('this run knows no such MCP server.');
   const judge = judgeInside(() => name);
   if (!server.argv) return proxyEndpoint(endpointOf(server, process.env), judge);
   const env = { ...process.env, ...server.defines, ...expandAll(server.env, server, process.env) };
@@ -37,6 +40,6 @@ export async function proxyTarget(target: Target, options: { name?: string; run?
   let judge: Judge = isInside ? judgeInside(() => name) : judgeOutside(name, options.run);
   if (isInside && process.env[FILTERED_VARIABLE]) judge = async () => undefined;
   if (!('argv' in target)) return proxyEndpoint(target, judge);
-  const { cache } = isInside ? await callFromInside<Route>('mcp.route') : { cache: {} };
+  const { cache } = isInside ? await callFromInside('mcp.route', {}) : { cache: {} };
   return proxyProgram({ argv: target.argv, env: withCache(cache, process.env) }, judge);
 }

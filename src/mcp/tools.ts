@@ -1,8 +1,9 @@
 // The tools that planguard offers the agent. Each only asks: the run's `request` handler checks and decides.
 import type { Tool } from '@modelcontextprotocol/server';
+import type { PlanTools } from '../plans/protocol.ts';
 
 export interface PlanTool extends Pick<Tool, 'name' | 'description'> {
-  request: string;
+  request: Exclude<keyof PlanTools, 'plan.ownEnter' | 'plan.ownExit'>;
   properties: NonNullable<Tool['inputSchema']['properties']>;
   required?: string[];
 }

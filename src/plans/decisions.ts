@@ -171,6 +171,11 @@ const DECISIONS = { look: async (_desk: Desk) => {}, show, approve, revise, reje
 
 export type DecisionName = keyof typeof DECISIONS;
 export type PayloadOf<Name extends DecisionName> = Parameters<(typeof DECISIONS)[Name]>[1];
+export interface Decision<Name extends DecisionName = DecisionName> {
+  name: Name;
+  payload: PayloadOf<Name>;
+}
+type Deciders = { [Name in DecisionName]: (desk: Desk, payload: PayloadOf<Name>) => Promise<void> };
 
 /** Every decision starts from the plan file as it is now, and returns the state that it left. */
 export async function decide<Name extends DecisionName>(
@@ -179,6 +184,7 @@ export async function decide<Name extends DecisionName>(
   payload: PayloadOf<Name>,
 ): Promise<PlanState> {
   await refresh(desk);
-  await DECISIONS[name](desk, payload as never);
+  const deciders: Deciders = DECISIONS;
+  await deciders[name](desk, payload);
   return desk.state;
 }

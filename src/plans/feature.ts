@@ -7,14 +7,21 @@ import { gitPartOf } from '../policy/scope.ts';
 import type { Request, Verdict, WriteRequest } from '../policy/types.ts';
 import { messageOf } from '../runtime/failure.ts';
 import type { Feature, Run } from '../runtime/run.ts';
-import type { DecisionName } from './decisions.ts';
-import type { PlansConfig } from './plugin.ts';
 import type { Session } from './session.ts';
 import { planInForce } from './store.ts';
 import type { ToolName } from './tools.ts';
 import type { Widener } from './widening.ts';
 
-const TOOL_NAMES: ToolName[] = ['enter', 'ownEnter', 'submit', 'ownExit', 'ask', 'step', 'scope', 'status'];
+const TOOL_NAMES: ToolName[] = [
+  'plan.enter',
+  'plan.ownEnter',
+  'plan.submit',
+  'plan.ownExit',
+  'plan.ask',
+  'plan.step',
+  'plan.scope',
+  'plan.status',
+];
 
 let opening: Promise<Session> | undefined;
 let session: Session | undefined;
@@ -54,14 +61,10 @@ function start(run: Run): void {
   const hasPlan = (): boolean => (session?.desk.state.draft ?? session?.desk.state.approved) !== undefined;
   const review = async (): Promise<void> => (await import('./panel.ts')).review(await open());
 
-  run.onBroker('plans.written', async ({ path, pid }: { path: string; pid: number }) =>
-    (await open()).written(path, pid),
-  );
-  run.onControl('plan.decide', async ({ name, payload }: { name: DecisionName; payload: never }) =>
-    (await open()).decide(name, payload),
-  );
+  run.onBroker('plans.written', async ({ path, pid }) => (await open()).written(path, pid));
+  run.onControl('plan.decide', async ({ name, payload }) => (await open()).decide(name, payload));
   for (const name of TOOL_NAMES) {
-    run.onInside(`plan.${name}`, async (input, closed) =>
+    run.onInside(name, async (input, closed) =>
       (await import('./tools.ts')).callTool(await open(), name, input, closed),
     );
   }
@@ -96,7 +99,7 @@ export const plansFeature: Feature = {
     const { options } = setup;
     if (options.side) return;
     const gates = options.gated ? await (await import('./gates.ts')).prepareGates(setup) : undefined;
-    setup.pluginConfig.plans = { planFolders: agentOf(setup).planFolders, gates } satisfies PlansConfig;
+    setup.pluginConfig.plans = { planFolders: agentOf(setup).planFolders, gates };
     setup.launch.env.PLANGUARD_REVIEW = join(setup.folder, 'plans/review.txt');
     if (options.resume) (await import('./handover.ts')).carryOver(setup, options.resume);
   },

@@ -54,7 +54,7 @@ function watchOwnWrites(run: Run): void {
   const lookAfter = (delay: number): void => {
     clearTimeout(timer);
     timer = setTimeout(async () => {
-      const stillOpen = await run.callBroker<number>('plans.settle').catch(() => 0);
+      const stillOpen = await run.callBroker('plans.settle').catch(() => 0);
       if (stillOpen > 0) lookAfter(Math.min(2 * delay, LATEST_LOOK_MS));
     }, delay).unref();
   };

@@ -22,7 +22,7 @@ const NO_PLAN: Verdict = {
 };
 const WRITES_CONTENT = new Set(['open', 'truncate', 'rename-to']);
 
-export const plansPlugin: PluginFactory = (host, config: PlansConfig | undefined): Plugin | undefined => {
+export const plansPlugin: PluginFactory<'plans'> = (host, config): Plugin | undefined => {
   if (!config) return undefined;
   const { workspace } = host.policyInput.places;
   const folder = plansFolder(workspace);

@@ -174,7 +174,7 @@ export function createReadGate(host: PluginHost, config: ReadGateConfig): Plugin
       for (const { path, operation, other = '' } of changes.filter((change) => isGated(change.path))) {
         if (operation === 'open' || operation === 'truncate' || (operation === 'rename-to' && writing.has(other))) {
           writing.set(path, pid);
-          host.tell('plans.writing', undefined);
+          host.tell('plans.writing');
         } else if (operation === 'unlink') known.delete(path);
         else if (operation !== 'link') {
           const isTree = operation === 'rename-to' && lstatSync(fsPath(path), { throwIfNoEntry: false })?.isDirectory();

@@ -1,5 +1,7 @@
 // What the agent's tools and hooks do. Anything in the run can call these, so they check their input and only ask.
+
 import { Failure } from '../runtime/failure.ts';
+import type { PayloadOf, ResultOf, Untrusted } from '../runtime/protocol.ts';
 import { plainLine, shorten } from '../text/plain.ts';
 import { latestPlan } from './decisions.ts';
 import { fullText, type Message } from './desk.ts';
@@ -7,6 +9,7 @@ import { finishStep } from './drafts.ts';
 import { approvalMessage } from './handover.ts';
 import { review } from './panel.ts';
 import { LARGEST_PLAN } from './plan-file.ts';
+import type { PlanTools, Submission } from './protocol.ts';
 import { contractLines, headline, printable, progressOf } from './render.ts';
 import { beyond, globText, MOST_FILES, resolvePaths } from './scope.ts';
 import type { Session } from './session.ts';
@@ -14,8 +17,13 @@ import { type ApprovedPlan, allFiles, planInForce } from './store.ts';
 import { takeSubmission } from './submission.ts';
 import { widen } from './widening.ts';
 
-export type Input = Record<string, unknown>;
-type Tool = (session: Session, input: Input, closed: AbortSignal) => Promise<unknown>;
+export type ToolName = keyof PlanTools;
+type Input<Name extends ToolName> = Untrusted<PayloadOf<PlanTools[Name]>>;
+type Tool<Name extends ToolName> = (
+  session: Session,
+  input: Input<Name>,
+  closed: AbortSignal,
+) => Promise<ResultOf<PlanTools[Name]>>;
 
 const LONGEST_TEXT = 4000;
 const MOST_OPTIONS = 9;
@@ -49,7 +57,7 @@ async function tighten({ run }: Session, by: string): Promise<string> {
   return change.applied ? `planguard is in plan mode. ${PLANNING}` : `The mode did not change: ${change.reason}`;
 }
 
-const enter: Tool = async (session, input, closed) => {
+const enter: Tool<'plan.enter'> = async (session, input, closed) => {
   const { mode } = session.run.policy;
   const reason = textOf(input.reason, 'reason');
   if (mode.base === 'plan') return `planguard is in plan mode already. ${PLANNING}`;
@@ -59,7 +67,7 @@ const enter: Tool = async (session, input, closed) => {
   return `${session.run.ui.interactive ? 'The user did not agree.' : NO_TERMINAL} The mode is still ${mode.name}.`;
 };
 
-const ownEnter: Tool = async (session) => {
+const ownEnter: Tool<'plan.ownEnter'> = async (session) => {
   const { mode } = session.run.policy;
   const isTight = mode.base === 'plan' || mode.base === 'ask';
   return isTight ? `planguard is in ${mode.name} mode. ${PLANNING}` : tighten(session, 'the agent’s plan mode');
@@ -67,7 +75,7 @@ const ownEnter: Tool = async (session) => {
 
 async function submitForReview(
   session: Session,
-  input: Input,
+  input: Untrusted<Submission>,
   closed: AbortSignal,
 ): Promise<{ approved: boolean; text: string }> {
   const { run, desk } = session;
@@ -97,9 +105,10 @@ async function submitForReview(
   return { approved, text: message ? fullText(message) : waits };
 }
 
-const submit: Tool = async (session, input, closed) => (await submitForReview(session, input, closed)).text;
+const submit: Tool<'plan.submit'> = async (session, input, closed) =>
+  (await submitForReview(session, input, closed)).text;
 
-const ownExit: Tool = async (session, input, closed) => {
+const ownExit: Tool<'plan.ownExit'> = async (session, input, closed) => {
   const { mode } = session.run.policy;
   // The user has let planguard go on already, so the agent's own mode follows.
   if (mode.base === 'agent' || mode.base === 'edit')
@@ -110,7 +119,7 @@ const ownExit: Tool = async (session, input, closed) => {
   });
 };
 
-const ask: Tool = async ({ run }, input, signal) => {
+const ask: Tool<'plan.ask'> = async ({ run }, input, signal) => {
   const question = textOf(input.question, 'question');
   const given = input.options ?? [];
   if (!question.trim() || !Array.isArray(given) || given.length > MOST_OPTIONS) {
@@ -142,7 +151,7 @@ const ask: Tool = async ({ run }, input, signal) => {
   return answer ? `The user answered: ${answer}` : 'The user did not answer.';
 };
 
-const step: Tool = async (session, input) => {
+const step: Tool<'plan.step'> = async (session, input) => {
   const plan = approvedPlan(session);
   const number = Number(input.step);
   if (!plan.steps[number - 1]) throw new Failure(`the plan has ${plan.steps.length} steps, numbered from 1.`);
@@ -156,7 +165,7 @@ const step: Tool = async (session, input) => {
   return `${progressOf(plan)} steps are done. ${then}`;
 };
 
-const scope: Tool = async (session, { files, reason }, closed) => {
+const scope: Tool<'plan.scope'> = async (session, { files, reason }, closed) => {
   const plan = approvedPlan(session);
   if (!Array.isArray(files) || files.length === 0 || files.length + plan.widened.length > MOST_FILES) {
     throw new Failure(`files must list from 1 to ${MOST_FILES} paths or globs.`);
@@ -178,7 +187,7 @@ const scope: Tool = async (session, { files, reason }, closed) => {
   return `The user added ${added.map(globText).join(', ')} to the plan.`;
 };
 
-const status: Tool = async (session) => {
+const status: Tool<'plan.status'> = async (session) => {
   const state = await session.decide('look');
   const plans = [state.approved, state.draft].filter((plan) => plan !== undefined);
   const described = plans.map((plan) => `${headline(plan)}\n${printable(contractLines(state, plan), false)}`);
@@ -189,22 +198,30 @@ const status: Tool = async (session) => {
   );
 };
 
-const TOOLS = { enter, ownEnter, submit, ownExit, ask, step, scope, status };
-export type ToolName = keyof typeof TOOLS;
+const TOOLS: { [Name in ToolName]: Tool<Name> } = {
+  'plan.enter': enter,
+  'plan.ownEnter': ownEnter,
+  'plan.submit': submit,
+  'plan.ownExit': ownExit,
+  'plan.ask': ask,
+  'plan.step': step,
+  'plan.scope': scope,
+  'plan.status': status,
+};
 
 const MOST_WAITING = 16;
 let waiting = 0;
 
-export async function callTool(
+export async function callTool<Name extends ToolName>(
   session: Session,
-  name: ToolName,
-  input: unknown,
+  name: Name,
+  input: Input<Name>,
   closed: AbortSignal,
-): Promise<unknown> {
+): Promise<ResultOf<PlanTools[Name]>> {
   if (waiting >= MOST_WAITING) throw new Failure(`${MOST_WAITING} requests wait for the user already. Wait for those.`);
   waiting++;
   try {
-    return await TOOLS[name](session, Object(input), closed);
+    return await TOOLS[name](session, input, closed);
   } finally {
     waiting--;
   }

@@ -60,7 +60,7 @@ export const remotePlugin: PluginFactory = (host) => {
 
   function ask(caller: Caller, question: Question) {
     const askedUnder = policyCount;
-    return host.ask<Review>(REVIEW, question, (review, error) => {
+    return host.ask(REVIEW, question, (review, error) => {
       if (askedUnder !== policyCount) return;
       // A thread that was killed while it waited leaves its answer behind.
       if (reviews.size >= MOST_REVIEWS) reviews.delete(reviews.keys().next().value as number);

@@ -1,3 +1,4 @@
+import type { PolicyInput } from '../policy/input.ts';
 import type { Feature, RunSetup } from '../runtime/run.ts';
 import { type LoadOptions, loadRules } from './load.ts';
 import { checkMode } from './modes.ts';
@@ -10,6 +11,12 @@ let withheld = 0;
 
 function loadOptionsOf({ workspace, options }: RunSetup): LoadOptions {
   return { workspace, files: options.rules, gated: options.gated, reuses: true };
+}
+
+declare module '../runtime/protocol.ts' {
+  interface ControlRequests {
+    'rules.input'(): PolicyInput;
+  }
 }
 
 export const rulesFeature: Feature = {

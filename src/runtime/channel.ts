@@ -1,9 +1,11 @@
 // Requests to a live run: one line of JSON each way, on a Unix socket.
+
 import { closeSync, openSync, rmSync, writeFileSync } from 'node:fs';
 import { connect } from 'node:net';
 import { join } from 'node:path';
 import { codeOf, Failure, ONLY_THE_USER } from './failure.ts';
 import { CONTROL_SOCKET, INSIDE_VARIABLE } from './names.ts';
+import type { ControlRequests, InsideCaller, ResultOf, Sent } from './protocol.ts';
 import { type RunInfo, runFolder } from './runs.ts';
 
 export { INSIDE_VARIABLE };
@@ -37,12 +39,11 @@ function exchange<Result>(path: string, request: ChannelRequest, signal?: AbortS
 }
 
 /** Calls an `onControl` handler with the user's authority. */
-export async function callRun<Result>(
+export async function callRun<Name extends keyof ControlRequests>(
   run: RunInfo,
-  name: string,
-  payload: unknown = {},
-  signal?: AbortSignal,
-): Promise<Result> {
+  name: Name,
+  ...[payload, signal]: Sent<ControlRequests[Name], [AbortSignal]>
+): Promise<ResultOf<ControlRequests[Name]>> {
   const folder = runFolder(run.id);
   const proof = `proof-${crypto.randomUUID()}`;
   try {
@@ -65,9 +66,9 @@ export async function callRun<Result>(
 }
 
 /** Calls an `onInside` handler of the run that this process is in. */
-export function callFromInside<Result>(name: string, payload: unknown = {}, signal?: AbortSignal): Promise<Result> {
+export const callFromInside: InsideCaller = (name, ...[payload, signal]) => {
   const path = process.env[INSIDE_VARIABLE];
   if (!path)
     return Promise.reject(new Failure('this works only inside a run. Start the agent with `planguard -- COMMAND`.'));
   return exchange(path, { name, payload }, signal);
-}
+};

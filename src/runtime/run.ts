@@ -1,7 +1,20 @@
 // A run as its features see it. The supervisor implements this; a feature imports nothing from the supervisor.
+
 import type { EventEmitter } from 'node:events';
 import type { PolicyInput } from '../policy/input.ts';
 import type { Policy, Request, Verdict } from '../policy/types.ts';
+import type {
+  BrokerAsks,
+  BrokerServices,
+  ControlRequests,
+  Handler,
+  InsideCaller,
+  InsideHandler,
+  InsideRequests,
+  PluginConfigs,
+  ResultOf,
+  Sent,
+} from './protocol.ts';
 import type { AuditEntry } from './records.ts';
 import type { Ui } from './ui.ts';
 
@@ -54,9 +67,6 @@ export type PolicyChange =
   | { applied: true; paused: { pid: number; name: string; holds: string }[] }
   | { applied: false; reason: string; canPauseAgent?: boolean };
 
-/** Payloads and results are JSON. A thrown error reaches the caller as its message. */
-export type Handler = (payload: never, closed: AbortSignal) => unknown;
-
 /** What exists from before the agent starts. */
 export interface RunSetup {
   readonly id: string;
@@ -70,7 +80,7 @@ export interface RunSetup {
   readonly launch: Launch;
   readonly policyInput: PolicyInput;
   /** Plain data for the broker's plugins, by plugin name. Read once, after every `prepare`. */
-  readonly pluginConfig: Record<string, unknown>;
+  readonly pluginConfig: Partial<PluginConfigs>;
   /** Set in `prepare` to have the broker see opens for reading too. It slows them. */
   interceptReads: boolean;
   log(entry: AuditEntry): void;
@@ -96,14 +106,18 @@ export interface Run extends RunSetup {
     prompt: (request: Request, verdict: Verdict, pid: number, withdrawn?: AbortSignal) => Promise<boolean> | undefined,
   ): void;
   /** Serves a request from the user's other terminals (see `callRun`). Nothing inside a run can send one. */
-  onControl(name: string, handler: Handler): void;
+  onControl<Name extends keyof ControlRequests>(name: Name, handler: Handler<ControlRequests[Name]>): void;
   /** Serves a request from inside the run (see `callFromInside`). Anything there can send it: it only ever asks. */
-  onInside(name: string, handler: Handler): void;
-  readonly insideHandlers: ReadonlyMap<string, Handler>;
+  onInside<Name extends keyof InsideRequests>(name: Name, handler: InsideHandler<InsideRequests[Name]>): void;
+  /** Passes on a request that came from inside the run by another way than its socket, and lasts until `closed`. */
+  insideCaller(closed: AbortSignal): InsideCaller;
   /** Serves a broker plugin's `host.ask` and `host.tell`. */
-  onBroker(name: string, handler: Handler): void;
+  onBroker<Name extends keyof BrokerAsks>(name: Name, handler: Handler<BrokerAsks[Name]>): void;
   /** Calls one of a broker plugin's `services`, between two system calls. */
-  callBroker<Result>(name: string, payload?: unknown): Promise<Result>;
+  callBroker<Name extends keyof BrokerServices>(
+    name: Name,
+    ...sent: Sent<BrokerServices[Name]>
+  ): Promise<ResultOf<BrokerServices[Name]>>;
   /** Runs work while the broker lets no change begin. Calls wait, and go on afterwards. */
   holdChanges<Result>(work: () => Promise<Result>): Promise<Result>;
   /** Ends every process of the run, and starts the agent again in the same terminal. */

@@ -3,9 +3,15 @@ import { plainLine } from '../text/plain.ts';
 import { followReader } from './private-reader.ts';
 import { PRIVATE_READER, type PrivateReader } from './sqlite.ts';
 
+declare module '../runtime/protocol.ts' {
+  interface BrokerAsks {
+    [PRIVATE_READER](reader: PrivateReader): void;
+  }
+}
+
 export const scratchFeature: Feature = {
   start(run) {
-    run.onBroker(PRIVATE_READER, (reader: PrivateReader) =>
+    run.onBroker(PRIVATE_READER, (reader) =>
       followReader(reader, () => {
         // Its rows could be wrong, and nothing else stops a transaction from outside.
         process.kill(reader.pid, 'SIGKILL');

@@ -10,7 +10,7 @@ import {
 } from '../broker/protocol.ts';
 import { Block, NR, syscall } from '../linux/system.ts';
 import { Failure, messageOf } from '../runtime/failure.ts';
-import type { Handler } from '../runtime/run.ts';
+import type { BrokerServices, ResultOf, Sent, WireHandler } from '../runtime/protocol.ts';
 import type { BrokerWorker } from './broker-worker.ts';
 
 const ONE = new Block(8).setLong(0, 1);
@@ -18,7 +18,7 @@ const ONE = new Block(8).setLong(0, 1);
 export class BrokerThread {
   /** Rejects if the thread ever ends. */
   readonly death: Promise<never>;
-  readonly handlers = new Map<string, Handler>();
+  readonly handlers = new Map<string, WireHandler>();
   onReport?: (report: FromBroker & { type: 'report' }) => void;
   private readonly port: MessagePort;
   private readonly counters: Int32Array;
@@ -53,14 +53,17 @@ export class BrokerThread {
   }
 
   /** The broker has sent all its earlier records by the time this resolves. */
-  call<Result>(name: string, payload?: unknown): Promise<Result> {
+  call<Name extends keyof BrokerServices>(
+    name: Name,
+    ...[payload]: Sent<BrokerServices[Name]>
+  ): Promise<ResultOf<BrokerServices[Name]>> {
     if (this.fault) return Promise.reject(this.fault);
     const id = ++this.lastId;
     this.send({ type: 'call', id, name, payload });
     return new Promise((resolve, reject) =>
       this.replies.set(id, ({ result, error }) => {
         this.replies.delete(id);
-        if (error === undefined) resolve(result as Result);
+        if (error === undefined) resolve(result as ResultOf<BrokerServices[Name]>);
         else reject(new Failure(error));
       }),
     );
@@ -72,9 +75,7 @@ export class BrokerThread {
     let reply: { result?: unknown; error?: string };
     try {
       const handler = this.handlers.get(name);
-      reply = handler
-        ? { result: await handler(payload as never, withdrawn.signal) }
-        : { error: `nothing serves ${name}` };
+      reply = handler ? { result: await handler(payload, withdrawn.signal) } : { error: `nothing serves ${name}` };
     } catch (error) {
       reply = { error: messageOf(error) };
     }

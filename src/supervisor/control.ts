@@ -30,7 +30,7 @@ export function serveRun(run: LiveRun, info: RunInfo, log: AuditLog, insideSocke
   run.onInside('status', status);
   run.onControl('status', status);
   run.onControl('flush', () => run.callBroker('flush').then(log.flush));
-  run.onControl('mode', async ({ mode, pauseAgent }: { mode: string; pauseAgent?: boolean }) => {
+  run.onControl('mode', async ({ mode, pauseAgent }) => {
     const { checkMode } = await import('../rules/modes.ts');
     checkMode(run.policyInput.rules, mode);
     return run.setMode(mode, 'command', pauseAgent ? 'pause' : 'fail');

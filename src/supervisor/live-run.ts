@@ -1,4 +1,5 @@
 // The run as features see it: the policy in force, the log, and the handlers that they register.
+
 import { EventEmitter } from 'node:events';
 import type { AuditLog } from '../audit/writer.ts';
 import type { Holder, PromptAnswer, PromptQuestion } from '../broker/protocol.ts';
@@ -7,8 +8,22 @@ import { describeMode } from '../policy/modes.ts';
 import { createPolicy } from '../policy/policy.ts';
 import type { Policy, Request, Verdict } from '../policy/types.ts';
 import { entryOf, subjectOf } from '../runtime/describe.ts';
+import { Failure } from '../runtime/failure.ts';
+import type {
+  BrokerAsks,
+  BrokerServices,
+  ControlRequests,
+  Handler,
+  InsideCaller,
+  InsideHandler,
+  InsideRequests,
+  PluginConfigs,
+  ResultOf,
+  Sent,
+  WireHandler,
+} from '../runtime/protocol.ts';
 import type { AuditEntry } from '../runtime/records.ts';
-import type { Handler, Launch, PolicyChange, Run, RunEvents, RunOptions } from '../runtime/run.ts';
+import type { Launch, PolicyChange, Run, RunEvents, RunOptions } from '../runtime/run.ts';
 import type { Ui } from '../runtime/ui.ts';
 import type { BrokerThread } from './broker-thread.ts';
 import { askUser } from './questions.ts';
@@ -46,10 +61,10 @@ export class LiveRun implements Run {
   readonly ui: Ui;
   readonly launch: Launch;
   readonly restart: (launch: Launch) => Promise<void>;
-  readonly pluginConfig: Record<string, unknown> = {};
+  readonly pluginConfig: Partial<PluginConfigs> = {};
   readonly events = new EventEmitter<RunEvents>().setMaxListeners(0);
-  readonly controlHandlers = new Map<string, Handler>();
-  readonly insideHandlers = new Map<string, Handler>();
+  readonly controlHandlers = new Map<string, WireHandler>();
+  readonly insideHandlers = new Map<string, WireHandler>();
   policyInput: PolicyInput;
   interceptReads = false;
   paused: Holder[] = [];
@@ -75,7 +90,7 @@ export class LiveRun implements Run {
       for (const entry of entries) this.log(entry);
       for (const refusal of refusals) this.events.emit('refusal', refusal);
     };
-    this.onBroker('prompt', (question: PromptQuestion, withdrawn) => this.prompt(question, withdrawn));
+    this.onBroker('prompt', (question, withdrawn) => this.prompt(question, withdrawn));
   }
 
   get policy(): Policy {
@@ -195,20 +210,34 @@ export class LiveRun implements Run {
     this.interceptors.push(prompt);
   }
 
-  onControl(name: string, handler: Handler): void {
-    this.controlHandlers.set(name, handler);
+  onControl<Name extends keyof ControlRequests>(name: Name, handler: Handler<ControlRequests[Name]>): void {
+    this.controlHandlers.set(name, handler as WireHandler);
   }
 
-  onInside(name: string, handler: Handler): void {
-    this.insideHandlers.set(name, handler);
+  onInside<Name extends keyof InsideRequests>(name: Name, handler: InsideHandler<InsideRequests[Name]>): void {
+    this.insideHandlers.set(name, (payload, closed) => handler(Object(payload), closed));
   }
 
-  onBroker(name: string, handler: Handler): void {
-    this.parts.broker.handlers.set(name, handler);
+  insideCaller(closed: AbortSignal): InsideCaller {
+    return async <Name extends keyof InsideRequests>(
+      name: Name,
+      ...[payload, withdrawn]: Sent<InsideRequests[Name], [AbortSignal]>
+    ): Promise<ResultOf<InsideRequests[Name]>> => {
+      const handler = this.insideHandlers.get(name);
+      if (!handler) throw new Failure('this run does not take that request.');
+      return (await handler(payload, withdrawn ?? closed)) as ResultOf<InsideRequests[Name]>;
+    };
   }
 
-  callBroker<Result>(name: string, payload?: unknown): Promise<Result> {
-    return this.parts.broker.call(name, payload);
+  onBroker<Name extends keyof BrokerAsks>(name: Name, handler: Handler<BrokerAsks[Name]>): void {
+    this.parts.broker.handlers.set(name, handler as WireHandler);
+  }
+
+  callBroker<Name extends keyof BrokerServices>(
+    name: Name,
+    ...sent: Sent<BrokerServices[Name]>
+  ): Promise<ResultOf<BrokerServices[Name]>> {
+    return this.parts.broker.call(name, ...sent);
   }
 
   async holdChanges<Result>(work: () => Promise<Result>): Promise<Result> {

@@ -2,7 +2,7 @@
 import { createServer, type Server, type Socket } from 'node:net';
 import type { ChannelReply, ChannelRequest } from '../runtime/channel.ts';
 import { Failure, messageOf } from '../runtime/failure.ts';
-import type { Handler } from '../runtime/run.ts';
+import type { WireHandler } from '../runtime/protocol.ts';
 
 const MAX_REQUEST_BYTES = 4 * 2 ** 20;
 const MAX_CONNECTIONS = 64;
@@ -12,7 +12,7 @@ type Gate = (request: ChannelRequest) => void;
 
 async function replyTo(
   line: string,
-  handlers: Map<string, Handler>,
+  handlers: Map<string, WireHandler>,
   gate: Gate,
   closed: AbortSignal,
 ): Promise<ChannelReply> {
@@ -21,13 +21,13 @@ async function replyTo(
     gate(request);
     const handler = handlers.get(request.name);
     if (!handler) throw new Failure('this run does not take that request. It may be of another version of planguard.');
-    return { result: (await handler(request.payload as never, closed)) ?? null };
+    return { result: (await handler(request.payload ?? {}, closed)) ?? null };
   } catch (error) {
     return { error: messageOf(error), exitStatus: error instanceof Failure ? error.exitStatus : undefined };
   }
 }
 
-function serveOne(socket: Socket, handlers: Map<string, Handler>, gate: Gate): void {
+function serveOne(socket: Socket, handlers: Map<string, WireHandler>, gate: Gate): void {
   const closed = new AbortController();
   const chunks: Buffer[] = [];
   let start = 0;
@@ -59,7 +59,7 @@ function serveOne(socket: Socket, handlers: Map<string, Handler>, gate: Gate): v
 }
 
 /** The socket exists when this returns. `gate` throws to refuse a request. */
-export function serveRequests(path: string, handlers: Map<string, Handler>, gate: Gate = () => {}): Server {
+export function serveRequests(path: string, handlers: Map<string, WireHandler>, gate: Gate = () => {}): Server {
   const server = createServer((socket) => serveOne(socket, handlers, gate));
   server.maxConnections = MAX_CONNECTIONS;
   server.on('error', () => {}).listen({ path, exclusive: true });

@@ -1,6 +1,7 @@
 // Taking a new policy through the broker's barrier, and what the user is told and offered on the way.
+
 import { setTimeout as delay } from 'node:timers/promises';
-import type { BarrierResult, Holder, PolicyUpdate } from '../broker/protocol.ts';
+import type { BarrierResult, Holder } from '../broker/protocol.ts';
 import { isInRun } from '../linux/processes.ts';
 import { NR, SIGNAL, syscall } from '../linux/system.ts';
 import type { PolicyInput } from '../policy/input.ts';
@@ -26,7 +27,7 @@ export async function crossBarrier(
 ): Promise<PolicyChange> {
   const deadline = performance.now() + AGENT_PATIENCE_MS;
   for (let pauseAgent = false, wait = 10; ; wait = Math.min(wait * 2, 250)) {
-    const result: BarrierResult = await broker.call('changePolicy', { patch, pauseAgent } satisfies PolicyUpdate);
+    const result: BarrierResult = await broker.call('changePolicy', { patch, pauseAgent });
     if ('paused' in result) return { applied: true, paused: result.paused };
     if (result.canPause && performance.now() < deadline) {
       await delay(wait);

@@ -1,0 +1,24 @@
+import type { McpRequest } from '../policy/types.ts';
+import type { ConfiguredServer } from './expand.ts';
+import type { LateStart, McpPluginConfig, Offer } from './plugin.ts';
+import type { Route } from './start.ts';
+
+export type ToolCall = Omit<McpRequest, 'kind'>;
+
+declare module '../runtime/protocol.ts' {
+  interface PluginConfigs {
+    mcp: McpPluginConfig;
+  }
+  interface BrokerAsks {
+    'mcp.offer'(server: { argv: string[]; cwd: string }): Offer;
+    'mcp.lateStart'(start: LateStart): boolean;
+  }
+  interface ControlRequests {
+    'mcp.judge'(call: ToolCall): { refusal?: string };
+  }
+  interface InsideRequests {
+    'mcp.judge'(call: ToolCall): { refusal?: string };
+    'mcp.route'(server: { name?: string }): Route;
+    'mcp.servers'(): ConfiguredServer[];
+  }
+}
