@@ -15,6 +15,7 @@ import type { SettingsFile } from './settings-file.ts';
 
 const REFUSED: Verdict = {
   decision: 'deny',
+  source: 'plugin',
   rule: 'agent-code',
   reason: 'it would change what the agent runs at its next start, and the user did not say yes',
   final: true,

@@ -26,18 +26,36 @@ export function desktopHooks(
   function reviewOpening(caller: Caller, { request }: Exec, verdict: Verdict): Verdict | undefined {
     const isStandIn = request.path === config.opener;
     if (!isStandIn && (caller.role !== 'agent' || !isAmong(nameOf(request.path), openers))) return undefined;
-    if (verdict.decision !== 'allow' && !verdict.rule.startsWith('mode:')) return undefined;
+    if (verdict.decision !== 'allow' && verdict.source !== 'mode') return undefined;
     const page = pageOf(request.argv);
     if (!page)
-      return { decision: 'deny', rule: RULE, reason: 'only web pages are opened outside the guard', final: true };
+      return {
+        decision: 'deny',
+        source: 'plugin',
+        rule: RULE,
+        reason: 'only web pages are opened outside the guard',
+        final: true,
+      };
     // In the writing modes a command has the network anyway.
     if (host.policy.mode.restricted && caller.role !== 'agent' && caller.role !== 'launcher') {
-      return { decision: 'deny', rule: RULE, reason: 'in this mode only the agent itself may open a page' };
+      return {
+        decision: 'deny',
+        source: 'plugin',
+        rule: RULE,
+        reason: 'in this mode only the agent itself may open a page',
+      };
     }
-    if (isStandIn) return { decision: 'allow', rule: RULE, reason: 'the page opens outside the guard' };
+    if (isStandIn)
+      return { decision: 'allow', source: 'plugin', rule: RULE, reason: 'the page opens outside the guard' };
     // An exec can't be made to succeed without running, so the real opener is refused once the page is open.
     host.tell('agents.open', { page });
-    return { decision: 'deny', rule: RULE, reason: 'the page was opened outside the guard instead', quiet: true };
+    return {
+      decision: 'deny',
+      source: 'plugin',
+      rule: RULE,
+      reason: 'the page was opened outside the guard instead',
+      quiet: true,
+    };
   }
 
   return {

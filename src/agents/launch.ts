@@ -33,7 +33,7 @@ export interface Recipe {
   fileText(context: string): string;
 }
 
-export interface Opening {
+export interface StartOptions {
   /** The mode, then the modes that it extends. */
   modes: string[];
   prompt?: string;
@@ -48,7 +48,7 @@ export function startsConversation(profile: Profile, given: Arguments): boolean 
   return !profile.arguments?.subcommands?.includes(subcommandOf(given));
 }
 
-function openingWords({ profile, words }: Recipe, { prompt, resume }: Opening): string[] | undefined {
+function startWords({ profile, words }: Recipe, { prompt, resume }: StartOptions): string[] | undefined {
   const { options, isHeadless } = conversationFree(words, profile);
   const promptWords = (isHeadless ? profile.headless?.prompt : undefined) ?? profile.arguments?.prompt;
   const resumeWords = resume ? profile.arguments?.resume : [];
@@ -83,10 +83,10 @@ export function saveContext(recipe: Recipe): Document {
 /** Undefined when the profile does not say how to give a prompt or to resume. */
 export function composeLaunch(
   recipe: Recipe,
-  opening: Opening,
+  start: StartOptions,
 ): { argv: string[]; env: Record<string, string> } | undefined {
   const { profile, head } = recipe;
-  const words = opening.prompt === undefined && !opening.resume ? recipe.words : openingWords(recipe, opening);
+  const words = start.prompt === undefined && !start.resume ? recipe.words : startWords(recipe, start);
   if (!words) return undefined;
   const own = parseArguments(words, profile);
   const env = { ...profile.env };
@@ -101,7 +101,7 @@ export function composeLaunch(
   const replaced = [...carried, ...recipe.replacedFlags, context.user_flag, context.user_file_flag];
   const kept = own.items.filter(({ flag }) => flag === undefined || !replaced.includes(flag));
   // What the user typed wins over the profile's option of the same name.
-  const fromProfile = parseArguments([...always, ...modeArguments(profile, opening.modes)], profile).items.filter(
+  const fromProfile = parseArguments([...always, ...modeArguments(profile, start.modes)], profile).items.filter(
     ({ flag }) => flag === undefined || !kept.some((item) => item.flag === flag),
   );
 

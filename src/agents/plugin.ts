@@ -34,9 +34,9 @@ export const agentsPlugin: PluginFactory<'agents'> = (host, config) => {
       guard.held.settle();
       const names = roles.takeNewNames();
       if (names) return host.ask('agents.identified', { names }, (identity) => adopt(identity, names));
-      const isOffList = verdict.decision === 'deny' && verdict.rule.startsWith('mode:');
+      const isOffList = verdict.decision === 'deny' && verdict.source === 'mode';
       if (isOffList && guard.code.scripts.has(exec.request.realPath)) {
-        return { decision: 'allow', rule: 'profile', reason: 'the agent’s settings name it' };
+        return { decision: 'allow', source: 'profile', rule: 'profile', reason: 'the agent’s settings name it' };
       }
       return relay.reviewExec(caller, exec, verdict) ?? desktop.reviewExec(caller, exec, verdict);
     },

@@ -9,7 +9,12 @@ import { viewOf } from './exec-view.ts';
 import type { Relays, Service } from './relay.ts';
 
 const MOST_CONNECTIONS = 64;
-const OWN_PROGRAM: Verdict = { decision: 'allow', rule: 'profile', reason: 'planguard gave it to the agent to run' };
+const OWN_PROGRAM: Verdict = {
+  decision: 'allow',
+  source: 'profile',
+  rule: 'profile',
+  reason: 'planguard gave it to the agent to run',
+};
 
 const isRelay = (argv: string[], relays: Relays): boolean =>
   Object.values(relays).some((relay) => isSame(relay.argv, argv));

@@ -57,7 +57,7 @@ async function confirm(run: Run, name: string, globs: string[]): Promise<boolean
 export function confirmGuesses(run: Run, guesses: Guesses): void {
   const answers = new Map<string, Promise<boolean>>();
   run.interceptPrompt((request, verdict) => {
-    const guess = verdict.rule === 'likely-state' && run.ui.interactive ? guessFor(guesses, request) : undefined;
+    const guess = verdict.source === 'guess' && run.ui.interactive ? guessFor(guesses, request) : undefined;
     if (guess && !answers.has(guess[0])) answers.set(guess[0], confirm(run, ...guess));
     return guess && answers.get(guess[0]);
   });
@@ -74,7 +74,7 @@ export function watchNeeds(run: Run, guesses: Guesses): () => Promise<string[]> 
       needs.size >= MOST_NEEDS
     )
       return;
-    if (verdict.final || !/^mode:|^likely-state$/.test(verdict.rule)) return;
+    if (verdict.final || (verdict.source !== 'mode' && verdict.source !== 'guess')) return;
     // With a profile, a refused write was the model's wish.
     const isOwnWrite =
       request.kind === 'write' && guesses.size > 0 && !isWithin(request.path, run.policyInput.places.workspace);

@@ -37,8 +37,8 @@ const anyone = (role: Role): Caller => ({ tid: 0, pid: 0, ppid: 0, role, program
 /** The short way, which stops no one: all that the broker handed out is closed again, or still allowed. */
 function isProvenClear({ ledger, sockets }: Broker, inspection: Inspection): boolean {
   if (paused.size > 0 || !ledger.opened || hasUsedOutsideMemory()) return false;
-  for (const reach of [...sockets.reaches.values()].flat())
-    if (!inspection.mayReach(anyone(reach.role), reach)) return false;
+  for (const destination of [...sockets.destinations.values()].flat())
+    if (!inspection.mayReach(anyone(destination.role), destination)) return false;
   for (const [path, { identity, role }] of ledger.opened) {
     // Not through a link: the folder may have moved, and left one in its place.
     const folder = openFolderWithoutLinks(folderOf(path));
@@ -140,8 +140,8 @@ function pauseHolders(
     if (!inspection.isComplete) broker.ledger.opened = undefined;
     else if (holders.length === 0) {
       broker.ledger.opened = inspection.openFiles;
-      for (const inode of broker.sockets.reaches.keys())
-        if (!inspection.openSockets.has(inode)) broker.sockets.reaches.delete(inode);
+      for (const inode of broker.sockets.destinations.keys())
+        if (!inspection.openSockets.has(inode)) broker.sockets.destinations.delete(inode);
     }
     return { paused: holders };
   } finally {

@@ -64,7 +64,7 @@ function log(call: Call, broker: Broker, change: Change, { request, verdict }: J
   lastLogged = operation === 'unlink' || operation === 'rmdir' ? undefined : { tid, path, mode };
   const entry = entryOf(request, verdict);
   if (operation === 'rename-to') entry.detail = { from: change.other };
-  if (verdict.rule !== 'prompt' && isRoutine(broker, { request, verdict })) entry.quiet = true;
+  if (verdict.source !== 'answer' && isRoutine(broker, { request, verdict })) entry.quiet = true;
   logCall(call, broker, entry);
 }
 

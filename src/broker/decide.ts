@@ -64,7 +64,7 @@ export function refuseAlways(
   { name, subject, reason, quiet }: { name: string; subject: string; reason: string; quiet?: boolean },
   errno: number = ERRNO.EPERM,
 ): never {
-  const verdict: Verdict = { decision: 'deny', rule: 'guard', reason, quiet, final: true };
+  const verdict: Verdict = { decision: 'deny', source: 'guard', rule: 'guard', reason, quiet, final: true };
   announce(
     call,
     broker,
@@ -82,7 +82,8 @@ export function enforce(call: Call, broker: Broker, request: Request, word: Obje
   if (word.decision === 'deny') refuse(call, broker, request, word, errno);
   const fromPolicy = broker.policy.judge(request).decision !== 'allow';
   const answer = broker.prompts.answerFor(call.caller, request, word, () => broker.input, fromPolicy);
-  if (answer.allow) return { decision: 'allow', rule: 'prompt', reason: 'the user allowed it', grant: word.grant };
+  if (answer.allow)
+    return { decision: 'allow', source: 'answer', rule: 'prompt', reason: 'the user allowed it', grant: word.grant };
   const reason = `${word.reason.replace(/\.$/, '')}, and ${answer.reason ?? 'the user said no'}`;
   return refuse(call, broker, request, { ...word, decision: 'deny', reason }, errno);
 }

@@ -41,8 +41,13 @@ const KERNEL_FILESYSTEMS = new Set([
 const OWN_SETTING = /^\/proc\/(\d+)\/(task\/\d+\/)?(comm|coredump_filter|oom_score_adj|clear_refs|timerslack_ns)$/;
 const TIOCGPTN = 0x80045430;
 
-export const DEVICE_ALLOWED: Verdict = { decision: 'allow', rule: 'device', reason: 'writing to it changes no file' };
-const never = (reason: string): Verdict => ({ decision: 'deny', rule: 'guard', reason, final: true });
+export const DEVICE_ALLOWED: Verdict = {
+  decision: 'allow',
+  source: 'harmless',
+  rule: 'device',
+  reason: 'writing to it changes no file',
+};
+const never = (reason: string): Verdict => ({ decision: 'deny', source: 'guard', rule: 'guard', reason, final: true });
 
 /** The verdict that a device gets in every mode, unless it is one of the run's own terminals. */
 export function judgeDevice(status: FileStatus, operation: WriteOperation): Verdict | undefined {

@@ -25,7 +25,7 @@ import type { Made } from './ledger.ts';
 import type { Caller } from './plugin.ts';
 import { subjectKey } from './prompts.ts';
 import { nameFromLink } from './resolve.ts';
-import type { Reach } from './socket-book.ts';
+import type { Destination } from './socket-book.ts';
 import { judgeChange } from './write-verdict.ts';
 
 const KCMP_FILES = 2;
@@ -52,9 +52,9 @@ export class Inspection {
     return verdict.decision === 'allow' || (verdict.decision === 'prompt' && this.approved.has(subjectKey(request)));
   }
 
-  mayReach(holder: Caller, reach: Reach): boolean {
-    const { decision } = judgeWithGrant(this.broker, holder, { ...reach, role: holder.role });
-    return decision === 'allow' || (decision === 'prompt' && this.approved.has(subjectKey(reach)));
+  mayReach(holder: Caller, destination: Destination): boolean {
+    const { decision } = judgeWithGrant(this.broker, holder, { ...destination, role: holder.role });
+    return decision === 'allow' || (decision === 'prompt' && this.approved.has(subjectKey(destination)));
   }
 
   private isHarmlessDevice(holder: Caller, status: FileStatus): boolean {
@@ -82,9 +82,9 @@ export class Inspection {
 
   private socket(holder: Caller, entry: string, inode: bigint): string | undefined {
     this.openSockets.add(inode);
-    const reach = this.broker.sockets.reaches.get(inode)?.find((one) => !this.mayReach(holder, one));
-    if (reach) {
-      return subjectOf(reach, '')
+    const destination = this.broker.sockets.destinations.get(inode)?.find((one) => !this.mayReach(holder, one));
+    if (destination) {
+      return subjectOf(destination, '')
         .replace(/^connect/, 'a connection')
         .replace('use the network', 'a datagram socket');
     }

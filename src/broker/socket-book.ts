@@ -26,9 +26,9 @@ export interface Socket {
   domain: number;
 }
 
-export type Reach = NetworkRequest | SocketRequest;
+export type Destination = NetworkRequest | SocketRequest;
 
-const MAX_REACHES = 32;
+const MAX_DESTINATIONS = 32;
 const SWEEP_MS = 1000;
 /** The records of closed sockets are dropped once there are this many more than after the last time. */
 const MAX_STALE = 4096;
@@ -48,7 +48,7 @@ export class SocketBook {
   readonly servedPorts = new Set<number>();
   private readonly standIns = new Set<bigint>();
   /** All that each socket was allowed to reach: a later `connect` may have failed and left it as it was. */
-  readonly reaches = new Map<bigint, Reach[]>();
+  readonly destinations = new Map<bigint, Destination[]>();
   private pruneAt = MAX_STALE;
   private lastSweep = 0;
 
@@ -125,14 +125,14 @@ export class SocketBook {
   }
 
   private prune(): void {
-    if (this.reaches.size + this.standIns.size + this.servers.size < this.pruneAt) return;
+    if (this.destinations.size + this.standIns.size + this.servers.size < this.pruneAt) return;
     const open = this.openInRun();
     for (const inode of this.standIns) if (!open.has(inode)) this.standIns.delete(inode);
     for (const [key, { inode }] of this.servers) if (inode !== undefined && !open.has(inode)) this.servers.delete(key);
     // A socket in flight between processes shows in no descriptor table, but it does in the kernel's.
     const known = new Set([...open.keys(), ...tcpSockets().map(({ inode }) => inode), ...unixSockets()]);
-    for (const inode of this.reaches.keys()) if (!known.has(inode)) this.reaches.delete(inode);
-    this.pruneAt = this.reaches.size + this.standIns.size + this.servers.size + MAX_STALE;
+    for (const inode of this.destinations.keys()) if (!known.has(inode)) this.destinations.delete(inode);
+    this.pruneAt = this.destinations.size + this.standIns.size + this.servers.size + MAX_STALE;
   }
 
   noteServer(key: string, inode: bigint, role: Role): void {
@@ -161,13 +161,13 @@ export class SocketBook {
   }
 
   /** Returns whether that was known already, as it is when a parked `connect` is tried again. */
-  noteReach(inode: bigint, reach: Reach): boolean {
+  noteDestination(inode: bigint, destination: Destination): boolean {
     this.prune();
-    const earlier = this.reaches.get(inode) ?? [];
-    if (earlier.some((one) => subjectKey(one) === subjectKey(reach))) return true;
+    const earlier = this.destinations.get(inode) ?? [];
+    if (earlier.some((one) => subjectKey(one) === subjectKey(destination))) return true;
     // Past the limit, only a mode with the whole network keeps it.
-    if (earlier.length < MAX_REACHES) this.reaches.set(inode, [...earlier, reach]);
-    else earlier[MAX_REACHES] = { kind: 'network', role: 'command' };
+    if (earlier.length < MAX_DESTINATIONS) this.destinations.set(inode, [...earlier, destination]);
+    else earlier[MAX_DESTINATIONS] = { kind: 'network', role: 'command' };
     return false;
   }
 }

@@ -10,6 +10,7 @@ const CHANGES_THE_FILE = new Set<WriteOperation>(['open', 'truncate', 'chmod', '
 
 const SHARED_FILE: Verdict = {
   decision: 'deny',
+  source: 'guard',
   rule: 'hard-link',
   reason: 'the file has a second name, which this mode may not be allowed to change',
 };

@@ -102,7 +102,7 @@ export const checkpointsPlugin: PluginFactory<'checkpoints'> = (host, store) => 
     const answer = answers.get(caller.tid);
     answers.delete(caller.tid);
     if (answer?.refused && answer.path === path)
-      return { decision: 'deny', rule: 'checkpoint', reason: answer.refused, final: true };
+      return { decision: 'deny', source: 'plugin', rule: 'checkpoint', reason: answer.refused, final: true };
     let request: SaveRequest = { paths: changes.flatMap((one) => surveyor.relative(one.path) ?? []) };
     try {
       if (change.operation === 'times' && path !== undefined) recorder.reopen(path, caller.pid);

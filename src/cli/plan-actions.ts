@@ -1,10 +1,10 @@
 // What `planguard plan ...` does. It loads only when one of those commands runs.
 import { existsSync } from 'node:fs';
+import { decideOn } from '../plans/decide-on.ts';
 import { latestPlan, noPlan, widening } from '../plans/decisions.ts';
-import { nameOf } from '../plans/desk.ts';
 import { editInEditor } from '../plans/editor.ts';
-import { decideOn } from '../plans/reach.ts';
 import { contractLines, headline, printable, RULE, textLines } from '../plans/render.ts';
+import { nameOf } from '../plans/run-plan.ts';
 import { globText } from '../plans/scope.ts';
 import {
   type ApprovedPlan,

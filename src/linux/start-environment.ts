@@ -10,7 +10,7 @@ const SETREGSET = 0x4205;
 const GENERAL_REGISTERS = 1;
 const STACK_POINTER = (process.arch === 'arm64' ? 31 : 19) * 8;
 /** The kernel maps 128 KB of stack below the arguments. */
-const MOST_BYTES = 96 * 1024;
+const MAX_BYTES = 96 * 1024;
 
 /** False, with nothing changed, when it can't be done. */
 export function addStartVariables(pid: number, variables: Map<string, string | undefined>): boolean {
@@ -32,7 +32,7 @@ export function addStartVariables(pid: number, variables: Map<string, string | u
   );
   const stringsAt = envEnd + (added.length + 1) * 8 + auxiliary.length;
   const size = Math.ceil(added.reduce((sum, entry) => sum + entry.length, stringsAt) / 16) * 16;
-  if (size > MOST_BYTES) return false;
+  if (size > MAX_BYTES) return false;
   const stack = new Block(size);
   if (readMemory(pid, top, stack, envEnd) < 0) return false;
 

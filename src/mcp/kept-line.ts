@@ -8,7 +8,7 @@ import { INSIDE_VARIABLE } from '../runtime/names.ts';
 import type { InsideRequests, ResultOf, Sent } from '../runtime/protocol.ts';
 
 /** The run serves few connections at a time, so further requests wait for one of these. */
-const MOST_CONNECTIONS = 8;
+const MAX_CONNECTIONS = 8;
 
 const waiting: (() => void)[] = [];
 let idle: Socket | undefined;
@@ -43,7 +43,7 @@ export async function callOnKeptLine<Name extends keyof InsideRequests>(
   name: Name,
   ...[payload, signal]: Sent<InsideRequests[Name], [AbortSignal]>
 ): Promise<ResultOf<InsideRequests[Name]>> {
-  while (busy >= MOST_CONNECTIONS) await new Promise<void>((resolve) => waiting.push(resolve));
+  while (busy >= MAX_CONNECTIONS) await new Promise<void>((resolve) => waiting.push(resolve));
   busy++;
   try {
     signal?.throwIfAborted();

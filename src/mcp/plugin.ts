@@ -110,7 +110,14 @@ export const mcpPlugin: PluginFactory<'mcp'> = (host, config) => {
       return host.ask('mcp.lateStart', start, (answer) => mayStart.set(name, answer === true));
     }
     const reason = `behind this wrapper, the remote MCP servers of ${name} would not be filtered`;
-    return { decision: 'deny', rule: RULE, reason, final: true, next: `start it with planguard --profile ${name}` };
+    return {
+      decision: 'deny',
+      source: 'plugin',
+      rule: RULE,
+      reason,
+      final: true,
+      next: `start it with planguard --profile ${name}`,
+    };
   }
 
   return {
@@ -129,7 +136,9 @@ export const mcpPlugin: PluginFactory<'mcp'> = (host, config) => {
         return host.ask('mcp.offer', { argv, cwd }, (answer) => answers.set(key, answer ?? 'unanswered'));
       }
       const reason = 'the user left this MCP server off';
-      return answers.get(key) === 'off' ? { decision: 'deny', rule: RULE, reason, final: true } : undefined;
+      return answers.get(key) === 'off'
+        ? { decision: 'deny', source: 'plugin', rule: RULE, reason, final: true }
+        : undefined;
     },
 
     execAllowed(caller, exec) {

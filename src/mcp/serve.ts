@@ -11,7 +11,7 @@ import { PLAN_TOOLS } from './tools.ts';
 
 /** Clients give up on a silent call, and a review takes as long as the user likes. */
 const PROGRESS_INTERVAL_MS = 10_000;
-const MOST_MEGABYTES = 4;
+const MAX_MEGABYTES = 4;
 
 /** The revisions that begin with `initialize`, the newest first, and those that name themselves in each request. */
 const GREETED = ['2025-11-25', '2025-06-18', '2025-03-26', '2024-11-05', '2024-10-07'];
@@ -96,7 +96,7 @@ export async function serveTools({ input, output, closed, call }: Connection): P
   }
 
   try {
-    for await (const line of linesOf(input, MOST_MEGABYTES)) {
+    for await (const line of linesOf(input, MAX_MEGABYTES)) {
       const message = parse(line);
       if (!message) continue;
       if (isRequest(message)) {

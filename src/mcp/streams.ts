@@ -7,7 +7,7 @@ import { linesOf } from './lines.ts';
 import type { Message } from './messages.ts';
 import type { Peer } from './relay.ts';
 
-const MOST_MEGABYTES = 256;
+const MAX_MEGABYTES = 256;
 
 const originalLines = new WeakMap<Message, Buffer>();
 
@@ -36,7 +36,7 @@ export function streamPeer(input: Readable, output: Writable): StreamPeer {
       output.write(originalLines.get(message) ?? `${JSON.stringify(message)}\n`);
     },
     async read(destination, onOtherLine) {
-      for await (const line of linesOf(input, MOST_MEGABYTES)) {
+      for await (const line of linesOf(input, MAX_MEGABYTES)) {
         const message = parse(line);
         if (message) peer.onmessage?.(message);
         else onOtherLine(line);

@@ -2,10 +2,10 @@
 import { Failure } from '../runtime/failure.ts';
 import { shorten } from '../text/plain.ts';
 import { findBuildOutput } from './build-output.ts';
-import { type Desk, nameOf, record, tellAgent } from './desk.ts';
 import { refresh, takeText } from './drafts.ts';
 import { adopted, approvalMessage, recordResumed } from './handover.ts';
 import { checkPlanSize, writePlanFile } from './plan-file.ts';
+import { nameOf, type RunPlan, record, tellAgent } from './run-plan.ts';
 import { beyond, globText } from './scope.ts';
 import { type ApprovedPlan, allFiles, type Draft, keepCopy, loadState, type PlanState, planInForce } from './store.ts';
 
@@ -41,21 +41,21 @@ export function widening(state: PlanState, plan: Draft | ApprovedPlan): string[]
 }
 
 /** Puts a plan in force, or none. If the run refuses the change, everything stays as it was. */
-async function putInForce(desk: Desk, plan: ApprovedPlan | undefined, mode: string | undefined, by: string) {
-  const before = desk.state.approved;
-  desk.state.approved = plan;
+async function putInForce(runPlan: RunPlan, plan: ApprovedPlan | undefined, mode: string | undefined, by: string) {
+  const before = runPlan.state.approved;
+  runPlan.state.approved = plan;
   try {
-    await desk.live?.enforce(mode, by);
+    await runPlan.live?.enforce(mode, by);
   } catch (error) {
-    desk.state.approved = before;
-    await desk.live?.enforce(undefined, by);
+    runPlan.state.approved = before;
+    await runPlan.live?.enforce(undefined, by);
     throw error;
   }
 }
 
-async function approve(desk: Desk, { digest, fresh = false, widen }: Approval): Promise<void> {
-  const { state } = desk;
-  const plan = latestPlan(desk.id, state);
+async function approve(runPlan: RunPlan, { digest, fresh = false, widen }: Approval): Promise<void> {
+  const { state } = runPlan;
+  const plan = latestPlan(runPlan.id, state);
   if ((digest ?? state.shown ?? plan.digest) !== plan.digest) {
     throw new Failure('the plan changed after it was shown, so nothing was approved. Review it again.');
   }
@@ -67,7 +67,7 @@ async function approve(desk: Desk, { digest, fresh = false, widen }: Approval): 
         'Request changes, or approve it with --widen.',
     );
   }
-  if (fresh) desk.live?.checkFresh();
+  if (fresh) runPlan.live?.checkFresh();
   let approved: ApprovedPlan;
   if ('status' in plan) {
     const { status: _status, ...content } = plan;
@@ -75,19 +75,23 @@ async function approve(desk: Desk, { digest, fresh = false, widen }: Approval): 
     const steps = plan.steps.map((step) => ({ ...step, done: step.done || isDone(step.text) }));
     approved = { ...content, steps, widened: [], output: await findBuildOutput(state.root) };
   } else approved = { ...plan, suspended: false, verification: undefined };
-  await putInForce(desk, approved, 'build', 'plan approval');
+  await putInForce(runPlan, approved, 'build', 'plan approval');
   Object.assign(state, { draft: undefined, ceiling: undefined, shown: undefined });
   const files = allFiles(approved).map(globText);
-  record(desk, approved, 'approved', `The user approved ${nameOf(approved)}`, { files, fresh });
-  await tellAgent(desk, approvalMessage(approved), fresh);
+  record(runPlan, approved, 'approved', `The user approved ${nameOf(approved)}`, { files, fresh });
+  await tellAgent(runPlan, approvalMessage(approved), fresh);
 }
 
 /** Turns down the latest version. If that is the approved one, the approval ends. */
-async function turnDown(desk: Desk, status: Draft['status'], by: string): Promise<{ plan: Draft; withdrawn: boolean }> {
-  const { state } = desk;
-  const latest = latestPlan(desk.id, state);
+async function turnDown(
+  runPlan: RunPlan,
+  status: Draft['status'],
+  by: string,
+): Promise<{ plan: Draft; withdrawn: boolean }> {
+  const { state } = runPlan;
+  const latest = latestPlan(runPlan.id, state);
   const withdrawn = !('status' in latest);
-  if (withdrawn) await putInForce(desk, undefined, desk.live?.mode === 'build' ? 'plan' : undefined, by);
+  if (withdrawn) await putInForce(runPlan, undefined, runPlan.live?.mode === 'build' ? 'plan' : undefined, by);
   const {
     output: _output,
     widened: _widened,
@@ -100,74 +104,74 @@ async function turnDown(desk: Desk, status: Draft['status'], by: string): Promis
   return { plan: state.draft, withdrawn };
 }
 
-async function revise(desk: Desk, { text }: { text: string }): Promise<void> {
+async function revise(runPlan: RunPlan, { text }: { text: string }): Promise<void> {
   if (text.trim() === '') throw new Failure('say what should change: `planguard plan revise "TEXT"`.');
-  const { plan, withdrawn } = await turnDown(desk, 'changes requested', 'plan revision');
-  record(desk, plan, 'revised', `The user asked for changes: ${shorten(text, 200)}`, { text, withdrawn });
+  const { plan, withdrawn } = await turnDown(runPlan, 'changes requested', 'plan revision');
+  record(runPlan, plan, 'revised', `The user asked for changes: ${shorten(text, 200)}`, { text, withdrawn });
   const request = `The user asks for changes to the plan: ${text.trim()} (Revise the plan, then submit it again.)`;
-  await tellAgent(desk, { event: 'changes-requested', text: request });
+  await tellAgent(runPlan, { event: 'changes-requested', text: request });
 }
 
-async function reject(desk: Desk): Promise<void> {
-  const { plan, withdrawn } = await turnDown(desk, 'rejected', 'plan rejection');
-  record(desk, plan, 'rejected', `The user rejected ${nameOf(plan)}`, { withdrawn });
-  const next = planInForce(desk.state) ? 'The plan approved before still holds.' : 'Stop, and wait for the user.';
-  await tellAgent(desk, { event: 'rejected', text: `The user rejected the plan. Do not carry it out. ${next}` });
+async function reject(runPlan: RunPlan): Promise<void> {
+  const { plan, withdrawn } = await turnDown(runPlan, 'rejected', 'plan rejection');
+  record(runPlan, plan, 'rejected', `The user rejected ${nameOf(plan)}`, { withdrawn });
+  const next = planInForce(runPlan.state) ? 'The plan approved before still holds.' : 'Stop, and wait for the user.';
+  await tellAgent(runPlan, { event: 'rejected', text: `The user rejected the plan. Do not carry it out. ${next}` });
 }
 
-async function edit(desk: Desk, { text, digest }: { text: string; digest: string }): Promise<void> {
-  const plan = latestPlan(desk.id, desk.state);
+async function edit(runPlan: RunPlan, { text, digest }: { text: string; digest: string }): Promise<void> {
+  const plan = latestPlan(runPlan.id, runPlan.state);
   if (plan.digest !== digest) throw new Failure('the plan changed while you were editing it.');
   checkPlanSize(Buffer.byteLength(text));
-  const file = desk.state.written.find(({ path }) => path === plan.path);
-  if (file) writePlanFile(file.path, text, desk.state.root);
-  await takeText(desk, text, 'user', plan.path);
-  desk.state.shown = undefined;
-  desk.save();
+  const file = runPlan.state.written.find(({ path }) => path === plan.path);
+  if (file) writePlanFile(file.path, text, runPlan.state.root);
+  await takeText(runPlan, text, 'user', plan.path);
+  runPlan.state.shown = undefined;
+  runPlan.save();
 }
 
-async function show(desk: Desk): Promise<void> {
-  desk.state.shown = latestPlan(desk.id, desk.state).digest;
-  desk.save();
+async function show(runPlan: RunPlan): Promise<void> {
+  runPlan.state.shown = latestPlan(runPlan.id, runPlan.state).digest;
+  runPlan.save();
 }
 
 const OUTPUT_FOR_AGENT = 6000;
 
-async function verified(desk: Desk, { digest, commands, output }: Verification): Promise<void> {
-  const { state } = desk;
+async function verified(runPlan: RunPlan, { digest, commands, output }: Verification): Promise<void> {
+  const { state } = runPlan;
   const plan = state.approved;
   if (plan?.digest !== digest) throw new Failure('another plan was approved meanwhile. Verify again.');
   const failed = commands.find(({ status }) => status !== 0);
   plan.verification = failed ? 'failed' : 'passed';
-  const file = keepCopy(desk.id, state, 'verification.txt', output);
+  const file = keepCopy(runPlan.id, state, 'verification.txt', output);
   const outcome = failed
     ? `Verification failed: \`${failed.command}\` exited with ${failed.status}`
     : 'Verification passed';
-  record(desk, plan, 'verified', outcome, { passed: !failed, commands, file });
+  record(runPlan, plan, 'verified', outcome, { passed: !failed, commands, file });
   if (!failed) return;
   let next = 'Find the cause.';
   if (state.options.gated) {
     state.ceiling = allFiles(plan);
     plan.suspended = true;
-    desk.save();
-    await desk.live?.enforce('plan', 'failed verification');
+    runPlan.save();
+    await runPlan.live?.enforce('plan', 'failed verification');
     next = `planguard is back in plan mode. Submit a new plan, which may change only: ${state.ceiling.map(globText).join(', ')}.`;
   }
   const text = `${outcome}. ${next} The output:\n${output.slice(-OUTPUT_FOR_AGENT).toWellFormed()}`;
-  await tellAgent(desk, { event: 'verification-failed', text });
+  await tellAgent(runPlan, { event: 'verification-failed', text });
 }
 
 /** Carries on with an approved plan in this live run: its own, or that of the run `from`. */
-async function resume(desk: Desk, { from }: { from: string }): Promise<void> {
-  const source = from === desk.id ? desk.state.approved : planInForce(loadState(from));
+async function resume(runPlan: RunPlan, { from }: { from: string }): Promise<void> {
+  const source = from === runPlan.id ? runPlan.state.approved : planInForce(loadState(from));
   if (!source || source.suspended) throw new Failure(`run ${from} has no approved plan. Approve one first.`);
-  const plan = from === desk.id ? source : adopted(desk, source);
-  await putInForce(desk, plan, 'build', 'plan resume');
-  recordResumed(desk, plan, from);
-  await tellAgent(desk, approvalMessage(plan));
+  const plan = from === runPlan.id ? source : adopted(runPlan, source);
+  await putInForce(runPlan, plan, 'build', 'plan resume');
+  recordResumed(runPlan, plan, from);
+  await tellAgent(runPlan, approvalMessage(plan));
 }
 
-const DECISIONS = { look: async (_desk: Desk) => {}, show, approve, revise, reject, edit, verified, resume };
+const DECISIONS = { look: async (_runPlan: RunPlan) => {}, show, approve, revise, reject, edit, verified, resume };
 
 export type DecisionName = keyof typeof DECISIONS;
 export type PayloadOf<Name extends DecisionName> = Parameters<(typeof DECISIONS)[Name]>[1];
@@ -175,16 +179,16 @@ export interface Decision<Name extends DecisionName = DecisionName> {
   name: Name;
   payload: PayloadOf<Name>;
 }
-type Deciders = { [Name in DecisionName]: (desk: Desk, payload: PayloadOf<Name>) => Promise<void> };
+type Deciders = { [Name in DecisionName]: (runPlan: RunPlan, payload: PayloadOf<Name>) => Promise<void> };
 
 /** Every decision starts from the plan file as it is now, and returns the state that it left. */
 export async function decide<Name extends DecisionName>(
-  desk: Desk,
+  runPlan: RunPlan,
   name: Name,
   payload: PayloadOf<Name>,
 ): Promise<PlanState> {
-  await refresh(desk);
+  await refresh(runPlan);
   const deciders: Deciders = DECISIONS;
-  await deciders[name](desk, payload);
-  return desk.state;
+  await deciders[name](runPlan, payload);
+  return runPlan.state;
 }

@@ -3,13 +3,13 @@ import { createHash } from 'node:crypto';
 import { createPatch } from 'diff';
 import { Failure } from '../runtime/failure.ts';
 import { listRuns } from '../runtime/runs.ts';
-import { type Desk, nameOf, record, tellAgent } from './desk.ts';
 import { checkPlanSize, readPlanFile } from './plan-file.ts';
 import { readPlan, tidyText } from './reader/plan.ts';
+import { nameOf, type RunPlan, record, tellAgent } from './run-plan.ts';
 import { beyond, existsIn, resolvePaths } from './scope.ts';
 import { keepCopy, loadState, type Plan, type PlanFile, type PlanState, planInForce } from './store.ts';
 
-const MOST_VERSIONS = 500;
+const MAX_VERSIONS = 500;
 const NO_FILES =
   'the plan names no files to change. Add a "Files" section that lists each path or glob, such as "- `src/app.js`".';
 
@@ -45,53 +45,53 @@ function unticked(text: string): string {
   return text.replace(/^([\s>#]*(?:(?:[-+*]|\d+[.)]) +)?)\[[ xX]\] /gm, '$1');
 }
 
-export function finishStep(desk: Desk, number: number, note = ''): void {
-  const plan = planInForce(desk.state);
+export function finishStep(runPlan: RunPlan, number: number, note = ''): void {
+  const plan = planInForce(runPlan.state);
   const step = plan?.steps[number - 1];
   if (!plan || !step || step.done) return;
   step.done = true;
-  record(desk, plan, 'step', `Step ${number} of ${plan.steps.length} is done: ${step.text}`, {
+  record(runPlan, plan, 'step', `Step ${number} of ${plan.steps.length} is done: ${step.text}`, {
     step: number,
     text: step.text,
     note: note || undefined,
   });
 }
 
-async function addDraft(desk: Desk, text: string, meaning: Meaning, by: Author, path?: string): Promise<void> {
-  const { state } = desk;
-  if (state.versions >= MOST_VERSIONS) {
-    throw new Failure(`this run has had ${MOST_VERSIONS} versions of its plan. Start a new run.`);
+async function addDraft(runPlan: RunPlan, text: string, meaning: Meaning, by: Author, path?: string): Promise<void> {
+  const { state } = runPlan;
+  if (state.versions >= MAX_VERSIONS) {
+    throw new Failure(`this run has had ${MAX_VERSIONS} versions of its plan. Start a new run.`);
   }
   const before = state.draft ?? state.approved;
-  const copy = keepCopy(desk.id, state, 'plan.md', text);
+  const copy = keepCopy(runPlan.id, state, 'plan.md', text);
   const digest = digestOf([text, meaning.files, meaning.except]);
   const draft = { ...meaning, version: ++state.versions, path, copy, text, digest };
   state.draft = { ...draft, status: 'waiting for review' };
-  if (by === 'agent') return record(desk, draft, 'submitted', `The agent submitted ${nameOf(draft)}`);
-  record(desk, draft, 'edited', `The user edited ${nameOf(draft)}`);
+  if (by === 'agent') return record(runPlan, draft, 'submitted', `The agent submitted ${nameOf(draft)}`);
+  record(runPlan, draft, 'edited', `The user edited ${nameOf(draft)}`);
   const edits = createPatch('plan', before?.text ?? '', text).replace(/^(?:.*\n){4}/, '');
-  await tellAgent(desk, { event: 'edited', text: `The user edited the plan:\n${edits}` });
+  await tellAgent(runPlan, { event: 'edited', text: `The user edited the plan:\n${edits}` });
 }
 
 type Author = 'agent' | 'user';
 
-export async function takeText(desk: Desk, source: string, by: Author, path?: string): Promise<void> {
+export async function takeText(runPlan: RunPlan, source: string, by: Author, path?: string): Promise<void> {
   checkPlanSize(Buffer.byteLength(source));
-  const { state } = desk;
+  const { state } = runPlan;
   const text = tidyText(source);
   if (text === state.draft?.text) return;
   const meaning = meaningOf(text, state);
   const approved = planInForce(state);
   if (approved && unticked(text) === unticked(approved.text)) {
     state.draft = undefined;
-    for (const [index, step] of meaning.steps.entries()) if (step.done) finishStep(desk, index + 1);
-    return desk.save();
+    for (const [index, step] of meaning.steps.entries()) if (step.done) finishStep(runPlan, index + 1);
+    return runPlan.save();
   }
-  await addDraft(desk, text, meaning, by, path);
+  await addDraft(runPlan, text, meaning, by, path);
 }
 
-function isAnotherRunsNow(desk: Desk, { path, at }: PlanFile): boolean {
-  const others = listRuns(desk.state.workspace).filter((run) => run.id !== desk.id);
+function isAnotherRunsNow(runPlan: RunPlan, { path, at }: PlanFile): boolean {
+  const others = listRuns(runPlan.state.workspace).filter((run) => run.id !== runPlan.id);
   return others.some((run) => loadState(run.id)?.written.some((file) => file.path === path && file.at >= at));
 }
 
@@ -101,8 +101,8 @@ function isNotes(state: PlanState, path: string, text: string): boolean {
   return current !== undefined && current.path !== path && meaningOf(text, state).problem !== undefined;
 }
 
-async function takeFile(desk: Desk, file: PlanFile): Promise<void> {
-  const { state } = desk;
+async function takeFile(runPlan: RunPlan, file: PlanFile): Promise<void> {
+  const { state } = runPlan;
   let content: string | Meaning;
   try {
     content = readPlanFile(file.path) ?? '';
@@ -114,14 +114,14 @@ async function takeFile(desk: Desk, file: PlanFile): Promise<void> {
   if (content === '' || digest === file.digest) return;
   file.digest = digest;
   const by = file.writer === undefined ? 'user' : 'agent';
-  if (isAnotherRunsNow(desk, file)) state.written = state.written.filter((other) => other !== file);
-  else if (typeof content !== 'string') await addDraft(desk, '', content, by, file.path);
-  else if (!isNotes(state, file.path, content)) await takeText(desk, content, by, file.path);
-  if (!desk.live) file.writer = undefined;
-  desk.save();
+  if (isAnotherRunsNow(runPlan, file)) state.written = state.written.filter((other) => other !== file);
+  else if (typeof content !== 'string') await addDraft(runPlan, '', content, by, file.path);
+  else if (!isNotes(state, file.path, content)) await takeText(runPlan, content, by, file.path);
+  if (!runPlan.live) file.writer = undefined;
+  runPlan.save();
 }
 
 /** Looks at the run's plan files again. A change that no run made is the user's. */
-export async function refresh(desk: Desk): Promise<void> {
-  for (const file of desk.state.written) await takeFile(desk, file);
+export async function refresh(runPlan: RunPlan): Promise<void> {
+  for (const file of runPlan.state.written) await takeFile(runPlan, file);
 }

@@ -32,7 +32,7 @@ function isOutsidePlan(run: Run, request: Request, verdict: Verdict): request is
     request.kind === 'write' &&
     run.policy.mode.base === 'build' &&
     scope.plan !== undefined &&
-    verdict.rule.startsWith('mode:') &&
+    verdict.source === 'mode' &&
     isBelow(request.path, places.workspace) &&
     gitPartOf(request.path, places.gitFolders) === undefined
   );
@@ -44,7 +44,7 @@ function modeObstacle({ policyInput, options }: Run, mode: string): string | und
   if (base === 'ask' || base === 'plan' || (base !== 'build' && !options.gated)) return undefined;
   if (policyInput.scope.plan) return base === 'build' ? undefined : 'a gated run writes only in build mode.';
   const what = options.gated ? 'a gated run changes nothing' : 'build mode allows nothing';
-  const next = session?.desk.state.draft ? 'Review it: `planguard plan approve`.' : 'Ask the agent for one.';
+  const next = session?.runPlan.state.draft ? 'Review it: `planguard plan approve`.' : 'Ask the agent for one.';
   return `${what} without an approved plan. ${next}`;
 }
 
@@ -58,7 +58,7 @@ function start(run: Run): void {
     });
     return opening;
   };
-  const hasPlan = (): boolean => (session?.desk.state.draft ?? session?.desk.state.approved) !== undefined;
+  const hasPlan = (): boolean => (session?.runPlan.state.draft ?? session?.runPlan.state.approved) !== undefined;
   const review = async (): Promise<void> => (await import('./panel.ts')).review(await open());
 
   run.onBroker('plans.written', async ({ path, pid }) => (await open()).written(path, pid));
@@ -87,7 +87,7 @@ function start(run: Run): void {
   run.ui.addPanelAction({
     key: 'v',
     label: 'Verify the plan',
-    available: () => Boolean(session?.desk.state.approved?.commands.length),
+    available: () => Boolean(session?.runPlan.state.approved?.commands.length),
     run: async () => (await import('./panel.ts')).verifyInPanel(await open()),
   });
   if (run.options.gated) void import('./gates.ts').then(({ startGates }) => startGates(run));
@@ -107,7 +107,7 @@ export const plansFeature: Feature = {
   async finish(run) {
     const ending = await opening;
     await ending?.close();
-    const state = ending?.desk.state;
+    const state = ending?.runPlan.state;
     const approved = planInForce(state);
     if (state?.draft?.status === 'waiting for review') {
       return [`A plan waits for review: planguard plan show --run ${run.id}`];

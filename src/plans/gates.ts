@@ -8,7 +8,7 @@ import { Failure } from '../runtime/failure.ts';
 import { shippedRulesFolder } from '../runtime/folders.ts';
 import { resolveExisting } from '../runtime/places.ts';
 import type { Run, RunSetup } from '../runtime/run.ts';
-import { runDesk } from './handover.ts';
+import { planOfRun } from './handover.ts';
 import type { ReadGateConfig } from './read-gate.ts';
 
 const CONTEXT =
@@ -31,7 +31,7 @@ export function prepareGates(setup: RunSetup): ReadGateConfig {
   policyInput.mode = options.mode ?? 'plan';
   setup.interceptReads = true;
   // `apply` must know that the run was gated, even if it never had a plan.
-  runDesk(setup).save();
+  planOfRun(setup).save();
   const agent = agentOf(setup);
   agent.addContext(CONTEXT);
   const file = join(shippedRulesFolder, 'gates/viewers.toml');
@@ -46,7 +46,7 @@ export function prepareGates(setup: RunSetup): ReadGateConfig {
   };
 }
 
-const [FIRST_LOOK_MS, LATEST_LOOK_MS] = [5, 500];
+const [FIRST_LOOK_MS, MAX_LOOK_MS] = [5, 500];
 
 /** The broker sees a file opened but not closed, and has no timers. This has it look until each writer is done. */
 function watchOwnWrites(run: Run): void {
@@ -55,7 +55,7 @@ function watchOwnWrites(run: Run): void {
     clearTimeout(timer);
     timer = setTimeout(async () => {
       const stillOpen = await run.callBroker('plans.settle').catch(() => 0);
-      if (stillOpen > 0) lookAfter(Math.min(2 * delay, LATEST_LOOK_MS));
+      if (stillOpen > 0) lookAfter(Math.min(2 * delay, MAX_LOOK_MS));
     }, delay).unref();
   };
   run.onBroker('plans.writing', () => lookAfter(FIRST_LOOK_MS));

@@ -6,7 +6,7 @@ import { maskSecrets } from '../audit/mask.ts';
 import type { RunSetup } from '../runtime/run.ts';
 import { saveFile } from '../runtime/runs.ts';
 import { shorten } from '../text/plain.ts';
-import { type Desk, fullText, type Message, nameOf, record } from './desk.ts';
+import { fullText, type Message, nameOf, type RunPlan, record } from './run-plan.ts';
 import { globText } from './scope.ts';
 import {
   type ApprovedPlan,
@@ -21,7 +21,7 @@ import {
 } from './store.ts';
 
 /** One argument may have 128 KB. */
-const LONGEST_PROMPT = 100_000;
+const MAX_PROMPT_LENGTH = 100_000;
 
 export function approvalMessage(plan: ApprovedPlan): Message {
   const next = plan.steps.findIndex((step) => !step.done);
@@ -41,7 +41,7 @@ function briefText({ text, plan }: Message, folder: string): string {
 
 export function promptOf(message: Message, folder: string): string {
   const text = fullText(message);
-  return Buffer.byteLength(text) < LONGEST_PROMPT ? text : briefText(message, folder);
+  return Buffer.byteLength(text) < MAX_PROMPT_LENGTH ? text : briefText(message, folder);
 }
 
 /** For an agent that has neither tools nor a terminal: the first line is the event, and the rest the message. */
@@ -50,7 +50,7 @@ export function writeReviewFile(folder: string, message: Message): void {
   saveFile(join(folder, 'plans/review.txt'), `${message.event}\n${fullText(message)}\n`);
 }
 
-export function runDesk(run: RunSetup): Desk {
+export function planOfRun(run: RunSetup): RunPlan {
   const { id, workspace, options } = run;
   const hasSecret = maskSecrets(options.command).some((word, index) => word !== options.command[index]);
   const state: PlanState = loadState(id) ?? {
@@ -67,32 +67,36 @@ export function runDesk(run: RunSetup): Desk {
 }
 
 /** Another run's plan as a version of this run's. */
-export function adopted<Kind extends Plan>(desk: Desk, plan: Kind): Kind {
-  return { ...plan, version: ++desk.state.versions, copy: keepCopy(desk.id, desk.state, 'plan.md', plan.text) };
+export function adopted<Kind extends Plan>(runPlan: RunPlan, plan: Kind): Kind {
+  return {
+    ...plan,
+    version: ++runPlan.state.versions,
+    copy: keepCopy(runPlan.id, runPlan.state, 'plan.md', plan.text),
+  };
 }
 
-export function recordResumed(desk: Desk, plan: ApprovedPlan, from: string): void {
-  desk.state.draft = undefined;
+export function recordResumed(runPlan: RunPlan, plan: ApprovedPlan, from: string): void {
+  runPlan.state.draft = undefined;
   const files = allFiles(plan).map(globText);
   const done = plan.steps.flatMap((step, index) => (step.done ? index + 1 : []));
-  record(desk, plan, 'resumed', `The user resumed ${nameOf(plan)} from run ${from}`, { from, files, done });
+  record(runPlan, plan, 'resumed', `The user resumed ${nameOf(plan)} from run ${from}`, { from, files, done });
 }
 
 /** Starts a run where an earlier one left off: building its approved plan, or reworking one that was turned back. */
 export function carryOver(setup: RunSetup, from: string): void {
-  const [desk, earlier] = [runDesk(setup), loadState(from)];
-  const { state } = desk;
+  const [runPlan, earlier] = [planOfRun(setup), loadState(from)];
+  const { state } = runPlan;
   const approved = planInForce(earlier);
   let message: Message;
   if (approved) {
-    state.approved = adopted(desk, approved);
+    state.approved = adopted(runPlan, approved);
     setup.policyInput.scope.plan = policyScope(state.approved, state.root);
     setup.policyInput.mode = 'build';
-    recordResumed(desk, state.approved, from);
+    recordResumed(runPlan, state.approved, from);
     message = approvalMessage(state.approved);
   } else {
     const latest = earlier?.draft ?? earlier?.approved;
-    const plan = latest && adopted(desk, latest);
+    const plan = latest && adopted(runPlan, latest);
     state.ceiling = earlier?.ceiling;
     setup.policyInput.mode = 'plan';
     message = { event: 'changes-requested', text: earlier?.news ?? '', plan };
@@ -100,5 +104,5 @@ export function carryOver(setup: RunSetup, from: string): void {
   state.news = message.text;
   writeReviewFile(setup.folder, message);
   if (!agentOf(setup).startWith({ prompt: promptOf(message, setup.folder) })) state.undelivered = fullText(message);
-  desk.save();
+  runPlan.save();
 }

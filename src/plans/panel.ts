@@ -12,9 +12,9 @@ import { runVerification } from './verify.ts';
 
 type Answer = 'approve' | 'fresh' | 'revise' | 'edit' | 'reject' | 'later';
 
-function choicesFor({ run, desk }: Session, plan: Draft | ApprovedPlan): Choice<Answer>[] {
-  const isInForce = plan === planInForce(desk.state);
-  const approve = widening(desk.state, plan).length > 0 ? 'Widen the scope, approve' : 'Approve';
+function choicesFor({ run, runPlan }: Session, plan: Draft | ApprovedPlan): Choice<Answer>[] {
+  const isInForce = plan === planInForce(runPlan.state);
+  const approve = widening(runPlan.state, plan).length > 0 ? 'Widen the scope, approve' : 'Approve';
   const canRestart = agentOf(run).launchFor({ mode: 'build', prompt: 'plan' }) !== undefined;
   const choices: (Choice<Answer> | false)[] = [
     { id: 'later', key: 'l', label: isInForce ? 'Close' : 'Decide later' },
@@ -92,9 +92,9 @@ export function verifyInPanel(session: Session): Promise<void> {
   const { ui, id } = session.run;
   const output = new PassThrough({ encoding: 'utf8' }).on('error', () => {});
   const verify = async (): Promise<string> => {
-    const result = await runVerification(id, session.desk.state, (text) => output.write(text), session.ended.signal);
+    const result = await runVerification(id, session.runPlan.state, (text) => output.write(text), session.ended.signal);
     await session.decide('verified', result);
-    return `Verification ${session.desk.state.approved?.verification}.`;
+    return `Verification ${session.runPlan.state.approved?.verification}.`;
   };
   void verify()
     .catch(messageOf)

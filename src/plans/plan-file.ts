@@ -5,7 +5,7 @@ import { fsPath } from '../linux/names.ts';
 import { codeOf, Failure } from '../runtime/failure.ts';
 import { readFileStart } from '../runtime/regular-file.ts';
 
-export const LARGEST_PLAN: number = 256 * 1024;
+export const MAX_PLAN_BYTES: number = 256 * 1024;
 const { O_DIRECTORY, O_NOFOLLOW } = fs.constants;
 
 export function plansFolder(root: string): string {
@@ -34,7 +34,7 @@ function inFolder<Result>(folder: string, work: (pinned: string) => Result, make
 }
 
 export function checkPlanSize(bytes: number): void {
-  if (bytes > LARGEST_PLAN) throw new Failure(`the plan is over ${LARGEST_PLAN / 1024} KB. Shorten it.`);
+  if (bytes > MAX_PLAN_BYTES) throw new Failure(`the plan is over ${MAX_PLAN_BYTES / 1024} KB. Shorten it.`);
 }
 
 export function decodePlan(bytes: Buffer): string {
@@ -52,7 +52,7 @@ export function decodePlan(bytes: Buffer): string {
 
 /** The text of a plan file; undefined when it is gone. */
 export function readPlanFile(path: string): string | undefined {
-  const read = (folder: string) => readFileStart(fsPath(`${folder}/${basename(path)}`), LARGEST_PLAN + 1, O_NOFOLLOW);
+  const read = (folder: string) => readFileStart(fsPath(`${folder}/${basename(path)}`), MAX_PLAN_BYTES + 1, O_NOFOLLOW);
   let bytes: Buffer;
   try {
     bytes = inFolder(dirname(path), read);

@@ -15,6 +15,7 @@ export interface PlansConfig {
 
 const NO_PLAN: Verdict = {
   decision: 'deny',
+  source: 'plugin',
   rule: 'gate:plan-first',
   reason: 'a gated run changes nothing without an approved plan',
   final: true,

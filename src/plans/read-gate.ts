@@ -35,7 +35,7 @@ interface Knowledge {
 /** An edit tool reads and writes within this time. A model takes longer to answer. */
 const EDIT_TOOL_MS = 300;
 /** An agent that opens more files than this, with no such pause between them, is searching or indexing. */
-const MOST_READ_AT_ONCE = 8;
+const MAX_READ_AT_ONCE = 8;
 
 function fingerprintOf(path: string): string | undefined {
   const status = lstatSync(fsPath(path), { bigint: true, throwIfNoEntry: false });
@@ -108,10 +108,10 @@ export function createReadGate(host: PluginHost, config: ReadGateConfig): Plugin
     const now = performance.now();
     if (now > burst.until) burst = { paths: new Set(), since: now, until: 0 };
     burst.until = now + EDIT_TOOL_MS;
-    if (burst.paths.size > MOST_READ_AT_ONCE) return;
+    if (burst.paths.size > MAX_READ_AT_ONCE) return;
     burst.paths.add(path);
     learn(path, { from: burst.until });
-    if (burst.paths.size <= MOST_READ_AT_ONCE) return;
+    if (burst.paths.size <= MAX_READ_AT_ONCE) return;
     for (const passed of burst.paths) {
       if ((known.get(passed)?.from ?? 0) >= burst.since + EDIT_TOOL_MS) known.delete(passed);
     }
@@ -162,6 +162,7 @@ export function createReadGate(host: PluginHost, config: ReadGateConfig): Plugin
         const reason = `a gated run changes only what the agent has read, and it ${why}`;
         return {
           decision: 'deny',
+          source: 'plugin',
           rule: 'gate:read-first',
           reason,
           final: true,

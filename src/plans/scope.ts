@@ -18,9 +18,9 @@ export interface ResolvedPaths {
   leftOut: string[];
 }
 
-export const MOST_FILES = 2000;
-const LONGEST_PATH = 1024;
-const MOST_ALTERNATIVES = 200;
+export const MAX_FILES = 2000;
+const MAX_PATH_LENGTH = 1024;
+const MAX_ALTERNATIVES = 200;
 const ALTERNATIVES = /\{[^{},]*(?:,[^{},]*)+\}/g;
 
 export function existsIn(root: string, path: string): boolean {
@@ -40,7 +40,7 @@ function globOf(path: string): string {
 
 function faultOf(relative: string): string | undefined {
   const choices = (relative.match(ALTERNATIVES) ?? []).reduce((count, group) => count * group.split(',').length, 1);
-  if (relative.length > LONGEST_PATH || choices > MOST_ALTERNATIVES) return 'too long';
+  if (relative.length > MAX_PATH_LENGTH || choices > MAX_ALTERNATIVES) return 'too long';
   if (/^[/~$]|^[A-Za-z]:\/|(?:^|[/{,])\.\.(?:$|[/,}])/.test(relative)) return 'outside the workspace';
   if (/^\.?\/?$/.test(relative)) return 'the whole workspace: write ** to mean that';
   if (/[\0-\x1f\\]|^!/.test(relative)) return 'not a path';
@@ -48,7 +48,7 @@ function faultOf(relative: string): string | undefined {
 }
 
 export function resolvePaths(paths: string[], { root, workspace }: Roots): ResolvedPaths {
-  if (paths.length > MOST_FILES) throw new Failure(`the plan names over ${MOST_FILES} files. Use globs for some.`);
+  if (paths.length > MAX_FILES) throw new Failure(`the plan names over ${MAX_FILES} files. Use globs for some.`);
   const [globs, leftOut] = [new Set<string>(), new Set<string>()];
   for (const path of paths) {
     const whole = normalize(path);

@@ -5,21 +5,21 @@ import { Failure, messageOf } from '../runtime/failure.ts';
 import type { PolicyChange, Run } from '../runtime/run.ts';
 import { plainText } from '../text/plain.ts';
 import { type DecisionName, decide, type PayloadOf } from './decisions.ts';
-import { type Desk, fullText, type LiveRun, type Message } from './desk.ts';
 import { refresh } from './drafts.ts';
-import { promptOf, runDesk, writeReviewFile } from './handover.ts';
+import { planOfRun, promptOf, writeReviewFile } from './handover.ts';
 import { holdsOpen } from './processes.ts';
 import { progressOf } from './render.ts';
+import { fullText, type Message, type PlanEnforcer, type RunPlan } from './run-plan.ts';
 import { type PlanState, planInForce, policyScope } from './store.ts';
 
 /** How long a plan file must rest before it is read. */
 const REST_MS = 150;
-const MOST_FOLLOWED = 20;
-const MOST_UNDELIVERED = 300_000;
+const MAX_FOLLOWED = 20;
+const MAX_UNDELIVERED = 300_000;
 
 export class Session {
   readonly run: Run;
-  readonly desk: Desk;
+  readonly runPlan: RunPlan;
   /** Called after each piece of work on the plan. */
   readonly observers: Set<() => void> = new Set();
   /** Tool calls that wait for the user's decision. */
@@ -38,7 +38,7 @@ export class Session {
   constructor(run: Run, launchMode: string) {
     this.run = run;
     this.#launchMode = launchMode;
-    const live: LiveRun = {
+    const live: PlanEnforcer = {
       get mode() {
         return run.policy.mode.base;
       },
@@ -46,14 +46,14 @@ export class Session {
       checkFresh: () => this.#checkFresh(),
       deliver: (message, fresh) => this.#deliver(message, fresh),
     };
-    this.desk = { ...runDesk(run), live };
+    this.runPlan = { ...planOfRun(run), live };
     run.events.on('mode', (mode) => this.#modeChanged(mode));
     this.#showStatus();
   }
 
   /** Work on the plan takes turns. Nothing in a turn may wait for the user's answer on the plan. */
-  inTurn<Result>(work: (desk: Desk) => Result | Promise<Result>): Promise<Result> {
-    const result = this.#queue.then(() => work(this.desk));
+  inTurn<Result>(work: (runPlan: RunPlan) => Result | Promise<Result>): Promise<Result> {
+    const result = this.#queue.then(() => work(this.runPlan));
     this.#queue = result
       .catch(() => {})
       .then(() => {
@@ -64,7 +64,7 @@ export class Session {
   }
 
   decide<Name extends DecisionName>(name: Name, payload?: PayloadOf<Name>): Promise<PlanState> {
-    return this.inTurn((desk) => decide(desk, name, payload));
+    return this.inTurn((runPlan) => decide(runPlan, name, payload));
   }
 
   /** The run wrote a plan file, which is now its plan. */
@@ -72,7 +72,7 @@ export class Session {
     return this.inTurn(({ state, save }) => {
       const known = state.written.find((file) => file.path === path);
       const others = state.written.filter((file) => file !== known);
-      if (others.length >= MOST_FOLLOWED) this.#watcher.unwatch(others.shift()?.path ?? []);
+      if (others.length >= MAX_FOLLOWED) this.#watcher.unwatch(others.shift()?.path ?? []);
       if (!known) this.#watcher.add(path);
       state.written = [...others, { ...known, path, at: Date.now(), writer }];
       save();
@@ -82,7 +82,7 @@ export class Session {
 
   /** What the agent has yet to hear, once. */
   takeUndelivered(): string | undefined {
-    const { state } = this.desk;
+    const { state } = this.runPlan;
     const text = state.undelivered;
     state.undelivered = undefined;
     return text;
@@ -101,18 +101,18 @@ export class Session {
   }
 
   #read(): Promise<void> {
-    return this.inTurn(async (desk) => {
-      const { written } = desk.state;
+    return this.inTurn(async (runPlan) => {
+      const { written } = runPlan.state;
       const finished = written.filter(({ writer, path }) => writer !== undefined && !holdsOpen(writer, path));
-      await refresh(desk);
+      await refresh(runPlan);
       for (const file of finished) file.writer = undefined;
       if (written.some(({ writer }) => writer !== undefined)) this.#readSoon();
-      if (finished.length > 0) desk.save();
+      if (finished.length > 0) runPlan.save();
     }).catch((error) => this.run.ui.notify(messageOf(error)));
   }
 
   #showStatus(): void {
-    const { state } = this.desk;
+    const { state } = this.runPlan;
     const approved = planInForce(state);
     const draft = state.draft?.status === 'waiting for review' ? state.draft : undefined;
     const progress = approved?.steps.length ? `steps ${progressOf(approved)}` : undefined;
@@ -130,8 +130,8 @@ export class Session {
     const must = (change: PolicyChange): void => {
       if (!change.applied) throw new Failure(change.reason);
     };
-    const approved = planInForce(this.desk.state);
-    const plan = approved && policyScope(approved, this.desk.state.root);
+    const approved = planInForce(this.runPlan.state);
+    const plan = approved && policyScope(approved, this.runPlan.state.root);
     const setScope = async () => must(await run.changePolicy(({ scope }) => ({ scope: { ...scope, plan } })));
     if (plan) await setScope();
     if (mode && mode !== run.policy.mode.name) must(await run.setMode(mode, by));
@@ -174,6 +174,6 @@ export class Session {
         return run.ui.sendToAgent(plainText(text));
       }
     }
-    this.desk.state.undelivered = fullText(message).slice(-MOST_UNDELIVERED);
+    this.runPlan.state.undelivered = fullText(message).slice(-MAX_UNDELIVERED);
   }
 }

@@ -2,10 +2,10 @@
 import { resolve } from 'node:path';
 import { Failure } from '../runtime/failure.ts';
 import type { Run } from '../runtime/run.ts';
-import { nameOf, record } from './desk.ts';
 import { takeText } from './drafts.ts';
 import { checkPlanSize, ignorePlansFolder, plansFolder, readPlanFile, writePlanFile } from './plan-file.ts';
 import { tidyText } from './reader/plan.ts';
+import { nameOf, record } from './run-plan.ts';
 import type { Session } from './session.ts';
 
 /** Gives a plan that came as text a file that the user can edit, if the mode lets the agent write one. */
@@ -28,18 +28,18 @@ export async function takeSubmission(session: Session, text: string, name: strin
   checkPlanSize(Buffer.byteLength(text));
   const state = await session.decide('look');
   const named = name ? state.written.find(({ path }) => path === resolve(state.root, name))?.path : undefined;
-  if (named) await session.inTurn((desk) => takeText(desk, readPlanFile(named) ?? text, 'agent', named));
+  if (named) await session.inTurn((runPlan) => takeText(runPlan, readPlanFile(named) ?? text, 'agent', named));
   else if (text.trim() === '' && name) {
     throw new Failure(`this run did not write ${name} as a plan. Write it in .planguard/plans/, or pass its text.`);
   } else if (text.trim() !== '' && tidyText(text) !== (state.draft ?? state.approved)?.text) {
     const file = fileFor(session.run, text);
     if (file) await session.written(file, 0);
-    await session.inTurn((desk) => takeText(desk, text, 'agent', file));
+    await session.inTurn((runPlan) => takeText(runPlan, text, 'agent', file));
   }
-  await session.inTurn((desk) => {
-    const { draft } = desk.state;
+  await session.inTurn((runPlan) => {
+    const { draft } = runPlan.state;
     if (!draft || draft.status === 'waiting for review') return;
     draft.status = 'waiting for review';
-    record(desk, draft, 'submitted', `The agent submitted ${nameOf(draft)} again`);
+    record(runPlan, draft, 'submitted', `The agent submitted ${nameOf(draft)} again`);
   });
 }

@@ -4,14 +4,14 @@ import { Failure } from '../runtime/failure.ts';
 import type { PayloadOf, ResultOf, Untrusted } from '../runtime/protocol.ts';
 import { plainLine, shorten } from '../text/plain.ts';
 import { latestPlan } from './decisions.ts';
-import { fullText, type Message } from './desk.ts';
 import { finishStep } from './drafts.ts';
 import { approvalMessage } from './handover.ts';
 import { review } from './panel.ts';
-import { LARGEST_PLAN } from './plan-file.ts';
+import { MAX_PLAN_BYTES } from './plan-file.ts';
 import type { PlanTools, Submission } from './protocol.ts';
 import { contractLines, headline, printable, progressOf } from './render.ts';
-import { beyond, globText, MOST_FILES, resolvePaths } from './scope.ts';
+import { fullText, type Message } from './run-plan.ts';
+import { beyond, globText, MAX_FILES, resolvePaths } from './scope.ts';
 import type { Session } from './session.ts';
 import { type ApprovedPlan, allFiles, planInForce } from './store.ts';
 import { takeSubmission } from './submission.ts';
@@ -25,21 +25,21 @@ type Tool<Name extends ToolName> = (
   closed: AbortSignal,
 ) => Promise<ResultOf<PlanTools[Name]>>;
 
-const LONGEST_TEXT = 4000;
-const MOST_OPTIONS = 9;
+const MAX_TEXT_LENGTH = 4000;
+const MAX_OPTIONS = 9;
 const NO_TERMINAL = 'No one is at a terminal to answer.';
 const PLANNING =
   'Explore without changing anything, then submit a plan in Markdown with context, ordered steps, a "Files" section ' +
   '(each path or glob that you will change) and a "Verification" section (commands).';
 
-function textOf(value: unknown, name: string, longest = LONGEST_TEXT): string {
+function textOf(value: unknown, name: string, longest = MAX_TEXT_LENGTH): string {
   if (value === undefined || value === null) return '';
   if (typeof value === 'string' && value.length <= longest) return value;
   throw new Failure(`${name} must be text of at most ${longest} characters.`);
 }
 
-function approvedPlan({ desk }: Session): ApprovedPlan {
-  const plan = planInForce(desk.state);
+function approvedPlan({ runPlan }: Session): ApprovedPlan {
+  const plan = planInForce(runPlan.state);
   if (!plan) throw new Failure('no plan is approved. Submit one with exit_plan_mode.');
   return plan;
 }
@@ -78,15 +78,15 @@ async function submitForReview(
   input: Untrusted<Submission>,
   closed: AbortSignal,
 ): Promise<{ approved: boolean; text: string }> {
-  const { run, desk } = session;
-  await takeSubmission(session, textOf(input.plan, 'plan', LARGEST_PLAN), textOf(input.path, 'path'));
-  if (!desk.state.draft && !desk.state.approved) throw new Failure(`there is no plan yet. ${PLANNING}`);
-  const plan = latestPlan(run.id, desk.state);
+  const { run, runPlan } = session;
+  await takeSubmission(session, textOf(input.plan, 'plan', MAX_PLAN_BYTES), textOf(input.path, 'path'));
+  if (!runPlan.state.draft && !runPlan.state.approved) throw new Failure(`there is no plan yet. ${PLANNING}`);
+  const plan = latestPlan(run.id, runPlan.state);
   if (plan.problem) {
     session.takeUndelivered();
     throw new Failure(`${plan.problem} Then submit it again.`);
   }
-  if (plan === planInForce(desk.state) && run.policy.mode.base === 'build') {
+  if (plan === planInForce(runPlan.state) && run.policy.mode.base === 'build') {
     return { approved: true, text: session.takeUndelivered() ?? approvalMessage(approvedPlan(session)).text };
   }
   const waits = `The plan is submitted, and the mode is still ${run.policy.mode.name}. Stop here, and wait for the user's decision.`;
@@ -122,8 +122,8 @@ const ownExit: Tool<'plan.ownExit'> = async (session, input, closed) => {
 const ask: Tool<'plan.ask'> = async ({ run }, input, signal) => {
   const question = textOf(input.question, 'question');
   const given = input.options ?? [];
-  if (!question.trim() || !Array.isArray(given) || given.length > MOST_OPTIONS) {
-    throw new Failure(`give a question, and at most ${MOST_OPTIONS} options.`);
+  if (!question.trim() || !Array.isArray(given) || given.length > MAX_OPTIONS) {
+    throw new Failure(`give a question, and at most ${MAX_OPTIONS} options.`);
   }
   const options = given.map((option) => ({
     label: textOf(option?.label ?? option, 'an option', 500),
@@ -156,7 +156,7 @@ const step: Tool<'plan.step'> = async (session, input) => {
   const number = Number(input.step);
   if (!plan.steps[number - 1]) throw new Failure(`the plan has ${plan.steps.length} steps, numbered from 1.`);
   const note = textOf(input.note, 'note');
-  await session.inTurn((desk) => finishStep(desk, number, note));
+  await session.inTurn((runPlan) => finishStep(runPlan, number, note));
   const next = plan.steps.findIndex(({ done }) => !done);
   const then =
     next < 0
@@ -167,13 +167,13 @@ const step: Tool<'plan.step'> = async (session, input) => {
 
 const scope: Tool<'plan.scope'> = async (session, { files, reason }, closed) => {
   const plan = approvedPlan(session);
-  if (!Array.isArray(files) || files.length === 0 || files.length + plan.widened.length > MOST_FILES) {
-    throw new Failure(`files must list from 1 to ${MOST_FILES} paths or globs.`);
+  if (!Array.isArray(files) || files.length === 0 || files.length + plan.widened.length > MAX_FILES) {
+    throw new Failure(`files must list from 1 to ${MAX_FILES} paths or globs.`);
   }
   const why = textOf(reason, 'reason');
   const { globs, leftOut } = resolvePaths(
     files.map((file) => textOf(file, 'a path')),
-    session.desk.state,
+    session.runPlan.state,
   );
   if (leftOut.length > 0) throw new Failure(`a plan can't take in ${leftOut.join(', ')}. Ask the user.`);
   const [outside, unexcepted] = [beyond(globs, allFiles(plan)), beyond(globs, plan.except)];
@@ -209,7 +209,7 @@ const TOOLS: { [Name in ToolName]: Tool<Name> } = {
   'plan.status': status,
 };
 
-const MOST_WAITING = 16;
+const MAX_WAITING = 16;
 let waiting = 0;
 
 export async function callTool<Name extends ToolName>(
@@ -218,7 +218,7 @@ export async function callTool<Name extends ToolName>(
   input: Input<Name>,
   closed: AbortSignal,
 ): Promise<ResultOf<PlanTools[Name]>> {
-  if (waiting >= MOST_WAITING) throw new Failure(`${MOST_WAITING} requests wait for the user already. Wait for those.`);
+  if (waiting >= MAX_WAITING) throw new Failure(`${MAX_WAITING} requests wait for the user already. Wait for those.`);
   waiting++;
   try {
     return await TOOLS[name](session, input, closed);

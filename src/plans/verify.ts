@@ -9,8 +9,8 @@ import { Failure } from '../runtime/failure.ts';
 import { runGuarded } from '../runtime/guarded.ts';
 import type { RunInfo } from '../runtime/runs.ts';
 import { plainText } from '../text/plain.ts';
+import { decideOn } from './decide-on.ts';
 import type { Verification } from './decisions.ts';
-import { decideOn } from './reach.ts';
 import { loadState, type PlanState, policyScope } from './store.ts';
 
 const LONGEST_MINUTES = 60;

@@ -7,8 +7,8 @@ import { subjectOf } from '../runtime/describe.ts';
 import { messageOf } from '../runtime/failure.ts';
 import { processBirth } from '../runtime/runs.ts';
 import { commandText, shorten } from '../text/plain.ts';
-import { record } from './desk.ts';
 import { isCommandLine, isShell } from './processes.ts';
+import { record } from './run-plan.ts';
 import { globText } from './scope.ts';
 import type { Session } from './session.ts';
 import { planInForce } from './store.ts';
@@ -16,7 +16,7 @@ import { planInForce } from './store.ts';
 /** How long an answer covers the retries of an agent or a shell, which outlive any one command. */
 const RETRY_MS = 3000;
 const BATCH_MS = 200;
-const MOST_REMEMBERED = 1000;
+const MAX_REMEMBERED = 1000;
 
 interface Answer {
   yes: Promise<boolean>;
@@ -26,16 +26,16 @@ interface Answer {
 }
 
 export function widen(session: Session, globs: string[], why: string): Promise<void> {
-  return session.inTurn(async (desk) => {
-    const plan = planInForce(desk.state);
+  return session.inTurn(async (runPlan) => {
+    const plan = planInForce(runPlan.state);
     const before = new Set(plan?.widened);
     const added = globs.filter((glob) => !before.has(glob));
     if (!plan || added.length === 0) return;
     plan.widened.push(...added);
     plan.except = plan.except.filter((glob) => !added.includes(glob));
-    await desk.live?.enforce(undefined, 'widened plan');
+    await runPlan.live?.enforce(undefined, 'widened plan');
     const files = added.map(globText);
-    record(desk, plan, 'widened', `The user added ${shorten(files.join(', '), 200)} to the plan`, { files, why });
+    record(runPlan, plan, 'widened', `The user added ${shorten(files.join(', '), 200)} to the plan`, { files, why });
   });
 }
 
@@ -91,7 +91,7 @@ export function createWidener(session: Session): Widener {
       signal,
       body: [
         [{ text: shorten(commandText(argvOf(pid)), 200), style: 'cyan' }],
-        `wants to ${subjectOf(request, session.desk.state.root)}, which the plan does not list.`,
+        `wants to ${subjectOf(request, session.runPlan.state.root)}, which the plan does not list.`,
       ],
       choices: [
         { id: 'no', key: 'n', label: 'No' },
@@ -107,12 +107,12 @@ export function createWidener(session: Session): Widener {
 
   return async (request, pid, withdrawn) => {
     const { path, isFolder } = request;
-    const relative = path.slice(session.desk.state.root.length + 1);
+    const relative = path.slice(session.runPlan.state.root.length + 1);
     const command = commandOf(pid, request);
     const key = `${command ?? pid} ${processBirth(command ?? pid)}`;
     let answer = answers.get(key);
     if (!answer || Date.now() > answer.until || !isWithin(path, answer.path ?? '/')) {
-      if (answers.size >= MOST_REMEMBERED) answers.clear();
+      if (answers.size >= MAX_REMEMBERED) answers.clear();
       const yes = ask(request, pid, command !== undefined, withdrawn);
       answer = { yes, path: command === undefined ? path : undefined, until: Number.POSITIVE_INFINITY };
       answers.set(key, answer);

@@ -1,10 +1,10 @@
 import { givesGrant } from './command-map.ts';
 import type { Rule } from './input.ts';
 import type { CommandRequest, Grant, Verdict } from './types.ts';
-import { type Court, isPermission, modeVerdict, quietedBy, restrictionOf, verdictOf } from './verdicts.ts';
+import { isPermission, modeVerdict, type PolicyContext, quietedBy, restrictionOf, verdictOf } from './verdicts.ts';
 
 /** Grants add up. One that gives the network with no check of the arguments makes a check for the network needless. */
-function grantOf(granting: Rule[], { rulebook }: Court): Grant {
+function grantOf(granting: Rule[], { rulebook }: PolicyContext): Grant {
   const unchecked = granting.find((rule) => !rule.grammar && rule.network) ?? granting.find((rule) => !rule.grammar);
   const main = (granting.find((rule) => rule.grammar && !(rule.network && unchecked?.network)) ?? unchecked) as Rule;
   return {
@@ -17,8 +17,8 @@ function grantOf(granting: Rule[], { rulebook }: Court): Grant {
   };
 }
 
-export function judgeCommand(request: CommandRequest, court: Court): Verdict {
-  const { mode, rulebook } = court;
+export function judgeCommand(request: CommandRequest, context: PolicyContext): Verdict {
+  const { mode, rulebook } = context;
   const matching = rulebook.matching(request);
   const restriction = restrictionOf(matching, request, rulebook);
   if (restriction?.decision === 'deny') return restriction;
@@ -28,7 +28,7 @@ export function judgeCommand(request: CommandRequest, court: Court): Verdict {
   const permissions = matching.filter((rule) => isPermission(rule) && (!rule.grammar || grammarCounts(rule)));
   const granting = permissions.filter(givesGrant);
   if (granting.length > 0) {
-    const grant = grantOf(granting, court);
+    const grant = grantOf(granting, context);
     return { ...(restriction ?? verdictOf(granting.find((rule) => rule.id === grant.rule) as Rule)), grant };
   }
   if (restriction) return restriction;

@@ -4,25 +4,26 @@ import { lineageOf } from './modes.ts';
 import { pathMatcher } from './path-map.ts';
 import { isAgentSide } from './roles.ts';
 import type { Grant, McpRequest, NetworkRequest, SignalRequest, SocketRequest, Verdict } from './types.ts';
-import { type Court, modeVerdict, permissionOf, quieted, quietedBy, restrictionOf } from './verdicts.ts';
+import { modeVerdict, type PolicyContext, permissionOf, quieted, quietedBy, restrictionOf } from './verdicts.ts';
 
 export function granted(grant: Grant): Verdict {
-  return { decision: 'allow', rule: grant.rule, reason: 'a rule grants it to this command' };
+  return { decision: 'allow', source: 'rule', rule: grant.rule, reason: 'a rule grants it to this command' };
 }
 
 export function byProfile(reason: string): Verdict {
-  return { decision: 'allow', rule: 'profile', reason };
+  return { decision: 'allow', source: 'profile', rule: 'profile', reason };
 }
 
 export function asSandboxDid(clause: string): Verdict {
   return {
     decision: 'prompt',
+    source: 'sandbox',
     rule: 'agent-sandbox',
     reason: `the agent's own sandbox, which planguard replaces, ${clause}`,
   };
 }
 
-function networkByMode({ role, target, grant }: NetworkRequest, { mode, input }: Court): Verdict {
+function networkByMode({ role, target, grant }: NetworkRequest, { mode, input }: PolicyContext): Verdict {
   if (grant?.network) return granted(grant);
   if (!mode.restricted) {
     // The look-up of a name passes, so that the question is about the host itself.
@@ -38,7 +39,7 @@ function networkByMode({ role, target, grant }: NetworkRequest, { mode, input }:
     : modeVerdict(mode, 'deny', 'keeps the agent from other programs on this machine, which could write for it');
 }
 
-function socketByMode({ role, path, grant }: SocketRequest, { mode, input }: Court): Verdict {
+function socketByMode({ role, path, grant }: SocketRequest, { mode, input }: PolicyContext): Verdict {
   if (grant && pathMatcher(grant.sockets)(path)) return granted(grant);
   if (isAgentSide(role) && pathMatcher(input.agent.sockets)(path)) return byProfile("the agent's profile names it");
   const verdict = mode.restricted
@@ -51,28 +52,31 @@ function socketByMode({ role, path, grant }: SocketRequest, { mode, input }: Cou
   return isAgentSide(role) && pathMatcher(input.agent.quiet)(path) ? quieted(verdict) : verdict;
 }
 
-function toolByMode({ readOnlyHint }: McpRequest, { mode }: Court): Verdict {
+function toolByMode({ readOnlyHint }: McpRequest, { mode }: PolicyContext): Verdict {
   if (!mode.restricted) return modeVerdict(mode, 'allow', 'calls any tool');
   if (readOnlyHint === undefined)
     return modeVerdict(mode, 'prompt', 'asks about a tool that does not say whether it writes');
   return modeVerdict(mode, readOnlyHint ? 'allow' : 'deny', 'calls only tools that are marked read-only');
 }
 
-export function judgeSignal({ pid }: SignalRequest, { mode, input }: Court): Verdict {
+export function judgeSignal({ pid }: SignalRequest, { mode, input }: PolicyContext): Verdict {
   const lineage = lineageOf(input.rules, mode.name);
   const isAllowed = input.allowances.some(
     (one) => one.kind === 'signal' && one.pid === pid && (one.modes?.some((name) => lineage.includes(name)) ?? true),
   );
-  if (isAllowed) return { decision: 'allow', rule: ANSWER, reason: 'the user allowed it' };
+  if (isAllowed) return { decision: 'allow', source: 'rule', rule: ANSWER, reason: 'the user allowed it' };
   return mode.restricted
     ? modeVerdict(mode, 'deny', 'leaves processes outside the run alone')
     : modeVerdict(mode, 'prompt', 'asks before it touches a process outside the run');
 }
 
-export function judgeOutside(request: NetworkRequest | SocketRequest | McpRequest, court: Court): Verdict {
-  const matching = court.rulebook.matching(request);
-  const ruled = restrictionOf(matching, request, court.rulebook) ?? permissionOf(matching);
+export function judgeOutside(request: NetworkRequest | SocketRequest | McpRequest, context: PolicyContext): Verdict {
+  const matching = context.rulebook.matching(request);
+  const ruled = restrictionOf(matching, request, context.rulebook) ?? permissionOf(matching);
   if (ruled) return ruled;
-  if (request.kind === 'mcp') return toolByMode(request, court);
-  return quietedBy(matching, request.kind === 'network' ? networkByMode(request, court) : socketByMode(request, court));
+  if (request.kind === 'mcp') return toolByMode(request, context);
+  return quietedBy(
+    matching,
+    request.kind === 'network' ? networkByMode(request, context) : socketByMode(request, context),
+  );
 }

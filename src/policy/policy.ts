@@ -6,13 +6,13 @@ import { describeMode } from './modes.ts';
 import { judgeOutside, judgeSignal } from './outside.ts';
 import { openRulebook } from './rulebook.ts';
 import type { Policy, Request, Verdict } from './types.ts';
-import { type Court, quieted } from './verdicts.ts';
+import { type PolicyContext, quieted } from './verdicts.ts';
 import { createWriteJudge } from './writes.ts';
 
 export function createPolicy(input: PolicyInput): Policy {
   const mode = describeMode(input.rules, input.mode);
-  const court: Court = { input, mode, rulebook: openRulebook(input) };
-  const writes = lazy(() => createWriteJudge(court));
+  const context: PolicyContext = { input, mode, rulebook: openRulebook(input) };
+  const writes = lazy(() => createWriteJudge(context));
 
   const someOnlyTighten = input.rules.rules.some((rule) => rule.onlyTightens);
   const withoutThose = lazy(() =>
@@ -29,7 +29,7 @@ export function createPolicy(input: PolicyInput): Policy {
     const without = someOnlyTighten && mayAsk ? withoutThose().judge(request) : undefined;
     if (without?.decision === 'deny') return without;
     // A helper is the agent's housekeeping, which nobody asked for and nobody should be asked about.
-    const isHousekeeping = request.kind !== 'mcp' && request.role === 'helper' && verdict.rule.startsWith('mode:');
+    const isHousekeeping = request.kind !== 'mcp' && request.role === 'helper' && verdict.source === 'mode';
     return isHousekeeping ? quieted(verdict) : verdict;
   }
 
@@ -38,11 +38,11 @@ export function createPolicy(input: PolicyInput): Policy {
       case 'write':
         return writes().judge(request);
       case 'command':
-        return judgeCommand(request, court);
+        return judgeCommand(request, context);
       case 'signal':
-        return judgeSignal(request, court);
+        return judgeSignal(request, context);
       default:
-        return judgeOutside(request, court);
+        return judgeOutside(request, context);
     }
   }
 

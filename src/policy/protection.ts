@@ -2,7 +2,13 @@
 import { folderOf, isBelow, isWithin } from './paths.ts';
 import type { Places, Verdict, WriteOperation, WriteRequest } from './types.ts';
 
-const refusal = (rule: string, reason: string): Verdict => ({ decision: 'deny', rule, reason, final: true });
+const refusal = (rule: string, reason: string): Verdict => ({
+  decision: 'deny',
+  source: 'guard',
+  rule,
+  reason,
+  final: true,
+});
 const PROTECTED = refusal('protected', "planguard's own rules, state and program are never writable");
 const ON_THE_WAY = refusal('protected', "planguard's own files, or files that this run must not change, lie below it");
 const OWN_TEMP = refusal('protected', "the run's temp folder stays until the run ends");

@@ -119,9 +119,33 @@ export interface McpRequest {
 
 export type Request = CommandRequest | WriteRequest | NetworkRequest | SocketRequest | SignalRequest | McpRequest;
 
+/** The kind of thing that gave a verdict. */
+export type Source =
+  /** The mode's default, since no rule matched. */
+  | 'mode'
+  /** A rule, a grant that it gives, or an earlier answer that stands as one. */
+  | 'rule'
+  /** The user's yes to this very request. */
+  | 'answer'
+  /** The agent's profile. */
+  | 'profile'
+  /** A guess at the state of an agent with no profile. */
+  | 'guess'
+  /** What the agent's own sandbox kept, before planguard replaced it. */
+  | 'sandbox'
+  /** It changes nothing of the user's: scratch space, a device, or a step towards an allowed write. */
+  | 'harmless'
+  /** The review of a command that a rule would give a grant. */
+  | 'grant'
+  /** The guard's own protection, the same in every mode. */
+  | 'guard'
+  /** A plugin of the broker. */
+  | 'plugin';
+
 export interface Verdict {
   decision: Decision;
-  /** What decided: `FILE:LINE` for a rule, `mode:NAME` when no rule matched, or a name such as `protected`. */
+  source: Source;
+  /** For people and the log, never to steer by: `FILE:LINE` for a rule, `mode:NAME` when no rule matched, or a name such as `protected`. */
   rule: string;
   /** A short clause for people, with no final stop: "plan mode does not change files". */
   reason: string;

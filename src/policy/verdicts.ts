@@ -5,7 +5,7 @@ import { isStrict, type Rulebook } from './rulebook.ts';
 import type { Decision, Mode, Request, Verdict } from './types.ts';
 
 /** What each kind of request is judged with. */
-export interface Court {
+export interface PolicyContext {
   input: PolicyInput;
   mode: Mode;
   rulebook: Rulebook;
@@ -27,13 +27,13 @@ export function verdictOf(rule: Rule): Verdict {
   const decision = isStrict(rule) ? (rule.effect as Decision) : 'allow';
   const isListed = rule.origin === 'shipped' && rule.commands && decision === 'allow';
   const reason = rule.reason ?? (isListed ? 'it is on the read-only list' : REASONS[rule.effect]);
-  const verdict: Verdict = { decision, rule: rule.id, reason };
+  const verdict: Verdict = { decision, source: 'rule', rule: rule.id, reason };
   if (isFinal(rule)) verdict.final = true;
   return verdict;
 }
 
 export function modeVerdict({ name }: Mode, decision: Decision, clause: string): Verdict {
-  return { decision, rule: `mode:${name}`, reason: `${name} mode ${clause}` };
+  return { decision, source: 'mode', rule: `mode:${name}`, reason: `${name} mode ${clause}` };
 }
 
 function isLifted(rule: Rule, matching: Rule[], request: Request, rulebook: Rulebook): boolean {

@@ -2,7 +2,6 @@
 // prepares an allowed write, as a parent folder or a temp file does.
 import type { Rule } from './input.ts';
 import { lazy } from './lazy.ts';
-import { findOpenings, type Opening, openingsOfGrant } from './openings.ts';
 import { asSandboxDid } from './outside.ts';
 import { type PathMap, pathMatcher } from './path-map.ts';
 import { folderOf, isBelow, isWithin, nameOf } from './paths.ts';
@@ -13,12 +12,24 @@ import { isStrict, type PathRule } from './rulebook.ts';
 import { buildOutputMatcher, gitPartOf } from './scope.ts';
 import { readSureTempName, tempNameReader } from './temp-names.ts';
 import type { Verdict, WriteOperation, WriteRequest } from './types.ts';
-import { type Court, isPermission, modeVerdict, permissionOf, quieted, restrictionOf } from './verdicts.ts';
+import { isPermission, modeVerdict, type PolicyContext, permissionOf, quieted, restrictionOf } from './verdicts.ts';
+import { findWritablePaths, type WritablePath, writablePathsOfGrant } from './writable-paths.ts';
 
-const IN_TEMP: Verdict = { decision: 'allow', rule: 'temp', reason: "it is the run's own scratch space" };
-const PARENT: Verdict = { decision: 'allow', rule: 'parent', reason: 'an allowed path lies below it' };
+const IN_TEMP: Verdict = {
+  decision: 'allow',
+  source: 'harmless',
+  rule: 'temp',
+  reason: "it is the run's own scratch space",
+};
+const PARENT: Verdict = {
+  decision: 'allow',
+  source: 'harmless',
+  rule: 'parent',
+  reason: 'an allowed path lies below it',
+};
 const PROVISIONAL: Verdict = {
   decision: 'allow',
+  source: 'harmless',
   rule: 'provisional',
   reason: 'it is the temp file of an allowed write',
   provisional: true,
@@ -50,19 +61,19 @@ export interface WriteJudge {
   allowsAllBelow(request: WriteRequest): boolean;
 }
 
-export function createWriteJudge(court: Court): WriteJudge {
-  const { mode, rulebook, input } = court;
+export function createWriteJudge(context: PolicyContext): WriteJudge {
+  const { mode, rulebook, input } = context;
   const { places, agent, rules } = input;
   const protection = findProtection(places);
-  const ownOpenings = lazy(() => findOpenings(court));
+  const ownWritable = lazy(() => findWritablePaths(context));
   const isOutput = lazy(() => buildOutputMatcher(input.scope.plan));
   const isQuiet = lazy(() => pathMatcher(agent.quiet));
   const isLikelyState = lazy(() => pathMatcher(agent.likelyState));
   const readTempName = lazy(() => tempNameReader([...rules.tempNames.sure, ...rules.tempNames.likely]));
   const anyInWorkspace = modeVerdict(mode, 'allow', 'changes anything in the workspace');
 
-  const openingsFor = ({ grant }: WriteRequest): PathMap<Opening>[] =>
-    grant?.writes.length ? [ownOpenings(), openingsOfGrant(grant)] : [ownOpenings()];
+  const writableFor = ({ grant }: WriteRequest): PathMap<WritablePath>[] =>
+    grant?.writes.length ? [ownWritable(), writablePathsOfGrant(grant)] : [ownWritable()];
 
   const inRunTemp = (path: string) =>
     isWithin(path, places.temp) && !(isWithin(places.workspace, places.temp) && isWithin(path, places.workspace));
@@ -84,9 +95,9 @@ export function createWriteJudge(court: Court): WriteJudge {
         ? modeVerdict(mode, 'prompt', "asks before git's config or hooks change, since they can run programs")
         : modeVerdict(mode, 'allow', 'writes in the git folder');
     }
-    for (const openings of openingsFor(request)) {
-      const opening = openings.find(path).find((one) => one.applies(request));
-      if (opening) return opening.verdict;
+    for (const writable of writableFor(request)) {
+      const found = writable.find(path).find((one) => one.applies(request));
+      if (found) return found.verdict;
     }
     if (mode.base === 'agent' && inWorkspace) {
       return agent.replacedSandbox?.writes ? asSandboxDid('kept the workspace read-only') : anyInWorkspace;
@@ -97,14 +108,19 @@ export function createWriteJudge(court: Court): WriteJudge {
         : modeVerdict(mode, 'prompt', 'asks before it changes a file that is not in the approved plan');
     }
     if (!inWorkspace && isAgentSide(request.role) && isLikelyState()(path)) {
-      return { decision: 'prompt', rule: 'likely-state', reason: "this looks like the agent's own state" };
+      return {
+        decision: 'prompt',
+        source: 'guess',
+        rule: 'likely-state',
+        reason: "this looks like the agent's own state",
+      };
     }
     return mode.base === 'build' || mode.base === 'agent'
       ? modeVerdict(mode, 'prompt', 'asks before it writes outside the workspace')
       : modeVerdict(mode, 'deny', REFUSALS[mode.base]);
   }
 
-  /** Whether a permission or an opening can match in or below a folder. Under a rule, only an exception counts. */
+  /** Whether a permission or a writable path can match in or below a folder. Under a rule, only an exception counts. */
   function isOpen(
     request: WriteRequest,
     search: 'findInside' | 'findBelow',
@@ -119,7 +135,7 @@ export function createWriteJudge(court: Court): WriteJudge {
         rulebook.writes()[search](folder),
         (entry) => counts(entry.rule) && isAimed(entry) && rulebook.applies(entry, request),
       ) ||
-      (!isRuled && openingsFor(request).some((map) => some(map[search](folder), (one) => one.applies(request))))
+      (!isRuled && writableFor(request).some((map) => some(map[search](folder), (one) => one.applies(request))))
     );
   }
 

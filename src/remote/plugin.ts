@@ -30,7 +30,7 @@ interface Reviewed {
 }
 
 function refusal(reason: string): Verdict {
-  return { decision: 'deny', rule: 'grant', reason };
+  return { decision: 'deny', source: 'grant', rule: 'grant', reason };
 }
 
 export const remotePlugin: PluginFactory = (host) => {
@@ -102,7 +102,7 @@ export const remotePlugin: PluginFactory = (host) => {
       reviews.delete(caller.tid);
       // The agent and its servers have the network as they are.
       if (exec.role !== 'command' && exec.role !== 'helper') return undefined;
-      if (verdict.decision === 'deny' && !verdict.rule.startsWith('mode:')) return undefined;
+      if (verdict.decision === 'deny' && verdict.source !== 'mode') return undefined;
       const { holder, generation = 0 } = nearestHolder(caller) ?? {};
       if (!holder && !mayBeGranted(exec, verdict)) return undefined;
 
@@ -120,7 +120,7 @@ export const remotePlugin: PluginFactory = (host) => {
           return refusal('it would inherit a connection that was granted to the command that starts it');
       }
       if (review.verdict.decision !== 'deny') reviews.set(caller.tid, known);
-      return review.permit || verdict.grant || review.verdict.rule === 'grant' ? review.verdict : undefined;
+      return review.permit || verdict.grant || review.verdict.source === 'grant' ? review.verdict : undefined;
     },
 
     execAllowed(caller, exec) {

@@ -12,9 +12,9 @@ import {
 import { folderOf } from '../policy/paths.ts';
 import type { Places } from '../policy/types.ts';
 
-const MOST_INDEX_BYTES = 256 << 20;
+const MAX_INDEX_BYTES = 256 << 20;
 /** More than ever run at once. */
-const MOST_COPIES = 16;
+const MAX_COPIES = 16;
 
 const copies: string[] = [];
 
@@ -34,10 +34,10 @@ export function copyGitIndex(cwd: string, { workspace, gitFolders, temp }: Place
   if (top !== workspace || gitFolders[0] === undefined) return undefined;
   const copy = `${temp}/git-index-${crypto.randomUUID()}`;
   try {
-    if (copies.push(copy) > MOST_COPIES) rmSync(copies.shift() as string, { force: true });
+    if (copies.push(copy) > MAX_COPIES) rmSync(copies.shift() as string, { force: true });
     return withFile(`${gitFolders[0]}/index`, constants.O_RDONLY, (index) => {
       const status = fstatSync(index);
-      if (!status.isFile() || status.size > MOST_INDEX_BYTES) return undefined;
+      if (!status.isFile() || status.size > MAX_INDEX_BYTES) return undefined;
       withFile(copy, constants.O_WRONLY | constants.O_CREAT | constants.O_EXCL, (file) => {
         writeFileSync(file, readFileSync(index));
         // git doubts the entries that are as new as the index.

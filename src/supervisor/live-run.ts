@@ -186,7 +186,7 @@ export class LiveRun implements Run {
         withdrawn,
       );
       verdict = allow
-        ? { decision: 'allow', rule: 'prompt', reason: 'the user allowed it' }
+        ? { decision: 'allow', source: 'answer', rule: 'prompt', reason: 'the user allowed it' }
         : { ...verdict, decision: 'deny', reason: `${verdict.reason}, and ${reason}` };
     }
     const entry = entryOf(request, verdict);

@@ -29,6 +29,7 @@ const DNS_PORT = 53;
 const MAX_MESSAGES = 1024;
 const CONTROL_REFUSED: Verdict = {
   decision: 'deny',
+  source: 'guard',
   rule: 'protected',
   reason: 'only the user can control a run',
   final: true,
@@ -52,7 +53,7 @@ function permit(
   word: Verdict,
 ): void {
   const verdict = enforce(call, broker, request, word, ERRNO.EPERM);
-  if (broker.sockets.noteReach(socket.inode, request)) return;
+  if (broker.sockets.noteDestination(socket.inode, request)) return;
   // The agent talks to its model all the time.
   logCall(call, broker, { ...entryOf(request, verdict), quiet: request.role !== 'command' || undefined });
 }

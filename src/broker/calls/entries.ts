@@ -78,7 +78,7 @@ function checkLinkSource(call: Call, broker: Broker, { path, status }: Existing)
   if (verdict.decision === 'allow') return;
   // As in a local git clone. A change under the new name is then judged under the old one.
   const isInert = (status.mode & 0o222) === 0 || path.endsWith('/objects/info/packs');
-  if (verdict.decision === 'prompt' && verdict.rule.startsWith('mode:') && isInert) {
+  if (verdict.decision === 'prompt' && verdict.source === 'mode' && isInert) {
     broker.ledger.borrowed.set(identityOf(status), path);
     return;
   }

@@ -82,7 +82,7 @@ const socket: CallHandler = (call, broker) => {
   if (type !== SOCK.DGRAM || !DATAGRAM_PROTOCOLS.has(protocol)) return -ERRNO.EPERM;
   if (hasNetwork(call, broker)) {
     return provide(call, broker, [domain, typeAndFlags, protocol], (inode) =>
-      broker.sockets.noteReach(inode, networkRequest(call)),
+      broker.sockets.noteDestination(inode, networkRequest(call)),
     );
   }
   // libc makes datagram sockets just to sort addresses or name interfaces. A stream that may never connect serves

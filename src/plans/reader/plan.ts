@@ -14,19 +14,19 @@ export interface Reading extends NamedFiles {
   commands: string[];
 }
 
-const LONGEST_LINE = 10_000;
-const MOST_LINES = 5000;
-const DEEPEST_INDENT = 100;
+const MAX_LINE_LENGTH = 10_000;
+const MAX_LINES = 5000;
+const MAX_INDENT = 100;
 
 function checkShape(text: string): void {
   const lines = text.split('\n');
-  if (lines.length > MOST_LINES) throw new Failure(`the plan has over ${MOST_LINES} lines. Shorten it.`);
+  if (lines.length > MAX_LINES) throw new Failure(`the plan has over ${MAX_LINES} lines. Shorten it.`);
   for (const [index, line] of lines.entries()) {
-    if (line.length > LONGEST_LINE) {
-      throw new Failure(`line ${index + 1} of the plan has over ${LONGEST_LINE} characters. Break it up.`);
+    if (line.length > MAX_LINE_LENGTH) {
+      throw new Failure(`line ${index + 1} of the plan has over ${MAX_LINE_LENGTH} characters. Break it up.`);
     }
-    if ((/^(?:[\s>]|[-+*] |\d+[.)] )*/.exec(line)?.[0].length ?? 0) > DEEPEST_INDENT) {
-      throw new Failure(`line ${index + 1} of the plan is indented by over ${DEEPEST_INDENT} columns. Flatten it.`);
+    if ((/^(?:[\s>]|[-+*] |\d+[.)] )*/.exec(line)?.[0].length ?? 0) > MAX_INDENT) {
+      throw new Failure(`line ${index + 1} of the plan is indented by over ${MAX_INDENT} columns. Flatten it.`);
     }
   }
 }

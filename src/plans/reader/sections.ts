@@ -28,10 +28,10 @@ export interface Section extends Part {
   children: Section[];
 }
 
-const LONGEST_TITLE = 80;
+const MAX_TITLE_LENGTH = 80;
 
 function topicOf(title: string): Topic | undefined {
-  if (title.length > LONGEST_TITLE || /`|\w\.\w|\w\/\w+\//.test(title) || STEP_NUMBER.test(title)) return undefined;
+  if (title.length > MAX_TITLE_LENGTH || /`|\w\.\w|\w\/\w+\//.test(title) || STEP_NUMBER.test(title)) return undefined;
   // A remark in brackets is a count, a translation or an aside, unless it takes the files out.
   const main = title.replace(/[(（][^)）]*[)）]/g, '');
   const nouns = [FILES, SCOPE, ACTIONS];
@@ -47,7 +47,7 @@ function topicOf(title: string): Topic | undefined {
 
 /** A title in the writer's own words, such as "Files I expect to touch" or "Here is how to check it:". */
 function looseTopicOf(title: string): Topic | undefined {
-  if (title.length > LONGEST_TITLE || title.includes('`') || STEP_NUMBER.test(title)) return undefined;
+  if (title.length > MAX_TITLE_LENGTH || title.includes('`') || STEP_NUMBER.test(title)) return undefined;
   const [first = ''] = title.replace(/^[\d.)\s]+/, '').split(/[\s,]/);
   if (mentions(title, UNTOUCHED)) return 'untouched';
   if (mentions(first, ASIDES)) return 'reference';

@@ -43,7 +43,13 @@ async function judgeSpecialFile(path: string, operation: WriteOperation): Promis
   const real = OWN_STREAM.test(path) ? '/dev/null' : realPlace(path, operation === 'open');
   if (!/^\/(dev|proc|sys)\//.test(real)) return undefined;
   if (!real.startsWith('/dev/'))
-    return { decision: 'deny', rule: 'guard', reason: "the kernel's own files reach past the guard", final: true };
+    return {
+      decision: 'deny',
+      source: 'guard',
+      rule: 'guard',
+      reason: "the kernel's own files reach past the guard",
+      final: true,
+    };
   const [{ judgeDevice }, { AT_FDCWD, statusAt }] = await Promise.all([
     import('../../broker/devices.ts'),
     import('../../linux/files.ts'),
@@ -74,9 +80,10 @@ export function createChecker(input: PolicyInput, review: Reviewer): (step: Step
       rulebook.matching(request).filter(({ id, effect }) => id !== verdict.rule && effect !== 'quiet'),
     );
     const outranked = [...others].filter((rule) => isStrict(rule) || verdict.decision !== 'allow');
+    const { source: _source, ...shown } = verdict;
     return {
       kind: request.kind,
-      ...verdict,
+      ...shown,
       subject: subjectOf(request, places.workspace),
       ...(request.kind === 'command' && { argv: request.argv }),
       path: request.path,
@@ -90,7 +97,7 @@ export function createChecker(input: PolicyInput, review: Reviewer): (step: Step
     const name = basename(request.path);
     const rules = rulesInForce(input).filter((rule) => rule.commands?.some(([program]) => program === name));
     if (verdict.decision !== 'allow') {
-      const isModesOwn = verdict.rule.startsWith('mode:');
+      const isModesOwn = verdict.source === 'mode';
       return isModesOwn && rules.some((rule) => !isStrict(rule) && (rule.grammar || firstUnknown === 1));
     }
     const holdsForAny = (rule: Rule) => !(rule.except || rule.exact || rule.grammar) && rule.maxOperands === undefined;

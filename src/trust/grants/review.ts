@@ -63,7 +63,7 @@ async function reviewGrant(command: Case, judged: CommandRequest, verdict: Verdi
     // What the user's own rule grants needs no grammar.
     if (other.grant) return reviewGrant(command, unchecked, { ...other, decision: verdict.decision });
     if (onlyAsksForHelp(args)) return { verdict: plain };
-    const isModesOwn = other.decision === 'deny' && other.rule.startsWith('mode:');
+    const isModesOwn = other.decision === 'deny' && other.source === 'mode';
     return { verdict: isModesOwn ? { ...other, reason: `${fault}. ${grammar.hint}` } : other };
   }
   if (fault !== undefined || !program) return { verdict: plain, withheld: fault ?? NOT_OWN };
@@ -104,12 +104,12 @@ export async function reviewExec(
 ): Promise<Review> {
   const command = { policy, request, env, reach: createReach(policy, input, request.cwd) };
   const verdict = policy.judge(request);
-  const mayRun = verdict.decision === 'allow' || verdict.rule.startsWith('mode:');
+  const mayRun = verdict.decision === 'allow' || verdict.source === 'mode';
   const shared = starter && mayRun ? await reviewHelper(command, starter) : undefined;
   if (shared) {
     const { grant } = shared;
     return {
-      verdict: { decision: 'allow', rule: grant.rule, reason: 'a granted command needs it', grant },
+      verdict: { decision: 'allow', source: 'rule', rule: grant.rule, reason: 'a granted command needs it', grant },
       permit: shared,
     };
   }

@@ -7,22 +7,22 @@ import { fixedPartOf } from './rule-paths.ts';
 import { reachesInto } from './rulebook.ts';
 import { lockfileGlobs } from './scope.ts';
 import type { Grant, Verdict, WriteRequest } from './types.ts';
-import { type Court, modeVerdict } from './verdicts.ts';
+import { modeVerdict, type PolicyContext } from './verdicts.ts';
 
-export interface Opening {
+export interface WritablePath {
   verdict: Verdict;
   applies(request: WriteRequest): boolean;
 }
 
-export function findOpenings({ input, mode }: Court): PathMap<Opening> {
+export function findWritablePaths({ input, mode }: PolicyContext): PathMap<WritablePath> {
   const { places, scope, agent } = input;
-  const openings = new PathMap<Opening>();
+  const writable = new PathMap<WritablePath>();
   const byMode = (globs: string[], clause: string, except: string[] = []) => {
     const isExcepted = pathMatcher(except);
     const verdict = modeVerdict(mode, 'allow', clause);
     for (const glob of globs) {
       // A plan's "all but" yields to a file that the plan names outright.
-      openings.add(glob, {
+      writable.add(glob, {
         verdict,
         applies: ({ path }) => !isExcepted(path) || (fixedPartOf(glob) === path && !glob.endsWith('*')),
       });
@@ -38,16 +38,16 @@ export function findOpenings({ input, mode }: Court): PathMap<Opening> {
   }
   for (const glob of [...agent.state, ...agent.scratch]) {
     const isShared = agent.scratch.includes(glob);
-    openings.add(glob, {
+    writable.add(glob, {
       verdict: byProfile(isShared ? "the agent's shells need it" : "it is the agent's own state"),
       applies: ({ role, path }) => (isShared || isAgentSide(role)) && reachesInto(places.workspace, glob, path),
     });
   }
-  return openings;
+  return writable;
 }
 
-export function openingsOfGrant(grant: Grant): PathMap<Opening> {
-  const openings = new PathMap<Opening>();
-  for (const glob of grant.writes) openings.add(glob, { verdict: granted(grant), applies: () => true });
-  return openings;
+export function writablePathsOfGrant(grant: Grant): PathMap<WritablePath> {
+  const writable = new PathMap<WritablePath>();
+  for (const glob of grant.writes) writable.add(glob, { verdict: granted(grant), applies: () => true });
+  return writable;
 }

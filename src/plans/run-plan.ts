@@ -18,15 +18,15 @@ export interface Message {
   plan?: Plan;
 }
 
-export interface Desk {
+export interface RunPlan {
   readonly id: string;
   readonly state: PlanState;
-  readonly live?: LiveRun;
+  readonly live?: PlanEnforcer;
   log(entry: AuditEntry): void;
   save(): void;
 }
 
-export interface LiveRun {
+export interface PlanEnforcer {
   readonly mode: string;
   /** Brings the policy in line with the state's approved plan, and enters a mode. Throws if that is refused. */
   enforce(mode: string | undefined, by: string): Promise<void>;
@@ -35,25 +35,25 @@ export interface LiveRun {
   deliver(message: Message, fresh: boolean): Promise<void>;
 }
 
-export function endedDesk(id: string, state: PlanState): Desk {
+export function planOfEndedRun(id: string, state: PlanState): RunPlan {
   return { id, state, log: (entry) => appendRecord(id, entry), save: () => saveState(id, state) };
 }
 
 /** Saves the state, and logs what changed it. */
-export function record(desk: Desk, plan: Plan, event: string, reason: string, detail: object = {}): void {
-  desk.save();
+export function record(runPlan: RunPlan, plan: Plan, event: string, reason: string, detail: object = {}): void {
+  runPlan.save();
   const { path, version, title, copy } = plan;
-  desk.log({ kind: 'plan', path, reason, detail: { event, version, title, file: copy, ...detail } });
+  runPlan.log({ kind: 'plan', path, reason, detail: { event, version, title, file: copy, ...detail } });
 }
 
 export function fullText({ text, plan }: Message): string {
   return plan ? `${text}\n\n${plan.text}` : text;
 }
 
-export async function tellAgent(desk: Desk, message: Message, fresh = false): Promise<void> {
-  desk.state.news = message.text;
-  await desk.live?.deliver(message, fresh);
-  desk.save();
+export async function tellAgent(runPlan: RunPlan, message: Message, fresh = false): Promise<void> {
+  runPlan.state.news = message.text;
+  await runPlan.live?.deliver(message, fresh);
+  runPlan.save();
 }
 
 export function nameOf({ title, version }: Plan): string {

@@ -1,7 +1,7 @@
 import { callRun } from '../runtime/channel.ts';
 import { isLive, type RunInfo } from '../runtime/runs.ts';
 import { type DecisionName, decide, noPlan, type PayloadOf } from './decisions.ts';
-import { endedDesk } from './desk.ts';
+import { planOfEndedRun } from './run-plan.ts';
 import { loadState, type PlanState } from './store.ts';
 
 /** Carries out the user's decision: in the run's supervisor while there is one, else here. */
@@ -13,5 +13,5 @@ export async function decideOn<Name extends DecisionName>(
   if (isLive(run)) return callRun(run, 'plan.decide', { name, payload });
   const state = loadState(run.id);
   if (!state) throw noPlan(run.id);
-  return decide(endedDesk(run.id, state), name, payload);
+  return decide(planOfEndedRun(run.id, state), name, payload);
 }
