@@ -3,7 +3,7 @@ import { readdirSync, rmSync, writeFileSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import { basename } from 'node:path';
 import { fileURLToPath } from 'node:url';
-import { bundle, REQUIRED_LATE } from './bundle.js';
+import { bundle, bundleLibraries, REQUIRED_LATE } from './bundle.js';
 
 process.chdir(fileURLToPath(new URL('..', import.meta.url)));
 
@@ -18,6 +18,7 @@ await Promise.all([
 ]);
 
 const codeCache = createRequire(import.meta.url)('../dist/code-cache.cjs');
+codeCache.noteCompiler();
 for (const name of REQUIRED_LATE) codeCache.save(`${name}.cjs`);
 for (const name of AT_EVERY_START) {
   const file = `${name}-entry.cjs`;
@@ -25,5 +26,6 @@ for (const name of AT_EVERY_START) {
     codeCache.save(part);
   writeFileSync(`dist/${name}.cjs`, `module.exports = require('./code-cache.cjs').load('./${file}');\n`);
 }
+await bundleLibraries();
 
 for (const step of readdirSync('scripts/generate').sort()) await import(`./generate/${step}`);

@@ -1,10 +1,12 @@
-import { rmSync } from 'node:fs';
-import { createRequire } from 'node:module';
+import { copyFileSync, rmSync } from 'node:fs';
+import { createRequire, isBuiltin } from 'node:module';
 import { isAbsolute, resolve } from 'node:path';
 import { build } from 'rolldown';
 
-// Libraries that a start can need are bundled, which loads faster. All others load from node_modules on first use.
-const BUNDLED = /^(@modelcontextprotocol\/server|commander|env-paths|shell-quote|smol-toml|zod)(\/|$)/;
+/** The one library that is installed beside the package, as it has a binary for each machine. */
+const NATIVE = 'koffi';
+// Libraries that a start can need lie inside each bundle, which loads faster. All others load from dist/libraries.
+const INLINED = /^(@modelcontextprotocol\/server|commander|env-paths|shell-quote|smol-toml|zod)(\/|$)/;
 /** Synchronous code loads these with `require` on first use. Each is a bundle of its own. */
 export const REQUIRED_LATE = ['jsonc-parser', 'micromatch', 'smol-toml'];
 /** What a run loads with `import()` only to set the order. */
@@ -13,6 +15,29 @@ const LOADED_BY_EVERY_RUN = /src\/supervisor\/(agent-process|supervise)\.ts$/;
 /** Imports are hoisted to the top of a bundle. These are instead loaded when a file that imports them is. */
 const SLOW_TO_LOAD = /^node:(child_process|crypto|net|tty|worker_threads|\w+\/\w+)$/;
 const WHEN_USED = '\0when-used:';
+const LIBRARY = '\0library:';
+
+/** What the bundles so far load from dist/libraries, by its name there. */
+const wanted = {};
+/** Every file whose code went into dist. */
+export const bundledFiles = new Set();
+
+const COMMON = {
+  platform: 'node',
+  resolve: { mainFields: ['module', 'main'] },
+  checks: { ineffectiveDynamicImport: false, pluginTimings: false },
+};
+const COMMON_OUTPUT = {
+  format: 'cjs',
+  dynamicImportInCjs: false,
+  comments: { legal: true, annotation: false, jsdoc: false },
+};
+
+async function write(options, outputOptions) {
+  const { output } = await build({ ...COMMON, ...options, output: { ...COMMON_OUTPUT, ...outputOptions } });
+  for (const chunk of output) for (const id of chunk.moduleIds ?? []) bundledFiles.add(id);
+  return output.map(({ fileName }) => fileName);
+}
 
 const libraries = {
   name: 'libraries',
@@ -20,7 +45,12 @@ const libraries = {
     if (importer?.startsWith(WHEN_USED)) return { id: name, external: true };
     if (!importer || importer.includes('node_modules') || /^[.\0]/.test(name) || isAbsolute(name)) return null;
     if (kind === 'require-call' && REQUIRED_LATE.includes(name)) return { id: `./${name}.cjs`, external: 'absolute' };
-    if (BUNDLED.test(name)) return null;
+    if (INLINED.test(name)) return null;
+    if (!isBuiltin(name) && name !== NATIVE) {
+      const file = name.replace('@', '').replaceAll('/', '-');
+      wanted[file] = LIBRARY + name;
+      return { id: `./libraries/${file}.cjs`, external: 'absolute' };
+    }
     return kind === 'import-statement' && SLOW_TO_LOAD.test(name)
       ? `${WHEN_USED}${name}.cjs`
       : { id: name, external: true };
@@ -37,29 +67,39 @@ export async function bundle(input, name, { split = false, file = `${name}.cjs` 
     { name: 'first', priority: 1, test: (id) => id === resolve(input) || id.endsWith('src/supervisor/start.ts') },
     { name: 'run', test: LOADED_BY_EVERY_RUN },
   ];
-  const { output } = await build({
+  const options = {
     input: { [name]: input },
-    platform: 'node',
     plugins: [libraries],
-    resolve: { mainFields: ['module', 'main'] },
-    checks: { ineffectiveDynamicImport: false, pluginTimings: false },
     // A bundle's constants are variables, which V8 would read anew in each round of a loop.
     // This reaches only exported ones, so the relay's loops export theirs.
     optimization: { inlineConst: { mode: 'all' } },
     preserveEntrySignatures: split ? false : 'strict',
-    output: {
-      dir: 'dist',
-      format: 'cjs',
-      exports: 'named',
-      entryFileNames: file,
-      chunkFileNames: `${name}-part-[name].cjs`,
-      dynamicImportInCjs: false,
-      comments: { legal: true, annotation: false, jsdoc: false },
-      strictExecutionOrder: true,
-      codeSplitting: split && { groups },
-    },
+  };
+  return write(options, {
+    dir: 'dist',
+    exports: 'named',
+    entryFileNames: file,
+    chunkFileNames: `${name}-part-[name].cjs`,
+    strictExecutionOrder: true,
+    codeSplitting: split && { groups },
   });
-  return output.map(({ fileName }) => fileName);
+}
+
+/** Writes dist/libraries, after the bundles that load from it. Each file gives what `require` of its library would. */
+export async function bundleLibraries() {
+  const entries = {
+    name: 'entries',
+    resolveId: { filter: { id: /^\0library:/ }, handler: (id) => id },
+    load: {
+      filter: { id: /^\0library:/ },
+      handler: (id) => `export default require('${id.slice(LIBRARY.length)}');`,
+    },
+  };
+  await write(
+    { input: wanted, plugins: [entries] },
+    { dir: 'dist/libraries', exports: 'default', entryFileNames: '[name].cjs', chunkFileNames: 'part-[name].cjs' },
+  );
+  copyFileSync('node_modules/libpg-query/wasm/libpg-query.wasm', 'dist/libraries/libpg-query.wasm');
 }
 
 /** Imports a source file, for a step of the build. */

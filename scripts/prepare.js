@@ -1,6 +1,6 @@
 // npm's `prepare` step: builds, also in the clone that npm makes for an install from a git URL.
 import { execFileSync } from 'node:child_process';
-import { existsSync, lstatSync, mkdirSync, realpathSync, renameSync, rmSync } from 'node:fs';
+import { cpSync, existsSync, lstatSync, mkdirSync, realpathSync, renameSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 
 const { npm_config_global_prefix: prefix = '', npm_execpath: npmScript } = process.env;
@@ -10,7 +10,7 @@ const npm = (...args) =>
 
 // With --global, npm prepares the clone by installing that globally too. The clone then has no dependencies, and a
 // link to it has replaced the folder that npm was filling, so both are put right here.
-const target = join(prefix, 'lib/node_modules/planguard');
+const target = join(prefix, process.platform === 'win32' ? '' : 'lib', 'node_modules/planguard');
 const isLinkedClone =
   '_PACOTE_NO_PREPARE_' in process.env &&
   lstatSync(target, { throwIfNoEntry: false })?.isSymbolicLink() &&
@@ -20,13 +20,17 @@ if (isLinkedClone) {
   rmSync(target);
   mkdirSync(target, { recursive: true });
 }
-if (!existsSync('node_modules/rolldown')) npm('ci', '--include=dev');
-run(process.execPath, 'scripts/build.js');
+// On Windows the command only says how to go on, which needs no build.
+if (process.platform !== 'win32') {
+  if (!existsSync('node_modules/rolldown')) npm('ci', '--include=dev');
+  run(process.execPath, 'scripts/build.js');
+}
 if (isLinkedClone) {
+  npm('ci', '--omit=dev');
   // In one step, as npm is still waiting to write there.
   const [filled, complete] = [join(target, 'node_modules'), join(target, 'complete')];
-  run('cp', '-a', 'bin', target);
-  run('cp', '-a', 'node_modules', complete);
+  cpSync('bin', join(target, 'bin'), { recursive: true });
+  cpSync('node_modules', complete, { recursive: true, verbatimSymlinks: true });
   rmSync(filled, { recursive: true, force: true, maxRetries: 5 });
   renameSync(complete, filled);
 }

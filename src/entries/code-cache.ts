@@ -1,14 +1,32 @@
-// Loads bundles with V8's compiled code from the build, which spares a start most of its parsing. Another version
-// of Node rejects that code, and compiles the source as usual.
-import { readFileSync, writeFileSync } from 'node:fs';
+// Loads bundles with V8's compiled code from the build, which spares a start most of its parsing. Any other Node than
+// the one that ran the build compiles the source as usual.
+import { readFileSync, statSync, writeFileSync } from 'node:fs';
 import { Script } from 'node:vm';
 
 const folder = import.meta.dirname;
 const loaded = new Map<string, { exports: unknown }>();
+const compilerFile = `${folder}/compiler.json`;
+let isSameNode: boolean | undefined;
+
+/** V8 compares little more than its version, and crashes on the code of another architecture or build. */
+function describeNode(): string {
+  const { platform, arch, versions, config, execPath } = process;
+  const size = statSync(execPath, { throwIfNoEntry: false })?.size;
+  return JSON.stringify({ platform, arch, versions, config, size });
+}
+
+function compiledCode(file: string): Buffer | undefined {
+  isSameNode ??= readFileSync(compilerFile, 'utf8') === describeNode();
+  return isSameNode ? readFileSync(`${file}.v8`) : undefined;
+}
 
 function compile(file: string, cachedData?: Buffer): Script {
   const source = `(function (exports, require, module, __filename, __dirname) {${readFileSync(file, 'utf8')}\n})`;
   return new Script(source, { filename: file, cachedData });
+}
+
+export function noteCompiler(): void {
+  writeFileSync(compilerFile, describeNode());
 }
 
 export function save(name: string): void {
@@ -22,13 +40,13 @@ export function save(name: string): void {
 
 /** Stands in for `require` in a bundle, whose own parts lie beside it. */
 export function load(name: string): unknown {
-  if (!name.startsWith('./')) return module.require(name);
+  if (!name.startsWith('./') || name.startsWith('./libraries/')) return module.require(name);
   let part = loaded.get(name);
   if (!part) {
     const file = folder + name.slice(1);
     part = { exports: {} };
     loaded.set(name, part);
-    compile(file, readFileSync(`${file}.v8`)).runInThisContext()(part.exports, load, part, file, folder);
+    compile(file, compiledCode(file)).runInThisContext()(part.exports, load, part, file, folder);
   }
   return part.exports;
 }

@@ -15,7 +15,8 @@ const TIOCGPGRP = 0x540f;
 const TIOCGWINSZ = 0x5413;
 const TIOCSWINSZ = 0x5414;
 const TIOCGSID = 0x5429;
-const FIOCLEX = 0x5451;
+const TIOCGPTN = 0x80045430;
+const TIOCSPTLCK = 0x40045431;
 
 export interface WindowSize {
   rows: number;
@@ -73,8 +74,11 @@ export function sessionLeader(fd: number): number {
   return ioctl(fd, TIOCGSID).readInt32LE();
 }
 
-export function closeOnExec(fd: number): void {
-  ioctl(fd, FIOCLEX);
+/** Lets the other side of a new pseudo-terminal be opened, and returns its path. */
+export function unlockSlave(master: number): string {
+  ioctl(master, TIOCSPTLCK);
+  // A failure leaves the -1, and not the number of another's terminal.
+  return `/dev/pts/${ioctl(master, TIOCGPTN, Buffer.alloc(4, 0xff)).readInt32LE()}`;
 }
 
 /** Lets this process change and write to its terminal from the background. */

@@ -1,18 +1,11 @@
 // xterm.js, loaded when first needed. That can be in the middle of a chunk of output, which leaves no time to await.
-import { createRequire } from 'node:module';
-import { join } from 'node:path';
 import type { IUnicodeVersionProvider, Terminal } from '@xterm/headless';
-import { packageFolder } from '../runtime/folders.ts';
-
-function load<Library>(name: string): Library {
-  return createRequire(join(packageFolder, 'package.json'))(name);
-}
 
 let unicode: IUnicodeVersionProvider | undefined;
 
 export function unicodeWidths(): IUnicodeVersionProvider {
   if (!unicode) {
-    const { Unicode11Addon } = load<typeof import('@xterm/addon-unicode11')>('@xterm/addon-unicode11');
+    const { Unicode11Addon }: typeof import('@xterm/addon-unicode11') = require('@xterm/addon-unicode11');
     const register = (provider: IUnicodeVersionProvider): void => {
       unicode = provider;
     };
@@ -22,7 +15,7 @@ export function unicodeWidths(): IUnicodeVersionProvider {
 }
 
 export function createEmulator(columns: number, rows: number, scrollback = 0): Terminal {
-  const headless = load<typeof import('@xterm/headless')>('@xterm/headless');
+  const headless: typeof import('@xterm/headless') = require('@xterm/headless');
   const emulator = new headless.Terminal({
     cols: columns,
     rows,

@@ -1,9 +1,8 @@
 // Terminal devices as streams of bytes that never block the supervisor.
 import { constants, openSync, readSync } from 'node:fs';
 import { Socket, type SocketConstructorOpts } from 'node:net';
-import * as nodePty from 'node-pty';
 import { libc } from '../linux/system.ts';
-import { adoptAsSocket, closeOnExec } from '../linux/termios.ts';
+import { adoptAsSocket, unlockSlave, writeWindowSize } from '../linux/termios.ts';
 import { Failure, messageOf } from '../runtime/failure.ts';
 import { MAX_CHUNK } from './sequences.ts';
 
@@ -17,17 +16,14 @@ export interface Pty {
   device: string;
 }
 
-/** node-pty's own `open` wraps both sides in streams, and the one on the slave would eat the agent's input. */
-const { native } = nodePty as unknown as {
-  native: { open(columns: number, rows: number): { master: number; slave: number; pty: string } };
-};
+const OPEN_FLAGS = constants.O_RDWR | constants.O_NONBLOCK | constants.O_NOCTTY;
 
 export function openPty(): Pty {
   try {
-    const { master, slave, pty } = native.open(80, 24);
-    closeOnExec(master);
-    closeOnExec(slave);
-    return { master, slave, device: pty };
+    const master = openSync('/dev/ptmx', OPEN_FLAGS);
+    const device = unlockSlave(master);
+    writeWindowSize(master, { rows: 24, columns: 80, width: 0, height: 0 });
+    return { master, slave: openSync(device, OPEN_FLAGS), device };
   } catch (error) {
     throw new Failure(`can't open a terminal for the agent (${messageOf(error)}). Check that /dev/pts is mounted.`);
   }
@@ -40,7 +36,7 @@ export function openPty(): Pty {
 export function reopenTerminal(fd: number): number {
   for (const path of [`/proc/self/fd/${fd}`, '/dev/tty']) {
     try {
-      return openSync(path, constants.O_RDWR | constants.O_NONBLOCK | constants.O_NOCTTY);
+      return openSync(path, OPEN_FLAGS);
     } catch {}
   }
   return fd;

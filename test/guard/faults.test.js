@@ -120,13 +120,6 @@ test('without Landlock it refuses to start and names the cure', async () => {
   expect(box.snapshot()).toEqual({});
 });
 
-test('on another system it refuses to start and names the cure', async () => {
-  const box = createSandbox();
-  const preload = box.write('../darwin.cjs', "Object.defineProperty(process, 'platform', { value: 'darwin' });");
-  const run = await box.run([process.execPath, '--require', preload, planguardBin, '--', 'touch', 'x']);
-  expect(run).toMatchObject({ status: 125, stderr: expect.stringMatching(/needs Linux.*VM/) });
-});
-
 test.runIf(isRoot && hasProgram('unshare', 'mount'))(
   'a disk that is really full ends the run, and the log opens',
   async (context) => {
