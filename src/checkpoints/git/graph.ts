@@ -1,0 +1,113 @@
+// Walks commits and trees.
+import { OBJECT_ID } from './objects.ts';
+import type { GitObject } from './pack.ts';
+
+export type ObjectReader = (id: string) => GitObject | undefined;
+
+export const MAX_COMMITS = 20_000;
+
+interface Commit {
+  id: string;
+  tree?: string;
+  /** For a tag, what it names. */
+  parents: string[];
+  time: number;
+}
+
+function parseCommit(id: string, object: GitObject | undefined): Commit {
+  if (object?.type !== 'commit' && object?.type !== 'tag') return { id, parents: [], time: 0 };
+  const [header = ''] = object.content.toString('latin1').split('\n\n', 1);
+  const named = (field: RegExp) => (header.match(field) ?? []).filter((one) => OBJECT_ID.test(one));
+  return {
+    id,
+    tree: named(/(?<=^tree ).*/gm)[0],
+    parents: named(/(?<=^(?:parent|object) ).*/gm),
+    time: Number(/^committer .*> (\d+) /m.exec(header)?.[1] ?? Number.MAX_SAFE_INTEGER),
+  };
+}
+
+/** The entries of a tree by name, without its submodules. */
+function parseTree(id: string | undefined, read: ObjectReader): Map<string, { id: string; isTree: boolean }> {
+  const entries = new Map<string, { id: string; isTree: boolean }>();
+  const object = id === undefined ? undefined : read(id);
+  if (id === undefined || object?.type !== 'tree') return entries;
+  const { content } = object;
+  for (let at = 0, end = content.indexOf(0); end > 0; end = content.indexOf(0, at)) {
+    const name = content.toString('latin1', at, end);
+    at = end + 1 + id.length / 2;
+    if (at <= content.length && !name.startsWith('160000 '))
+      entries.set(name, { id: content.toString('hex', end + 1, at), isTree: name.startsWith('40000 ') });
+  }
+  return entries;
+}
+
+/** The objects that one names directly. */
+export function namedBy(id: string, object: GitObject): string[] {
+  if (object.type === 'tree') return [...parseTree(id, () => object).values()].map((entry) => entry.id);
+  const { tree, parents } = parseCommit(id, object);
+  return tree ? [tree, ...parents] : parents;
+}
+
+export class Graph {
+  private readonly read: ObjectReader;
+  private readonly commits = new Map<string, Commit>();
+
+  constructor(read: ObjectReader) {
+    this.read = read;
+  }
+
+  private commit(id: string): Commit {
+    if (!this.commits.has(id)) this.commits.set(id, parseCommit(id, this.read(id)));
+    return this.commits.get(id) as Commit;
+  }
+
+  /** `git rev-list TIPS --not OTHERS`. With clocks that were wrong, or past the limit, it may give too many. */
+  onlyIn(tips: string[], others: string[]): string[] {
+    const [found, shared, seen] = [new Set<string>(), new Set<string>(), new Set<string>()];
+    /** Oldest first. Among equals, the one that came first is taken first. */
+    const queue: Commit[] = [];
+    const meet = (first: string, isShared: boolean) => {
+      for (const ids = [first]; ids.length > 0; ) {
+        const commit = this.commit(ids.pop() as string);
+        if (isShared) shared.add(commit.id);
+        if (isShared && found.delete(commit.id)) ids.push(...commit.parents);
+        if (seen.has(commit.id)) continue;
+        seen.add(commit.id);
+        queue.splice(queue.findLastIndex(({ time }) => time < commit.time) + 1, 0, commit);
+      }
+    };
+    const fresh = tips.filter((id) => !others.includes(id));
+    if (fresh.length === 0) return [];
+    for (const id of others) meet(id, true);
+    for (const id of fresh) meet(id, false);
+    let oldest = Number.POSITIVE_INFINITY;
+    // A shared commit that is as new as a found one may still lead to it.
+    const mayMatter = ({ id, time }: Commit) => !shared.has(id) || (found.size > 0 && time >= oldest);
+    for (let steps = 0; steps < MAX_COMMITS && queue.findLast(mayMatter); steps++) {
+      const { id, parents, time } = queue.pop() as Commit;
+      if (!shared.has(id)) {
+        found.add(id);
+        oldest = Math.min(oldest, time);
+      }
+      for (const parent of parents) meet(parent, shared.has(id));
+    }
+    return [...found, ...queue.flatMap(({ id }) => (shared.has(id) ? [] : id))];
+  }
+
+  /** The commit, and the trees and blobs in it that its first parent lacks at that place. */
+  *objectsOf(id: string, seen: Set<string>): Generator<string> {
+    yield id;
+    const { tree, parents } = this.commit(id);
+    const pairs = [[tree, parents[0] && this.commit(parents[0]).tree]];
+    for (const [now, before] of pairs) {
+      if (now === undefined || now === before || seen.has(now)) continue;
+      seen.add(now);
+      yield now;
+      const earlier = parseTree(before, this.read);
+      for (const [name, entry] of parseTree(now, this.read)) {
+        if (entry.isTree) pairs.push([entry.id, earlier.get(name)?.id]);
+        else if (entry.id !== earlier.get(name)?.id) yield entry.id;
+      }
+    }
+  }
+}

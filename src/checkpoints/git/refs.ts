@@ -1,0 +1,70 @@
+// A git folder's HEAD, refs and reflogs, in either of git's two ways of storing them.
+import type { Files } from './files.ts';
+import { readLooseRefs } from './loose-refs.ts';
+import { readReftable } from './reftable.ts';
+
+export interface LogEntry {
+  from: string;
+  to: string;
+  /** `NAME <EMAIL> TIME ZONE`, a tab and the message, as latin1. */
+  text: string;
+}
+
+/** No value removes the ref and its log. No log leaves the log as it is. */
+export interface RefEdit {
+  value?: string;
+  log?: LogEntry[];
+}
+
+/** What the run did to a file of the git folder, if anything. */
+export interface Authorship {
+  /** The paths that the run wrote or locked. */
+  paths: string[];
+  isTouched(path: string): boolean;
+  /** Whether someone else changed it too, other than by leaving just this content somewhere else. */
+  isShared(path: string, content?: string): boolean;
+}
+
+export interface Refs {
+  /** An object's id, or `ref: NAME`. A damaged ref is left out. */
+  values: Map<string, string>;
+  /** Oldest first. */
+  logOf(name: string): LogEntry[];
+  /** The refs whose logs the run may have changed. */
+  logsIn(authorship: Authorship): string[];
+  /** Whether the run alone gave the ref its present value. */
+  isRuns(name: string, authorship: Authorship): boolean;
+  /** The files that make these edits, with no content for one to remove. Also mends what git could not read. */
+  filesFor(edits: Map<string, RefEdit>): Map<string, Buffer | undefined>;
+}
+
+export function usesReftable(files: Files): boolean {
+  return files.kind('reftable') === 'folder';
+}
+
+export function readRefs(files: Files, isReftable = usesReftable(files)): Refs {
+  return isReftable ? readReftable(files) : readLooseRefs(files);
+}
+
+export function targetOf(value: string | undefined): string | undefined {
+  return value?.startsWith('ref: ') ? value.slice(5) : undefined;
+}
+
+/** The commit that a value of HEAD stands for. */
+export function resolve(value: string | undefined, values: Map<string, string>): string | undefined {
+  const target = targetOf(value);
+  const found = target === undefined ? value : values.get(target);
+  return targetOf(found) === undefined ? found : undefined;
+}
+
+/** Newest last. Each stash but the newest is known only to the log. */
+export function stashesIn(refs: Refs): LogEntry[] {
+  const [entries, to] = [refs.logOf('refs/stash'), resolve(refs.values.get('refs/stash'), refs.values)];
+  if (to === undefined) return [];
+  return entries.at(-1)?.to === to ? entries : [...entries, logEntry(entries.at(-1)?.to, to, 'stash')];
+}
+
+export function logEntry(from: string | undefined, to: string, message: string): LogEntry {
+  const text = `planguard <planguard> ${Math.floor(Date.now() / 1000)} +0000\t${message}`;
+  return { from: from ?? '0'.repeat(to.length), to, text };
+}
