@@ -73,6 +73,15 @@ async function checkTerminal(): Promise<Finding> {
   return taken.length > 0 ? { note: taken.join(' ') } : 'a pseudo-terminal opens, and no key is known to be taken';
 }
 
+function checkPrograms(): Finding {
+  const folders = (process.env.PATH ?? '').split(':');
+  const missing = ['bash', 'git'].filter((name) => !folders.some((folder) => existsSync(join(folder, name))));
+  if (missing.length === 0) return 'bash and git are installed';
+  return {
+    note: `install ${missing.join(' and ')}: worktrees, proposed commits and a plan's checks need bash and git.`,
+  };
+}
+
 const CHECKS: Record<string, () => Finding | Promise<Finding>> = {
   system: checkSystem,
   Landlock: checkLandlock,
@@ -80,6 +89,7 @@ const CHECKS: Record<string, () => Finding | Promise<Finding>> = {
   guard: checkGuard,
   refusals: checkDescriptors,
   terminal: checkTerminal,
+  programs: checkPrograms,
 };
 
 /** Stops at the first fault, as each check builds on those before it. */
