@@ -82,7 +82,7 @@ async function throughput(tools, name, piece) {
   return {
     name: `throughput, ${name}`,
     value: `${tools.ratio(times.bare, times.guarded)} (${speed(times.guarded)} against ${speed(times.bare)}), script ${tools.ratio(times.bare, times.script)}`,
-    target: 'at least 0.5x',
+    target: text.startsWith('\x1b[?1049h') ? 'at least 20 MB/s' : 'at least 0.5x',
   };
 }
 

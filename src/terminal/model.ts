@@ -1,9 +1,8 @@
 // The agent's screen as it would be without planguard. Output is only noted down, and is played to an emulator when
 // something asks about the screen. Most runs never ask, and a flood is mostly off the screen by the time they do.
 import { createEmulator } from './libraries.ts';
-import { MAX_OUTPUT, type Output } from './sequences.ts';
+import { MAX_OUTPUT } from './sequences.ts';
 import { Snapshot } from './snapshot.ts';
-import { Tracer } from './tracer.ts';
 
 const JOURNAL_SIZE = 1024 * 1024;
 /** Several screens of densely coloured text. */
@@ -13,8 +12,6 @@ const LEAD_SIZE = 2048;
 
 export interface ModelHost {
   isAlternate(): boolean;
-  /** Whether the agent has a scroll region of its own. */
-  hasRegion(): boolean;
   /** Brings a new emulator to the screen and scroll region that are in use. */
   preamble(): string;
 }
@@ -28,22 +25,15 @@ export class ScreenModel {
   private emulated: Snapshot | undefined;
   private size: { columns: number; rows: number };
   private readonly host: ModelHost;
-  private readonly tracer = new Tracer();
 
   constructor(size: { columns: number; rows: number }, host: ModelHost) {
     this.size = size;
     this.host = host;
-    this.tracer.restart(size);
   }
 
   /** Comes before each read's worth of output. */
   reserve(): void {
     if (this.length + MAX_OUTPUT > JOURNAL_SIZE) this.makeRoom();
-  }
-
-  /** Looks ahead in output whose bytes before `recorded` are noted down. Returns the next that needs attention. */
-  trace(output: Output, start: number, recorded: number): number {
-    return this.tracer.trace(output, start, this.length - recorded, !this.host.hasRegion());
   }
 
   /** A string is Latin-1. */
@@ -61,7 +51,6 @@ export class ScreenModel {
   resize(size: { columns: number; rows: number }): void {
     this.snapshot().resize(size);
     this.size = size;
-    this.tracer.restart(size);
   }
 
   /** Valid until more output is recorded. */
@@ -69,16 +58,7 @@ export class ScreenModel {
     this.emulated ??= new Snapshot(createEmulator(this.size.columns, this.size.rows));
     const { emulated, journal } = this;
     if (this.restart !== undefined) emulated.play(Buffer.from(`\x18\x1bc${this.restart}`));
-    let played = 0;
-    for (const { start, hidden } of this.tracer.restart(this.size)) {
-      emulated.play(journal.subarray(played, start));
-      played = start;
-      for (const [from, to] of emulated.isPlain ? hidden : []) {
-        emulated.play(journal.subarray(played, from));
-        played = to;
-      }
-    }
-    emulated.play(journal.subarray(played, this.length));
+    emulated.play(journal.subarray(0, this.length));
     [this.length, this.clearedAt, this.restart] = [0, 0, undefined];
     return emulated;
   }
@@ -89,20 +69,11 @@ export class ScreenModel {
     this.journal.copyWithin(0, skipped, this.length);
     this.length -= skipped;
     this.clearedAt = 0;
-    this.tracer.restart(this.size);
     this.restart = this.host.preamble();
   }
 
   /** The terminal itself keeps the normal screen under a panel, so only the alternate one has to be exact. */
   private skippable(): number {
-    const tail = this.length - TAIL_SIZE;
-    if (!this.host.isAlternate()) return tail;
-    const scrolledAway =
-      this.tracer.plainFrom <= tail && !this.host.hasRegion() && this.linesAfter(tail) > 2 * this.size.rows;
-    return scrolledAway ? tail : this.clearedAt - LEAD_SIZE;
-  }
-
-  private linesAfter(start: number): number {
-    return this.journal.toString('latin1', start, this.length).split('\r\n', 2 * this.size.rows + 2).length - 1;
+    return this.host.isAlternate() ? this.clearedAt - LEAD_SIZE : this.length - TAIL_SIZE;
   }
 }

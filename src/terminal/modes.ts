@@ -9,7 +9,7 @@ const INPUT_AND_VIDEO = [1, 5, 9, 66, 1000, 1001, 1002, 1003, 1004, 1005, 1006, 
 const TRACKED = new Set([...INPUT_AND_VIDEO, ...Object.values(MODE)]);
 const MAX_KEYBOARD_DEPTH = 32;
 /** Programs switch these with every frame. They change no cell. */
-export const FRAME_MODES: number[] = [MODE.cursor, MODE.frame];
+const FRAME_MODES: number[] = [MODE.cursor, MODE.frame];
 
 export function setMode(mode: number, on: boolean): string {
   return `\x1b[?${mode}${on ? 'h' : 'l'}`;

@@ -11,8 +11,6 @@ export interface Sequence {
 }
 
 export interface OutputSink {
-  /** Returns how far from `start` nothing needs attention, as far as the sink knows. It has had all before `passed`. */
-  skip(output: Output, start: number, passed: number): number;
   /** Text, colours and all else that needs no attention. The bytes are valid only during the call. */
   pass(bytes: Buffer): void;
   /** Returns true if the sequence needs no more attention, and can pass with the text around it. */
@@ -75,7 +73,7 @@ export class OutputScanner {
         if (this.string) break;
         continue;
       }
-      at = nextEscape(output, this.sink.skip(output, at, this.passed));
+      at = nextEscape(output, at);
       const end = output.endOfSequence(at);
       if (end < 0) break;
       const kind = bytes[at + 1] as number;

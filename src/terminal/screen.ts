@@ -44,7 +44,6 @@ export class Screen {
   private row: ReservedRow | undefined;
   private readonly model: ScreenModel;
   private readonly scanner = new OutputScanner({
-    skip: (output, start, passed) => (this.modes.alternate ? this.model.trace(output, start, passed) : start),
     pass: (bytes) => this.pass(bytes),
     glance: (sequence) => this.glance(sequence),
     sequence: (sequence) => this.sequence(sequence),
@@ -71,7 +70,6 @@ export class Screen {
     this.row = this.reserveRow();
     this.model = new ScreenModel(this.agentSize, {
       isAlternate: () => this.modes.alternate !== undefined,
-      hasRegion: () => this.row?.freeRows === 0,
       preamble: () => (this.modes.alternate ? '\x1b[?1049h' : '') + this.region,
     });
   }

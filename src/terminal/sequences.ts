@@ -1,22 +1,13 @@
 // The grammar of escape sequences, on bytes.
 
-export const LF = 0x0a;
-export const CR = 0x0d;
 export const ESC = 0x1b;
 export const SPACE = 0x20;
-export const SEMICOLON = 0x3b;
-export const PRIVATE = 0x3f;
 export const CSI = 0x5b;
 export const DELETE = 0x7f;
 
 // The last bytes of control sequences.
-export const FORWARD = 0x43;
-export const TO_COLUMN = 0x47;
-export const MOVE = 0x48;
 export const ERASE_DISPLAY = 0x4a;
 export const ERASE_LINE = 0x4b;
-export const SET = 0x68;
-export const RESET = 0x6c;
 export const SGR = 0x6d;
 
 export const MAX_SEQUENCE = 512;
@@ -48,7 +39,7 @@ export class Output {
   }
 
   /** The first of its four bytes is the lowest. */
-  wordAt(at: number): number {
+  private wordAt(at: number): number {
     return this.words.getInt32(at, true);
   }
 

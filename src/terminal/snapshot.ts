@@ -14,8 +14,6 @@ interface Internals {
   _inputHandler: { parse(bytes: Uint8Array): void; getAttrData(): Attributes };
   _oscLinkService: { getLinkData(id: number): { id?: string; uri: string } | undefined };
   buffer: {
-    scrollTop: number;
-    scrollBottom: number;
     savedX: number;
     savedY: number;
     ybase: number;
@@ -57,20 +55,6 @@ export class Snapshot {
 
   resize({ columns, rows }: { columns: number; rows: number }): void {
     this.emulator.resize(columns, rows);
-  }
-
-  /** Text replaces cells and is no link, moves count from the corner, and only the last row scrolls. */
-  get isPlain(): boolean {
-    const { modes, options, rows } = this.emulator;
-    const { scrollTop, scrollBottom } = this.internals.buffer;
-    const isLinking = hasLink(this.internals._inputHandler.getAttrData());
-    return (
-      !isLinking &&
-      !modes.insertMode &&
-      !modes.originMode &&
-      !options.convertEol &&
-      scrollBottom - scrollTop === rows - 1
-    );
   }
 
   get cursor(): Cursor {

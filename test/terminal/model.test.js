@@ -1,6 +1,6 @@
-// The same output goes to an emulator whole, and to the model, which leaves out what is overdrawn.
+// The same output goes to an emulator whole, and to the model, which gets it in chunks and leaves out what was cleared.
 import fc from 'fast-check';
-import { expect, test, vi } from 'vitest';
+import { expect, test } from 'vitest';
 import { createEmulator } from '../../src/terminal/libraries.ts';
 import { Screen } from '../../src/terminal/screen.ts';
 import { Snapshot } from '../../src/terminal/snapshot.ts';
@@ -12,21 +12,15 @@ function stateOf(snapshot) {
   return { rows, cursor: snapshot.cursor, saved: snapshot.savedCursor };
 }
 
-/** Returns the share of the bytes that the model played. It is asked about the screen after each list of chunks. */
+/** The model is asked about the screen after each list of chunks. */
 function expectSameScreen(stages) {
   const whole = new Snapshot(createEmulator(SIZE.columns, SIZE.rows));
   const screen = new Screen(SIZE, { indicator: 'none', write() {}, modesChanged() {} });
-  const play = vi.spyOn(screen.snapshot(), 'play');
-  let given = 0;
   for (const chunks of [[Buffer.from('\x1b[?1049h')], ...stages]) {
-    for (const chunk of chunks) {
-      given += chunk.length;
-      screen.feed(chunk);
-    }
+    for (const chunk of chunks) screen.feed(chunk);
     whole.play(Buffer.concat(chunks));
     expect(stateOf(screen.snapshot())).toEqual(stateOf(whole));
   }
-  return play.mock.calls.reduce((sum, [bytes]) => sum + bytes.length, 0) / given;
 }
 
 function inChunks(bytes, size) {
@@ -96,8 +90,7 @@ test.each([
   ['narrow text', weighted(...usual)],
   ['wide text', weighted(...usual, [5, wide])],
   ['anything', weighted(...usual, [1, wide], [2, strange])],
-])('leaving out overdrawn output changes no cell, cursor or pen: %s', (_, piece) => {
-  const shares = [];
+])('the model has the same cells, cursor and pen: %s', (_, piece) => {
   fc.assert(
     fc.property(
       fc.array(piece, { maxLength: 250, size: 'max' }),
@@ -107,19 +100,19 @@ test.each([
         // The scanner keeps an unfinished sequence back, so each stage ends one.
         const stages = [pieces.slice(0, cut), pieces.slice(cut)].map((stage) => [...stage, '\x1b[?25h']);
         const join = (stage) => Buffer.concat(stage.map((one) => Buffer.from(one)));
-        shares.push(expectSameScreen(stages.map((stage) => inChunks(join(stage), size))));
+        expectSameScreen(stages.map((stage) => inChunks(join(stage), size)));
       },
     ),
     { seed: 9, numRuns: 400 },
   );
-  expect(shares.filter((share) => share < 0.95).length).toBeGreaterThan(shares.length / 4);
 });
 
 test.each([
   ['rows that are placed and erased', (at) => `\x1b[${(at % 2) + 1};1H\x1b[3${at % 8}m${at}\x1b[0m\x1b[K`],
   ['frames of lines', (at) => `\x1b[?2026h\x1b[H${at}\x1b[K\r\n名\x1b[K\x1b[?2026l`],
+  ['frames that clear', (at) => `\x1b[4${at % 8}m\x1b[2J\x1b[H${at}\x1b[m\r\nnext`],
   ['one cell, as ncurses draws it', (at) => `\x1b[2;3H\x1b[1m${'─│'[at % 2]}\x1b(B\x1b[m`],
-])('nearly nothing is played of a flood of %s', (_, frame) => {
-  const flood = Buffer.from(Array.from({ length: 2000 }, (_, at) => frame(at)).join(''));
-  expect(expectSameScreen([inChunks(flood, 101)])).toBeLessThan(0.01);
+])('the screen is exact after several megabytes of %s', (_, frame) => {
+  const flood = Buffer.from(Array.from({ length: 100_000 }, (_, at) => frame(at)).join(''));
+  expectSameScreen([inChunks(flood, 4001)]);
 });
