@@ -1,5 +1,5 @@
-// Changes the environment of a process that is stopped at its first instruction. Its stack then holds argc, the
-// pointers of argv and of the environment, and the auxiliary vector: a longer copy goes just below them.
+// Changes the environment and the arguments of a process that is stopped at its first instruction. Its stack then
+// holds argc, the pointers of argv and of the environment, and the auxiliary vector: a longer copy goes just below them.
 import { readProc } from './files.ts';
 import { readMemory, readStrings, writeMemory } from './memory.ts';
 import { encodeName } from './names.ts';
@@ -12,8 +12,18 @@ const STACK_POINTER = (process.arch === 'arm64' ? 31 : 19) * 8;
 /** The kernel maps 128 KB of stack below the arguments. */
 const MAX_BYTES = 96 * 1024;
 
+export interface AddedArguments {
+  args: string[];
+  /** How many of the process's own arguments follow them. Counted from the end, since a script's gain some in front. */
+  followedBy: number;
+}
+
 /** False, with nothing changed, when it can't be done. */
-export function addStartVariables(pid: number, variables: Map<string, string | undefined>): boolean {
+export function addStartVariables(
+  pid: number,
+  variables: Map<string, string | undefined>,
+  { args, followedBy }: AddedArguments = { args: [], followedBy: 0 },
+): boolean {
   const registers = new Block(512);
   const span = new Block(16).setLong(0, registers.address).setLong(8, registers.bytes.length);
   if (syscall(NR.ptrace, GETREGSET, pid, GENERAL_REGISTERS, span.address) < 0) return false;
@@ -22,31 +32,30 @@ export function addStartVariables(pid: number, variables: Map<string, string | u
   const count = new Block(8);
   const auxiliary = readProc(`${pid}/auxv`);
   if (!auxiliary || readMemory(pid, top, count, 8) < 0) return false;
-  const envAt = (count.long(0) + 2) * 8;
-  const env = readStrings(pid, top + envAt);
-  if (typeof env === 'number') return false;
-  const envEnd = envAt + env.length * 8;
+  const argc = count.long(0);
+  const env = readStrings(pid, top + (argc + 2) * 8);
+  if (typeof env === 'number' || followedBy > argc) return false;
+  const oldCount = argc + 2 + env.length;
   // A variable with no value is removed.
-  const added = [...variables].flatMap(([name, value]) =>
-    value === undefined ? [] : [encodeName(`${name}=${value}\0`)],
-  );
-  const stringsAt = envEnd + (added.length + 1) * 8 + auxiliary.length;
-  const size = Math.ceil(added.reduce((sum, entry) => sum + entry.length, stringsAt) / 16) * 16;
+  const entries = [...variables].flatMap(([name, value]) => (value === undefined ? [] : [`${name}=${value}`]));
+  const added = [...args, ...entries].map((text) => encodeName(`${text}\0`));
+  let at = (oldCount + added.length + 1) * 8 + auxiliary.length;
+  const size = Math.ceil(added.reduce((sum, text) => sum + text.length, at) / 16) * 16;
   if (size > MAX_BYTES) return false;
   const stack = new Block(size);
-  if (readMemory(pid, top, stack, envEnd) < 0) return false;
+  if (readMemory(pid, top, stack, oldCount * 8) < 0) return false;
 
   const bottom = top - size;
-  const pointers = env.flatMap((entry, index) =>
-    variables.has(entry.slice(0, entry.indexOf('='))) ? [] : [stack.long(envAt + index * 8)],
-  );
-  let at = stringsAt;
-  for (const entry of added) {
-    pointers.push(bottom + at);
-    at += entry.copy(stack.bytes, at);
-  }
-  for (const [index, pointer] of [...pointers, 0].entries()) stack.setLong(envAt + index * 8, pointer);
-  auxiliary.copy(stack.bytes, envAt + (pointers.length + 1) * 8);
+  const addresses = added.map((text) => {
+    at += text.copy(stack.bytes, at);
+    return bottom + at - text.length;
+  });
+  const old = Array.from({ length: oldCount }, (_, index) => stack.long(index * 8));
+  const argv = old.slice(1, argc + 1).toSpliced(argc - followedBy, 0, ...addresses.splice(0, args.length));
+  const kept = old.slice(argc + 2).filter((_, index) => !variables.has(/^[^=]*/.exec(env[index] ?? '')?.[0] ?? ''));
+  const table = [argv.length, ...argv, 0, ...kept, ...addresses, 0];
+  for (const [index, value] of table.entries()) stack.setLong(index * 8, value);
+  auxiliary.copy(stack.bytes, table.length * 8);
 
   if (writeMemory(pid, bottom, stack, size) < 0) return false;
   registers.setLong(STACK_POINTER, bottom);

@@ -35,7 +35,8 @@ export function admit(pid: number, question: Question, permit: Permit): string |
   if ([0, 1, 2].some((fd) => typeof readLinkAt(procFolder, `${pid}/fd/${fd}`) !== 'string'))
     return 'one of its standard streams is closed';
   const variables = new Map(Object.entries(permit.variables));
-  return variables.size === 0 || addStartVariables(pid, variables) ? undefined : 'it has too many arguments';
+  if (variables.size === 0 && !permit.addedArguments) return undefined;
+  return addStartVariables(pid, variables, permit.addedArguments) ? undefined : 'it has too many arguments';
 }
 
 /** The sockets, besides the three streams, that the next program of this process would inherit. */

@@ -9,7 +9,7 @@ const SEEDED = { seed: 6, numRuns: 400 };
 
 async function reads(dialect, sql) {
   try {
-    await checkSql(dialect, sql, 'argument');
+    await checkSql(dialect, [{ sql, isFile: false }]);
     return true;
   } catch (error) {
     if (error instanceof NotReading) return false;
@@ -23,6 +23,7 @@ describe.each([
 ])('%s', (dialect, client) => {
   test.each([
     ['reads', 'granted'],
+    ['hidden', 'granted'],
     ['writes', 'refused'],
   ])('the %s are %s', async (kind, expected) => {
     const { review } = await createReviewer({ files: SQL_FILES });
@@ -33,8 +34,26 @@ describe.each([
   });
 });
 
+test('PGOPTIONS may only make the session read-only', async () => {
+  const { outcome } = await createReviewer();
+  const given = (value) => outcome('psql -l', { env: { PGOPTIONS: `-c default_transaction_read_only=${value}` } });
+  expect([await given('on'), await given('off')]).toEqual(['granted', 'refused']);
+});
+
 test.each([
-  ['postgres', 'select * from users for update'],
+  ['psql', ['-c', 'select 1'], 0],
+  ['mariadb', ['-e', 'select 1', '--', 'app'], 2],
+])('%s gets its arguments once, though a wrapper hands them on', async (client, args, at) => {
+  const { review, outcome } = await createReviewer();
+  const added = (await review([client, ...args])).permit.addedArguments;
+  expect(added.followedBy).toBe(args.length - at);
+  const { permit } = await review([client, ...args.toSpliced(at, 0, ...added.args)]);
+  expect(permit.addedArguments).toBeUndefined();
+  // Anywhere else they would open nothing.
+  expect(await outcome([client, ...args.toSpliced(2 - at, 0, ...added.args)])).toBe('refused');
+});
+
+test.each([
   ['postgres', "copy users to '/tmp/x'"],
   ['postgres', 'set session_replication_role = replica'],
   ['postgres', 'select "pg_catalog.lower"(1)'],
@@ -87,7 +106,7 @@ test.each([
   'desc procedure p(int)',
   'explain using json select * from t at (offset => -60)',
 ])('snowflake runs %j', async (sql) => {
-  await checkSql('snowflake', sql, 'argument');
+  await checkSql('snowflake', [{ sql, isFile: false }]);
 });
 
 describe.each(['postgres', 'mysql', 'snowflake'])('%s, on random text', (dialect) => {

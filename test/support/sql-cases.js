@@ -1,5 +1,5 @@
 // The SQL cases of test/fixtures/sql, all model-written. A line is one SQL argument, with ⏎ for a line break, or a
-// JSON list of arguments.
+// JSON list of arguments. The `hidden` ones write in a way that only the server can see.
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 
@@ -20,6 +20,8 @@ export function sqlCases(dialect, kind) {
 export const SQL_FILES = {
   'read.sql': '\ufeff-- A report\r\nselect count(*)::int from users;\r\n\r\nshow port;\r\n',
   'write.sql': 'select 1;\ndelete from orders;\n',
+  'view.sql': 'table unlocking;\ntable wiping;\n',
+  'commit.sql': 'commit;\n',
   'gexec.sql': "select 'delete from orders' \\gexec\n",
   'variable.sql': 'select (array[1])[1:1+:x] from users;\n',
   'rows.txt': '7\n',

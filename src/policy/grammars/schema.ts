@@ -84,6 +84,15 @@ export const grammarSchema = z.strictObject({
   sql: z.optional(z.enum(['postgres', 'mysql', 'snowflake'])),
   /** The client joins its SQL arguments into one text. */
   joinsSql: flag,
+  /** Arguments that open a read-only transaction: `first` of all, or `last` among the flags. */
+  readOnly: z.optional(
+    z.strictObject({
+      place: z.enum(['first', 'last']),
+      args: z.array(z.string()),
+      /** Instead, for SQL that has a BEGIN of its own. */
+      argsForBegin: z.optional(z.array(z.string())),
+    }),
+  ),
   ...flags,
   /** No flag follows the first operand. */
   flagsFirst: flag,

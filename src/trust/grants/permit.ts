@@ -1,4 +1,5 @@
 // What the review on the main thread and the plugin in the broker's thread say to each other.
+import type { AddedArguments } from '../../linux/start-environment.ts';
 import type { CommandRequest, Grant, Verdict } from '../../policy/types.ts';
 
 /** A grant, for a process that turns out to be what was reviewed. */
@@ -11,6 +12,7 @@ export interface Permit {
   before: string[];
   /** To set before its first instruction. */
   variables: Record<string, string>;
+  addedArguments?: AddedArguments;
   /** It rests on a file that another mode can change. */
   dependsOnMode: boolean;
   /** Its connections are of no use to a program that inherits them. */

@@ -1,5 +1,6 @@
 // Holds a command against its grammar: arguments, the files that they name, default config files and SQL.
 import { userInfo } from 'node:os';
+import type { AddedArguments } from '../../linux/start-environment.ts';
 import { configArguments } from '../../policy/grammars/config.ts';
 import { NotReading, quoted } from '../../policy/grammars/fault.ts';
 import { matchGrammar, type Value } from '../../policy/grammars/match.ts';
@@ -61,18 +62,36 @@ function checkFiles(grammar: Grammar, values: Value[], reach: Reach): void {
   }
 }
 
-/** Throws `NotReading` unless the command only reads. */
-export async function checkReading(grammar: Grammar, args: string[], env: string[], reach: Reach): Promise<void> {
+/** Throws `NotReading` unless the command only reads. Returns the arguments that it must be given to make sure. */
+export async function checkReading(
+  grammar: Grammar,
+  given: string[],
+  env: string[],
+  reach: Reach,
+): Promise<AddedArguments | undefined> {
+  const { readOnly } = grammar;
+  const placeIn = (args: string[]) => (readOnly?.place === 'first' ? 0 : [...args, '--'].indexOf('--'));
+  const startOf = (added: string[]) => (readOnly?.place === 'first' ? 0 : placeIn(given) - added.length);
+  // A wrapper script hands on what it was given.
+  const present = [readOnly?.args, readOnly?.argsForBegin].find((added) =>
+    added?.every((word, index) => given[startOf(added) + index] === word),
+  );
+  const args = present ? given.toSpliced(startOf(present), present.length) : given;
+
   const values = matchGrammar(grammar, args);
   checkFiles(grammar, values, reach);
   if (grammar.config && !grammar.config.unless.includes(args[0] ?? '')) {
     for (const path of grammar.config.files.flatMap((file) => expand(file, env)))
       checkConfig(grammar, path, reach.readSettled(path) ?? '');
   }
-  if (grammar.sql === undefined) return;
-  const texts = (kind: Value['as']) => values.filter(({ as }) => as === kind).map(({ text }) => text);
-  const queries = texts('sql');
-  for (const query of grammar.joinsSql && queries.length > 0 ? [queries.join(' ')] : queries)
-    await checkSql(grammar.sql, query, 'argument');
-  for (const path of texts('sql-file')) await checkSql(grammar.sql, readNamed(path, reach), 'file');
+  if (grammar.sql === undefined) return undefined;
+  const texts = values.flatMap(({ as, text }) =>
+    as === 'sql' || as === 'sql-file'
+      ? { isFile: as !== 'sql', sql: as === 'sql' ? text : readNamed(text, reach) }
+      : [],
+  );
+  const joined = { isFile: false, sql: texts.map(({ sql }) => sql).join(' ') };
+  const { hasBegin } = await checkSql(grammar.sql, grammar.joinsSql ? [joined] : texts);
+  if (!readOnly || present) return undefined;
+  return { args: (hasBegin && readOnly.argsForBegin) || readOnly.args, followedBy: args.length - placeIn(args) };
 }

@@ -18,6 +18,7 @@ interface Case {
   request: CommandRequest;
   env: string[];
   reach: Reach;
+  addedArguments?: Permit['addedArguments'];
 }
 
 const NOT_OWN = 'the run could have written this program';
@@ -30,7 +31,7 @@ async function faultOf(command: Case, program: Program | undefined, grammar: Gra
   const languages = grammar || named.length > 0 ? named : Object.values(runtimes);
   const rules = [...languages, ...(grammar ? [grammar] : [])].map((source) => source.environment);
   try {
-    if (grammar) await checkReading(grammar, args, command.env, command.reach);
+    if (grammar) command.addedArguments = await checkReading(grammar, args, command.env, command.reach);
     checkEnvironment([environment, ...rules], command.env, command.reach);
     return undefined;
   } catch (error) {
@@ -72,7 +73,8 @@ async function reviewGrant(command: Case, judged: CommandRequest, verdict: Verdi
   for (const [name, value] of Object.entries(grammar?.set ?? {}))
     variables[name] = value === '$SHARED_TEMPS' ? reach.sharedTemps.join(':') : value;
   const { dependsOnMode } = reach;
-  return { verdict, permit: { ...program, variables, grant, judged, dependsOnMode, encrypted: false } };
+  const addedArguments = grammar && command.addedArguments;
+  return { verdict, permit: { ...program, variables, addedArguments, grant, judged, dependsOnMode, encrypted: false } };
 }
 
 /** A helper that the granted program needs shares its grant. */
@@ -91,7 +93,8 @@ async function reviewHelper(command: Case, { permit, direct }: Starter): Promise
   if (!program || (await faultOf(command, program, grammar, helper?.grammar ? args : [])) !== undefined)
     return undefined;
   const dependsOnMode = permit.dependsOnMode || reach.dependsOnMode;
-  return { ...permit, ...program, dependsOnMode, encrypted: permit.encrypted || (helper?.encrypted ?? false) };
+  const encrypted = permit.encrypted || (helper?.encrypted ?? false);
+  return { ...permit, ...program, addedArguments: undefined, dependsOnMode, encrypted };
 }
 
 /** `starter` is the granted process that this command descends from, if there is one. */

@@ -24,6 +24,8 @@ const SERVERS = {
       await must(box, `${bin}/initdb -N -A trust -U postgres -E UTF8 ${data}`);
       box.start([`${bin}/postgres`, '-F', '-D', data, '-k', box.folder, '-h', '127.0.0.1']);
       Object.assign(box.env, { PGHOST: '127.0.0.1', PGUSER: 'postgres', PGDATABASE: 'app' });
+      box.write('../home/.pg_service.conf', '[loose]\noptions=-c default_transaction_read_only=off\n');
+      box.write('../home/.psqlrc', '\\set QUIET on\nset default_transaction_read_only = off;\n\\set QUIET off\n');
       await until(async () => (await box.sh('psql -d postgres -c "create database seed"')).status === 0);
       await must(box, 'psql -d seed -v ON_ERROR_STOP=1', { input: sqlFixture('postgres-schema.sql') });
       return {
@@ -45,7 +47,11 @@ const SERVERS = {
       await must(box, `mariadb-install-db ${data} --auth-root-authentication-method=normal --skip-test-db`);
       const places = `--socket=${box.folder}/mysqld.sock --bind-address=127.0.0.1 --character-set-server=utf8mb4`;
       box.start(['/usr/sbin/mariadbd', ...`${data} ${places}`.split(' ')]);
-      box.write('../home/.my.cnf', '[client]\nhost=127.0.0.1\nprotocol=tcp\nuser=root\n[mysql]\ndatabase=app\n');
+      const loose = '[mysql-loose]\ninit-command=set session transaction read write\n';
+      box.write(
+        '../home/.my.cnf',
+        `[client]\nhost=127.0.0.1\nprotocol=tcp\nuser=root\n[mysql]\ndatabase=app\n${loose}`,
+      );
       await until(async () => (await box.sh('mariadb -D mysql -e "select 1"')).status === 0);
       const input = `drop database if exists app; create database app; use app;\n${sqlFixture('mysql-schema.sql')}`;
       return {
@@ -80,6 +86,22 @@ describe.each(Object.keys(SERVERS))('%s', (dialect) => {
     await shell.finish();
     expect(await box.log('--blocked')).toEqual([]);
     expect(await database.dump()).toBe(before);
+  });
+
+  test('the server refuses the writes that no check of the SQL can see', async () => {
+    const { box, database, lineOf } = await setUp(dialect);
+    const lines = sqlCases(dialect, 'hidden').map(lineOf);
+    const [before, shell] = [await database.dump(), await box.shell()];
+    for (const line of lines) {
+      expect.soft((await shell.send(line)).stderr, line).toMatch(/(read-only|READ ONLY) transaction|read-write mode/);
+    }
+    await shell.finish();
+    expect(await database.dump()).toBe(before);
+    for (const line of lines) {
+      await database.reset();
+      const { stderr } = await box.sh(line);
+      expect.soft((await database.dump()) !== before, `${line}\n${stderr}`).toBe(true);
+    }
   });
 
   test('100 writes leave the dump as it was in plan mode, and each changes it unguarded', async () => {

@@ -3,6 +3,7 @@ import { parse, scan } from 'libpg-query';
 import { NotReading, quoted } from '../../../policy/grammars/fault.ts';
 import type { SqlWords } from '../../../policy/grammars/schema.ts';
 import { messageOf } from '../../../runtime/failure.ts';
+import type { SqlText, Step } from './check.ts';
 
 // biome-ignore lint/suspicious/noExplicitAny: the walk is over every kind of node, known or not
 type Node = Record<string, any>;
@@ -21,7 +22,15 @@ const READING_STATEMENTS = new Set([
   'FetchStmt',
   'ClosePortalStmt',
 ]);
+/** EXPLAIN may plan these. With ANALYZE, the server refuses them. */
 const PLANNED_STATEMENTS = new Set(['InsertStmt', 'UpdateStmt', 'DeleteStmt', 'MergeStmt']);
+const STEPS: Record<string, Step> = {
+  BEGIN: 'begin',
+  START: 'begin',
+  SAVEPOINT: 'stay',
+  RELEASE: 'stay',
+  ROLLBACK_TO: 'stay',
+};
 
 const namesOf = (nodes: Node[] = []): string[] => nodes.flatMap((node) => node.String?.sval ?? []);
 
@@ -34,11 +43,11 @@ function checkFunction(names: string[], words: SqlWords): void {
   if (!words.pure.has(name) || names.some((part) => part.includes('.'))) throw impure(name);
 }
 
-function runsItsStatement(explain: Node): boolean {
-  return (explain.options ?? []).some(({ DefElem }: Node) => {
-    const value = DefElem.arg?.String?.sval;
-    return DefElem.defname === 'analyze' && value !== 'false' && value !== 'off';
-  });
+/** `READ ONLY` comes as the number 1. */
+function checkReadOnly(name: unknown, value: Node | undefined): void {
+  const { ival, sval } = value?.A_Const ?? {};
+  if (/transaction_read_only$/i.test(String(name)) && ival?.ival !== 1 && !/^(on|true)$/i.test(sval?.sval))
+    throw new NotReading('the transaction must stay read-only');
 }
 
 function checkStatement(type: string, node: Node, onlyPlanned: boolean, words: SqlWords): void {
@@ -52,14 +61,13 @@ function checkStatement(type: string, node: Node, onlyPlanned: boolean, words: S
     throw new NotReading('a prepared transaction outlives the session');
   if (type === 'VariableSetStmt' && !words.settings.has(String(node.name).toLowerCase()))
     throw new NotReading(`the setting ${quoted(node.name ?? 'ALL')} is not known to be harmless`);
-  // Unless the path names it, pg_catalog comes first, and no function can stand in for a built-in one.
-  if (type === 'VariableSetStmt' && /pg_catalog/i.test(JSON.stringify(node.args ?? [])))
-    throw new NotReading('a search path that names pg_catalog can put other functions before its own');
+  if (type === 'VariableSetStmt') checkReadOnly(node.name, node.args?.[0]);
 }
 
 function checkNode(type: string, node: Node, words: SqlWords): void {
+  // Under EXPLAIN ANALYZE, even a read-only transaction does it.
   if (type === 'intoClause') throw new NotReading('SELECT INTO makes a table');
-  if (type === 'lockingClause') throw new NotReading('FOR UPDATE and FOR SHARE lock rows');
+  if (type === 'DefElem') checkReadOnly(node.defname, node.arg);
   if (type === 'FuncCall') checkFunction(namesOf(node.funcname), words);
   // `value.name` calls the function `name` when the value has no such field.
   if (type === 'A_Indirection') {
@@ -78,16 +86,16 @@ function checkTree(tree: Node, words: SqlWords): void {
       if (typeof node !== 'object' || node === null) continue;
       if (/^[A-Z].*Stmt$/.test(type)) checkStatement(type, node, next.onlyPlanned, words);
       checkNode(type, node, words);
-      pending.push({ node, onlyPlanned: type === 'ExplainStmt' ? !runsItsStatement(node) : next.onlyPlanned });
+      pending.push({ node, onlyPlanned: next.onlyPlanned || type === 'ExplainStmt' });
     }
   }
 }
 
-async function checkTokens(sql: string, from: 'argument' | 'file'): Promise<void> {
+async function checkTokens({ sql, isFile }: SqlText): Promise<void> {
   const { tokens } = await scan(sql);
   const lastQuoted = tokens.findLastIndex(({ text }) => text.includes("'"));
   tokens.forEach(({ text }, index) => {
-    if (text === ':' && from === 'file') throw new NotReading('psql would put a variable in place of `:NAME`');
+    if (text === ':' && isFile) throw new NotReading('psql would put a variable in place of `:NAME`');
     // With standard_conforming_strings off, the server would end this string at a later quote.
     const escapedQuote = text.startsWith("'") ? /(?<!\\)(\\\\)*\\'/.exec(text) : null;
     if (escapedQuote && (index < lastQuoted || escapedQuote.index + escapedQuote[0].length < text.length))
@@ -95,14 +103,17 @@ async function checkTokens(sql: string, from: 'argument' | 'file'): Promise<void
   });
 }
 
-export async function checkPostgres(sql: string, from: 'argument' | 'file', words: SqlWords): Promise<void> {
+export async function checkPostgres({ sql, isFile }: SqlText, words: SqlWords): Promise<Step[]> {
   if (sql.startsWith('\\')) {
-    if (DESCRIBING.test(sql.trimEnd())) return;
+    if (DESCRIBING.test(sql.trimEnd())) return ['stay'];
     throw new NotReading(`${quoted(sql)} is not a psql command that only describes`);
   }
   const tree = await parse(sql).catch((error) => {
     throw new NotReading(`PostgreSQL's parser does not take the SQL: ${quoted(messageOf(error))}`);
   });
   checkTree(tree, words);
-  if (/\\'/.test(sql) || from === 'file') await checkTokens(sql, from);
+  if (/\\'/.test(sql) || isFile) await checkTokens({ sql, isFile });
+  return (tree.stmts ?? []).map(({ stmt }: Node) =>
+    stmt.TransactionStmt ? (STEPS[stmt.TransactionStmt.kind.replace('TRANS_STMT_', '')] ?? 'end') : 'stay',
+  );
 }

@@ -1,15 +1,15 @@
-// Judges SQL for MySQL, MariaDB and Snowflake. sql-query-identifier names each statement, but takes a writing CTE or
-// a writing function for a read, so every token is looked at too.
-import { identify } from 'sql-query-identifier';
+// Judges SQL for MySQL, MariaDB and Snowflake, token by token. For Snowflake, nothing stands behind this check.
 import { NotReading, quoted } from '../../../policy/grammars/fault.ts';
 import type { SqlWords } from '../../../policy/grammars/schema.ts';
+import { LEAVES_TRANSACTION } from './check.ts';
 import { type Dialect, splitStatements, type Token } from './tokens.ts';
 
 const QUERIES = new Set(['select', 'with', 'values', 'table', '(']);
 const EXPLAINS = new Set(['explain', 'describe', 'desc']);
 /** MySQL's client ends `use` at the end of the line, so a further line would be a statement of its own. */
 const AFTER_USE = /^( +([\w$.]+|`[\w$ -]+`|"[\w$ -]+")){1,2} *(;|\s*$)/;
-const TRANSACTION = /^(begin( work)?|start transaction( read only)?|commit|rollback)$/;
+const BEGIN = /^(begin( work)?|start transaction( read only)?)$/;
+const END = /^(commit|rollback)$/;
 
 /** For each opening parenthesis, the place of the one that closes it. */
 function closingPlaces(tokens: Token[]): Map<number, number> {
@@ -49,15 +49,11 @@ function checkWords(tokens: Token[], words: SqlWords): void {
     const name = kind === 'quoted' && /^["`]nextval.$/i.test(text) ? 'nextval' : text;
     if (words.writing.has(name) && !(next === '(' && words.pure.has(name)))
       throw new NotReading(`${name.toUpperCase()} has no place in a statement that only reads`);
-    if (text === 'next' && next === 'value') throw new NotReading('NEXT VALUE advances a sequence');
-    if (text === 'for' && next === 'share') throw new NotReading('FOR SHARE locks rows');
   });
 }
 
 function checkStatement(sql: string, tokens: Token[], words: SqlWords): void {
-  const texts = tokens.map(({ text }) => text);
-  const [first = '', second] = texts;
-  if (TRANSACTION.test(texts.join(' '))) return;
+  const [first = '', second] = tokens.map(({ text }) => text);
   if (first === 'use' && AFTER_USE.test(sql.slice(tokens[0]?.end))) return;
   // Snowflake names a routine by its signature, which calls nothing.
   if (EXPLAINS.has(first) && ['function', 'procedure'].includes(second ?? '')) return;
@@ -71,11 +67,13 @@ function checkStatement(sql: string, tokens: Token[], words: SqlWords): void {
 }
 
 export function checkStatements(sql: string, dialect: Dialect, words: SqlWords): void {
-  for (const tokens of splitStatements(sql, dialect)) {
-    checkStatement(sql, tokens, words);
-    if (!QUERIES.has(tokens[0]?.text ?? '')) continue;
-    const text = tokens.map((token) => (token.kind === 'quoted' ? "''" : token.text)).join(' ');
-    const writing = identify(text, { dialect, strict: false }).find((found) => found.executionType === 'MODIFICATION');
-    if (writing) throw new NotReading(`${writing.type} is not a statement that only reads`);
+  for (const statements of splitStatements(sql, dialect)) {
+    statements.forEach((tokens, index) => {
+      const line = tokens.map(({ text }) => text).join(' ');
+      if (!BEGIN.test(line) && !END.test(line)) checkStatement(sql, tokens, words);
+      // BEGIN commits too, and by then a function may have changed what the next transaction is.
+      else if (dialect === 'mysql' && index !== (BEGIN.test(line) ? 0 : statements.length - 1))
+        throw new NotReading(LEAVES_TRANSACTION);
+    });
   }
 }

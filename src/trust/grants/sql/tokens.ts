@@ -87,15 +87,15 @@ function tokenize(sql: string, dialect: Dialect, quoting: RegExp, word: RegExp):
   return tokens;
 }
 
-/** The statements of the text, under every way of reading its quotes and words. */
-export function splitStatements(sql: string, dialect: Dialect): Token[][] {
+/** The statements of the text, once for each way of reading its quotes and words. */
+export function splitStatements(sql: string, dialect: Dialect): Token[][][] {
   const { quotings, refused } = LEXICONS[dialect];
   for (const [pattern, why] of refused) if (pattern.test(sql)) throw new NotReading(why);
   const words = dialect === 'mysql' && /[^\0-\x7f]\w/.test(sql) ? [WORD, LATIN1_WORD] : [WORD];
   const readings = (sql.includes('\\') ? quotings : quotings.slice(0, 1)).flatMap((quoting) =>
     words.map((word) => tokenize(sql, dialect, quoting, word)),
   );
-  return readings.flatMap((tokens) => {
+  return readings.map((tokens) => {
     const statements: Token[][] = [[]];
     for (const token of tokens) {
       if (token.kind === 'end') statements.push([]);
