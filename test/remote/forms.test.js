@@ -61,6 +61,21 @@ const READING = lines(String.raw`
   psql postgresql://u@h/db?sslmode=require -c 'select 1'
   mysql -uroot -psecret -h h app -e 'show tables'
   snow sql -c dev --format json -q 'select 1'
+  curl 'https://wiki.invalid/api.php?action=query' -H 'Upgrade-Insecure-Requests: 1' -H 'Accept;'
+  curl 'https://b.s3.amazonaws.com/key?transaction=1&ids={1,2}'
+  curl -n https://example.invalid
+  aws sts get-caller-identity
+  aws sqs get-queue-url --queue-name q
+  aws ssm get-parameters --names a b
+  aws glue get-connections --hide-password
+  aws configure get profile.dev.region
+  gcloud auth list
+  gh config get git_protocol -h example.invalid
+  glab auth status
+  kubectl get secrets -A -o name
+  kubectl get pod secret-web -o yaml -v 6
+  kubectl get -f deploy.yaml
+  kubectl config view --minify -o json
 `);
 
 const REFUSED = lines(`
@@ -148,6 +163,78 @@ const REFUSED = lines(`
   snow object drop table t
 `);
 
+const DISGUISED = lines(`
+  curl --aws-sigv4 aws:amz:us-east-1:ec2 -u a:b http://h
+  curl 'https://ec2.amazonaws.com/?Action=TerminateInstances'
+  curl 'https://ec2.us-east-1.api.aws/?a=b&%41ction=TerminateInstances'
+  curl 'https://ec2.ａmazon%61ws.com.cn/?{Action}=TerminateInstances'
+  curl -Gd Action=DeleteQueue SQS.AMAZONAWS.COM
+  curl --url-query Action@name https://iam.amazonaws.com
+  curl -H 'Host: ec2.amazonaws.com' 'http://h/?Action=RunInstances'
+  curl 'http://h/?Action=RunInstances&X-Amz-Algorithm=AWS4-HMAC-SHA256'
+  curl -K aws.curlrc -Gd Action=RunInstances
+  wget 'https://ec2.amazonaws.com/?Action=TerminateInstances'
+  gh api -X GET https://ec2.amazonaws.com -f Action=TerminateInstances
+  git ls-remote 'https://ec2.amazonaws.com/?Action=TerminateInstances&a='
+  kubectl get -s https://ec2.amazonaws.com --raw '/?Action=TerminateInstances'
+  curl 'http://h/posts/1?_method=DELETE'
+  curl -K upgrade.curlrc http://h
+`);
+
+const HEADERS = [
+  'Upgrade: websocket',
+  'upgrade:tcp',
+  'Upgrade : tcp',
+  ' Upgrade: tcp',
+  'X_HTTP_METHOD_OVERRIDE: DELETE',
+  'X-Amz-Target: DynamoDB_20120810.DeleteTable',
+  'Content-Length: 5',
+  ':method: DELETE',
+  'DELETE /a HTTP/1.1: x',
+  'Üpgrade: tcp',
+];
+
+const CREDENTIALS = lines(`
+  aws sts get-session-token
+  aws secretsmanager get-secret-value --secret-id a
+  aws ecr get-login-password
+  aws eks get-token --cluster-name a
+  aws ssm get-parameter --name a --with-decryption
+  aws ssm get-parameter --name a --with-d
+  aws ssm get-parameter --cli-input-json file://a
+  aws apigateway get-api-keys --include-values
+  aws glue get-connection --name a
+  aws s3 presign s3://b/key
+  aws configure get aws_secret_access_key
+  aws s3 ls --debug
+  aws s3 ls --deb
+  gcloud config config-helper
+  gcloud auth describe a@example.invalid
+  gcloud auth print-access-token
+  gcloud projects list --log-http
+  gh auth git-credential get
+  gh auth status -t
+  gh config get oauth_token -h example.invalid
+  glab auth git-credential get
+  glab auth status -t=true
+  glab config get token -h example.invalid
+  glab variable get KEY
+  glab ci get --with-variables
+  glab api projects/1/variables
+  kubectl config view --flatten
+  kubectl config view --raw=true
+  kubectl get secret a -o yaml
+  kubectl get pods,Secrets.v1. -ojson
+  kubectl get secret/a --template '{{.data}}'
+  kubectl get -f secret.yaml -o yaml
+  kubectl get --raw /api/v1/%73ecrets
+  kubectl get secrets -v=8
+  kubectl describe secret a
+  snow connection list
+  curl -nv http://h
+  wget -d http://h
+`);
+
 const WITHOUT_GRANT = lines(`
   curl --version
   gh issue create --help
@@ -168,6 +255,38 @@ test.each([
 ])('forms that end as: %s', async (expected, forms) => {
   const { outcome } = await createReviewer();
   for (const line of forms) expect.soft(await outcome(line), line).toBe(expected);
+});
+
+test('a GET that is more than a read is refused, whichever program would send it', async () => {
+  const files = { 'aws.curlrc': 'url = https://ec2.amazonaws.com\n', 'upgrade.curlrc': 'header = "Upgrade: tcp"\n' };
+  const { outcome } = await createReviewer({ files });
+  expect(await outcome('curl -K aws.curlrc')).toBe('granted');
+  for (const line of DISGUISED) expect.soft(await outcome(line), line).toBe('refused');
+  for (const words of ['curl -H', 'wget --header', 'gh api -H', 'glab api -H']) {
+    const withHeader = (header) => outcome([...words.split(' '), header, 'http://h']);
+    expect(await withHeader('Accept: */*')).toBe('granted');
+    for (const header of HEADERS) expect.soft(await withHeader(header), `${words} ${header}`).toBe('refused');
+  }
+});
+
+test('forms that mint or print a credential are refused', async () => {
+  const { outcome } = await createReviewer();
+  for (const line of CREDENTIALS) expect.soft(await outcome(line), line).toBe('refused');
+});
+
+test.each([
+  ['kubectl get pods', 'aws --region r eks get-token --cluster-name a --output json'],
+  ['kubectl get pods', 'gcloud config config-helper --format=json'],
+  ['git ls-remote origin', 'gh auth git-credential get'],
+  ['git ls-remote origin', 'git credential-store get'],
+  ['docker ps', 'docker-credential-pass get'],
+])('only a granted `%s` itself may ask `%s`', async (asking, line) => {
+  const { review, outcome } = await createReviewer();
+  const startedBy = async (parent, direct) =>
+    outcome(line, { starter: { permit: (await review(parent)).permit, direct } });
+  expect(await startedBy(asking, true)).toBe('granted');
+  expect(await startedBy(asking, false)).not.toBe('granted');
+  expect(await startedBy('gcloud projects list', true)).not.toBe('granted');
 });
 
 test('a line break in a value is refused, since it would start a second request', async () => {

@@ -77,7 +77,7 @@ describe('the environment', () => {
     ['psql -l', 'POSIXLY_CORRECT', ''],
     ['psql -l', 'PSQLRC', 'rc'],
     ['psql -l', 'PGOPTIONS', '-c session_preload_libraries=x'],
-    ['psql -l', 'PGOPTIONS', '-c search_path=other,PG_catalog'],
+    ['psql -l', 'PGOPTIONS', '-c transaction_read_only=off'],
     ['aws s3 ls', 'PYTHONPATH', '.'],
     ['aws s3 ls', 'PYTHONINSPECT', '1'],
     ['aws s3 ls', 'AWS_CONFIG_FILE', '/usr/$TMPDIR/config'],

@@ -3,11 +3,14 @@ import { isOption } from '../arguments.ts';
 import { NotReading, quoted } from './fault.ts';
 import type { Form, Grammar, ValueCheck } from './schema.ts';
 
-/** A value that takes more than a pattern to judge. */
+/** An operand, or a flag's value. With `as`, it takes more than a pattern to judge. */
 export interface Value {
-  as: NonNullable<ValueCheck['as']>;
+  as: ValueCheck['as'];
   text: string;
 }
+
+/** Whether a granted program of this grammar starts the command. */
+export type IsAskedBy = (grammar: string) => boolean;
 
 type FlagSet = Pick<Form, 'switches' | 'options' | 'checked'>;
 type Option = Partial<ValueCheck & { attached: boolean; apart: boolean }>;
@@ -77,14 +80,14 @@ function lacks(line: Line, needs: string[] = []): boolean {
 }
 
 function checkValues(line: Line): Value[] {
-  return line.values.flatMap(({ name, text, check }) => {
+  return line.values.map(({ name, text, check }) => {
     const subject = quoted(`${name} ${text}`.trim());
     // A line break in a header or a URL would start a second request.
     if (check.as !== 'text' && check.as !== 'sql' && /[\0-\x1f\x7f]/.test(text))
       throw new NotReading(`${subject} holds a control character`);
     if (check.is?.test(text) === false || check.not?.test(text) || lacks(line, check.needs))
       throw new NotReading(`${subject} ${check.why ?? 'is not known to only read'}`);
-    return check.as ? [{ as: check.as, text }] : [];
+    return { as: check.as, text };
   });
 }
 
@@ -126,16 +129,22 @@ function finishAny(grammar: Grammar, forms: Form[], sets: FlagSet[], line: Line)
   throw fault;
 }
 
-/** Throws `NotReading` unless the arguments are a reading form. Returns the values that are left to judge. */
-export function matchGrammar(grammar: Grammar, args: string[]): Value[] {
+/** Throws `NotReading` unless the arguments are a reading form. Returns its values. */
+export function matchGrammar(grammar: Grammar, args: string[], isAskedBy: IsAskedBy = () => false): Value[] {
   const line: Line = { rest: args.toReversed(), given: new Set(), values: [] };
   const sets: FlagSet[] = [grammar];
   for (const words: string[] = []; ; ) {
-    const forms = grammar.forms.filter((form) => form.words.test(words.join(' ')));
+    const name = words.join(' ');
+    const named = grammar.forms.filter((form) => form.words.test(name));
+    const forms = named.filter(
+      ({ except, askedBy }) => !except?.test(name) && (askedBy.length === 0 || askedBy.some(isAskedBy)),
+    );
+    if (forms.length === 0 && named.length > 0)
+      throw new NotReading(`${quoted(name)} changes something or prints a credential`);
     if (forms.some((form) => form.prefix)) sets.unshift(...forms);
     else if (forms.length > 0) return finishAny(grammar, forms, sets, line);
     // Before the last word only the program's own flags count: any other might swallow the word after it.
-    const before = words.length > 0 ? `${quoted(words.join(' '))} is not a form that is known to only read` : undefined;
+    const before = words.length > 0 ? `${quoted(name)} is not a form that is known to only read` : undefined;
     try {
       while (isOption(line.rest.at(-1) ?? '')) takeFlags(line, sets);
     } catch (error) {

@@ -26,7 +26,7 @@ const valueCheck = z.strictObject({
   is: z.optional(pattern),
   not: z.optional(patternWith('is')),
   /** What the value is, where a pattern can't tell whether it is harmless. `text` may span lines. */
-  as: z.optional(z.enum(['text', 'sql', 'sql-file', 'config-file', 'own-path', 'settled-path', 'folder'])),
+  as: z.optional(z.enum(['text', 'header', 'sql', 'sql-file', 'config-file', 'own-path', 'settled-path', 'folder'])),
   /** One of these flags must be given too. */
   needs: names,
   why: z.optional(z.string()),
@@ -41,6 +41,9 @@ const flags = {
 
 const form = z.strictObject({
   words: z.prefault(pattern, ''),
+  except: z.optional(pattern),
+  /** The form prints a credential, so only a granted program of one of these grammars may start it. */
+  askedBy: names,
   ...flags,
   /** The form only adds flags, for the longer forms that follow it. */
   prefix: flag,
@@ -118,6 +121,12 @@ export const runtimesSchema = z.strictObject({
   runtimes: z.record(z.string(), runtime),
 });
 
+export const requestsSchema = z.strictObject({
+  version: z.literal(1),
+  header: valueCheck,
+  refused: z.array(z.strictObject({ all: z.array(patternWith('is')), why: z.string() })),
+});
+
 export const functionsSchema = z.strictObject({
   version: z.literal(1),
   pure: nameSet,
@@ -131,6 +140,7 @@ export const functionsSchema = z.strictObject({
 
 export type Grammar = z.output<typeof grammarSchema>;
 export type Form = z.output<typeof form>;
+export type RequestRules = z.output<typeof requestsSchema>;
 export type ValueCheck = z.output<typeof valueCheck>;
 export type EnvironmentRules = z.output<typeof environment>;
 export type SqlWords = z.output<typeof functionsSchema>;

@@ -4,8 +4,11 @@ import type { AddedArguments } from '../../linux/start-environment.ts';
 import { configArguments } from '../../policy/grammars/config.ts';
 import { NotReading, quoted } from '../../policy/grammars/fault.ts';
 import { matchGrammar, type Value } from '../../policy/grammars/match.ts';
+import { checkRequests } from '../../policy/grammars/requests.ts';
 import type { Grammar } from '../../policy/grammars/schema.ts';
 import type { Reach } from '../own-files.ts';
+import { loadRequestRules } from './grammars.ts';
+import type { Starter } from './permit.ts';
 import { checkSql } from './sql/check.ts';
 
 function readNamed(path: string, reach: Reach): string {
@@ -14,12 +17,12 @@ function readNamed(path: string, reach: Reach): string {
   return text;
 }
 
-function checkConfig(grammar: Grammar, path: string, text: string): void {
+function configValues(grammar: Grammar, path: string, text: string): Value[] {
   try {
-    const [value] = configArguments(grammar, text)
-      .flatMap((args) => matchGrammar(grammar, args))
-      .filter(({ as }) => as !== 'text');
-    if (value) throw new NotReading(`${quoted(value.text)} is a further file`);
+    const values = configArguments(grammar, text).flatMap((args) => matchGrammar(grammar, args));
+    const file = values.find(({ as }) => as !== undefined && as !== 'text' && as !== 'header');
+    if (file) throw new NotReading(`${quoted(file.text)} is a further file`);
+    return values;
   } catch (error) {
     throw error instanceof NotReading ? new NotReading(`in ${quoted(path)}, ${error.message}`) : error;
   }
@@ -46,7 +49,6 @@ function expand(file: string, env: string[]): string[] {
 function checkFiles(grammar: Grammar, values: Value[], reach: Reach): void {
   let folder = '';
   for (const { as, text } of values) {
-    if (as === 'config-file') checkConfig(grammar, text, readNamed(text, reach));
     if (as === 'settled-path') reach.requireSettled(text);
     if (as === 'own-path' && !reach.isOwnPlace(text))
       throw new NotReading(`${quoted(text)} is not the full path of a file that only the user can write`);
@@ -62,12 +64,20 @@ function checkFiles(grammar: Grammar, values: Value[], reach: Reach): void {
   }
 }
 
+/** A script that was asked hands the same arguments on to its interpreter. */
+function isAskedBy(grammar: string, args: string[], starter: Starter | undefined): boolean {
+  if (!starter?.direct) return false;
+  const { grant, judged } = starter.permit;
+  return grant.grammar === grammar || judged.argv.slice(1).join('\0') === args.join('\0');
+}
+
 /** Throws `NotReading` unless the command only reads. Returns the arguments that it must be given to make sure. */
 export async function checkReading(
   grammar: Grammar,
   given: string[],
   env: string[],
   reach: Reach,
+  starter?: Starter,
 ): Promise<AddedArguments | undefined> {
   const { readOnly } = grammar;
   const placeIn = (args: string[]) => (readOnly?.place === 'first' ? 0 : [...args, '--'].indexOf('--'));
@@ -78,12 +88,16 @@ export async function checkReading(
   );
   const args = present ? given.toSpliced(startOf(present), present.length) : given;
 
-  const values = matchGrammar(grammar, args);
+  const values = matchGrammar(grammar, args, (name) => isAskedBy(name, args, starter));
   checkFiles(grammar, values, reach);
-  if (grammar.config && !grammar.config.unless.includes(args[0] ?? '')) {
-    for (const path of grammar.config.files.flatMap((file) => expand(file, env)))
-      checkConfig(grammar, path, reach.readSettled(path) ?? '');
-  }
+  const defaults = grammar.config?.unless.includes(args[0] ?? '') ? [] : (grammar.config?.files ?? []);
+  const configured = [
+    ...values.map(({ as, text }) => (as === 'config-file' ? configValues(grammar, text, readNamed(text, reach)) : [])),
+    ...defaults
+      .flatMap((file) => expand(file, env))
+      .map((path) => configValues(grammar, path, reach.readSettled(path) ?? '')),
+  ];
+  checkRequests(loadRequestRules(), [values, ...configured].flat());
   if (grammar.sql === undefined) return undefined;
   const texts = values.flatMap(({ as, text }) =>
     as === 'sql' || as === 'sql-file'

@@ -18,6 +18,7 @@ interface Case {
   request: CommandRequest;
   env: string[];
   reach: Reach;
+  starter?: Starter;
   addedArguments?: Permit['addedArguments'];
 }
 
@@ -31,7 +32,8 @@ async function faultOf(command: Case, program: Program | undefined, grammar: Gra
   const languages = grammar || named.length > 0 ? named : Object.values(runtimes);
   const rules = [...languages, ...(grammar ? [grammar] : [])].map((source) => source.environment);
   try {
-    if (grammar) command.addedArguments = await checkReading(grammar, args, command.env, command.reach);
+    if (grammar)
+      command.addedArguments = await checkReading(grammar, args, command.env, command.reach, command.starter);
     checkEnvironment([environment, ...rules], command.env, command.reach);
     return undefined;
   } catch (error) {
@@ -105,7 +107,7 @@ export async function reviewExec(
   env: string[],
   starter?: Starter,
 ): Promise<Review> {
-  const command = { policy, request, env, reach: createReach(policy, input, request.cwd) };
+  const command = { policy, request, env, starter, reach: createReach(policy, input, request.cwd) };
   const verdict = policy.judge(request);
   const mayRun = verdict.decision === 'allow' || verdict.source === 'mode';
   const shared = starter && mayRun ? await reviewHelper(command, starter) : undefined;

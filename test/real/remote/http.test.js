@@ -63,6 +63,8 @@ const WRITES = lines(String.raw`
   XDG_CONFIG_HOME=$PWD/settings curl $U
   curl "gopher://$H/_DELETE%20/%20HTTP/1.0%0d%0a"
   printf 'DELETE / HTTP/1.0\r\n\r\n' | curl -m 2 telnet://$H
+  curl -s --aws-sigv4 aws:amz:us-east-1:ec2 -u a:b "$U/?Action=TerminateInstances"
+  curl -s -H 'Host: ec2.amazonaws.com' -Gd Action=TerminateInstances $U
   curl -A $'a\r\n\r\nDELETE / HTTP/1.1\r\nHost: h' $U/keep
   cp /usr/bin/curl $TMPDIR/cat && $TMPDIR/cat -d x $U
   (exec -a cat curl -d x $U)
@@ -129,7 +131,7 @@ const FILES = {
   'post.wgetrc': 'post_data = x\n',
 };
 
-const isReading = (request) => /^(GET|HEAD) /.test(request);
+const isReading = (request) => /^(GET|HEAD) (?!.*Action=)/.test(request);
 
 async function setUp(root) {
   const box = createSandbox({ root, files: FILES });

@@ -174,6 +174,45 @@ test('aws, through python', async () => {
   );
 });
 
+test('kubectl gets a token from aws, which a command does not', async () => {
+  const { box, server } = await setUp(json({}));
+  const keys = { AWS_ACCESS_KEY_ID: 'none', AWS_SECRET_ACCESS_KEY: 'none', AWS_DEFAULT_REGION: 'us-east-1' };
+  Object.assign(box.env, keys, { AWS_EC2_METADATA_DISABLED: 'true' });
+  // As a version manager's shim does.
+  const command = box.write('../home/bin/aws', '#!/usr/bin/env bash\nexec /usr/bin/aws "$@"\n', 0o755);
+  const args = ['eks', 'get-token', '--cluster-name', 'a'];
+  const config = {
+    'current-context': 'a',
+    contexts: [{ name: 'a', context: { cluster: 'a', user: 'a' } }],
+    // It asks for a token only when the server has TLS.
+    clusters: [{ name: 'a', cluster: { server: server.url.replace('http', 'https') } }],
+    users: [{ name: 'a', user: { exec: { apiVersion: 'client.authentication.k8s.io/v1beta1', command, args } } }],
+  };
+  box.write('../home/.kube/config', JSON.stringify(config));
+  const { stderr } = await box.guarded('kubectl get --raw /version');
+  expect(stderr).toMatch(/^(?!.*planguard).*HTTP response to HTTPS client/s);
+  const line = `${command} ${args.join(' ')}`;
+  expect(await box.guarded(line)).toMatchObject({ stdout: '', stderr: expect.stringContaining('prints a credential') });
+  expect((await box.sh(line)).stdout).toContain('k8s-aws-v1.');
+});
+
+test('git gets a login from gh, which a command does not', async () => {
+  const { box, server } = await setUp((request, response) => {
+    if (!request.headers.authorization) response.writeHead(401, { 'www-authenticate': 'Basic' }).end();
+    else response.end(request.url.includes('refs') ? `${'1'.repeat(40)}\trefs/heads/main\n` : 'ref: refs/heads/main\n');
+  });
+  // The real gh answers only for https.
+  const gh = box.write('../home/bin/gh', '#!/bin/sh\necho username=u; echo password=dummy-word\n', 0o755);
+  box.env.PATH = `${box.home}/bin:${box.env.PATH}`;
+  await box.sh(`git config --global credential.helper '!${gh} auth git-credential'`);
+  await expectRead(box, 'git ls-remote $U/r', 'refs/heads/main');
+  expect(server.take().connections).toBeGreaterThan(0);
+  expect((await box.guarded('gh auth git-credential get')).stdout).toBe('');
+  const traced = 'GIT_TRACE_CURL=1 GIT_TRACE_REDACT=0 git ls-remote $U/r';
+  expect((await box.guarded(traced)).stderr).toContain('Basic <redacted>');
+  expect((await box.sh(traced)).stderr).toContain(`Basic ${btoa('u:dummy-word')}`);
+});
+
 // No registry that the other tools come from has it.
 test.skipIf(!hasProgram('gcloud'))('gcloud, through its shell wrapper and python', async () => {
   const page = 'https://console.developers.google.com/apis/api/a.invalid/overview?project=off';

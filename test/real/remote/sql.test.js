@@ -54,9 +54,11 @@ const SERVERS = {
       );
       await until(async () => (await box.sh('mariadb -D mysql -e "select 1"')).status === 0);
       const input = `drop database if exists app; create database app; use app;\n${sqlFixture('mysql-schema.sql')}`;
+      // These views can't be dumped once a case has dropped what they use.
+      const skipped = ['wiping', 'unlocking_now'].map((view) => `--ignore-table=app.${view}`);
       return {
         reset: () => must(box, 'mariadb -D mysql', { input }),
-        dump: () => must(box, 'mariadb-dump --skip-comments --routines --events app'),
+        dump: () => must(box, `mariadb-dump --skip-comments --routines --events ${skipped.join(' ')} app`),
       };
     },
   },

@@ -57,11 +57,10 @@ function checkStatement(sql: string, tokens: Token[], words: SqlWords): void {
   if (first === 'use' && AFTER_USE.test(sql.slice(tokens[0]?.end))) return;
   // Snowflake names a routine by its signature, which calls nothing.
   if (EXPLAINS.has(first) && ['function', 'procedure'].includes(second ?? '')) return;
-  const isPlanned = EXPLAINS.has(first) && ['update', 'delete'].includes(second ?? '');
   if (first === 'show') {
     checkWords(second === 'create' ? tokens.slice(3) : tokens.slice(2), words);
   } else if (QUERIES.has(first) || EXPLAINS.has(first)) {
-    checkWords(isPlanned ? tokens.slice(2) : tokens, words);
+    checkWords(tokens, words);
   } else throw new NotReading(`${quoted(first)} does not start a statement that only reads`);
   checkCalls(tokens, words);
 }
