@@ -26,7 +26,8 @@ if (process.platform !== 'win32') {
   run(process.execPath, 'scripts/build.js');
 }
 if (isLinkedClone) {
-  npm('ci', '--omit=dev');
+  // npm has put --include=dev in the environment, which would outweigh --omit.
+  npm('ci', '--omit=dev', '--include=prod');
   // In one step, as npm is still waiting to write there.
   const [filled, complete] = [join(target, 'node_modules'), join(target, 'complete')];
   cpSync('bin', join(target, 'bin'), { recursive: true });

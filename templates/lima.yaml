@@ -33,7 +33,7 @@ provision:
       #!/bin/sh
       set -eu
       archive="$(mktemp -d)/planguard.tgz"
-      tar -C /mnt/planguard -czf "$archive" --transform 's,^,package/,' package.json LICENSE bin dist docs rules
+      tar -C /mnt/planguard -czf "$archive" --exclude node_modules --exclude .git .
       npm config set prefix "$HOME/.local"
       npm install --global --ignore-scripts --prefer-offline "$archive"
 

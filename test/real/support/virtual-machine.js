@@ -37,7 +37,7 @@ node node_modules/vitest/vitest.mjs run --configLoader native --no-cache --proje
       `local,path=${path},mount_tag=${tag},security_model=none,readonly=on`,
     ]),
   ]);
-  console.log(stderr + stdout.slice(Math.max(0, stdout.indexOf('kernel 6'))).replace(/^ +↓.*\n/gm, ''));
+  console.log(stderr + stdout.slice(Math.max(0, stdout.indexOf('kernel 6'))).replace(/^ +↓.*\r?\n/gm, ''));
   expect(stdout).toMatch(/ok +terminal/);
   expect(stdout).toMatch(/Tests +[1-9]\d* passed/);
   expect(stdout).not.toMatch(/\d+ (failed|errors?)/);
