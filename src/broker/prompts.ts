@@ -1,5 +1,6 @@
 // Questions to the user, and how far an answer reaches.
 import type { PolicyInput } from '../policy/input.ts';
+import { nameOf } from '../policy/paths.ts';
 import { createPolicy } from '../policy/policy.ts';
 import type { Policy, Request, Verdict } from '../policy/types.ts';
 import { Park } from './call.ts';
@@ -24,7 +25,8 @@ interface Answered {
 export function subjectKey(request: Request): string {
   switch (request.kind) {
     case 'command':
-      return JSON.stringify([request.realPath, request.argv]);
+      // A shim such as rustup's becomes the real program, with the same name and arguments.
+      return JSON.stringify([nameOf(request.path), request.argv.slice(1)]);
     case 'network':
       return `network ${request.target?.address}:${request.target?.port}`;
     case 'signal':

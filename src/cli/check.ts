@@ -1,4 +1,5 @@
 import { styleText } from 'node:util';
+import { withPushTarget } from '../irreversible/push.ts';
 import type { PolicyInput } from '../policy/input.ts';
 import { createChecker, type Finding, strictest } from '../rules/check/findings.ts';
 import { commandSteps, lineSteps, newShell, type Step } from '../rules/check/shell-line.ts';
@@ -58,7 +59,9 @@ export async function check(argv: string[], options: CheckOptions): Promise<void
     throw new Failure('check takes one of: -- COMMAND [ARG]..., -c LINE, or --write PATH.');
   }
   const input = await inputOf(options);
-  const checkStep = createChecker(input, reviewExec);
+  const checkStep = createChecker(input, (policy, _input, request, env) =>
+    reviewExec(policy, input, withPushTarget(request, env), env),
+  );
   const steps: Finding[] = [];
   for (const step of stepsOf(argv, options, input)) steps.push(...(await checkStep(step)));
   const deciding = strictest(steps);

@@ -3,6 +3,7 @@ import { workerData } from 'node:worker_threads';
 import { agentsPlugin } from '../agents/plugin.ts';
 import { serve } from '../broker/serve.ts';
 import { checkpointsPlugin } from '../checkpoints/plugin.ts';
+import { irreversiblePlugin } from '../irreversible/plugin.ts';
 import { mcpPlugin } from '../mcp/plugin.ts';
 import { plansPlugin } from '../plans/plugin.ts';
 import { remotePlugin } from '../remote/plugin.ts';
@@ -12,6 +13,7 @@ import { scratchPlugin } from '../scratch/plugin.ts';
 serve(workerData, {
   mcp: mcpPlugin,
   agents: agentsPlugin,
+  irreversible: irreversiblePlugin,
   remote: remotePlugin,
   scratch: scratchPlugin,
   plans: plansPlugin,

@@ -36,7 +36,7 @@ export function ruleOfAllowance(allowance: Allowance, likelyState: string[] = []
  * no yes to `git push --force`, nor is a yes to a folder one to the `.env` inside.
  */
 export function subjectsOf(exception: Rule, request: Request, globsOf: (paths?: string[]) => string[]): Request[] {
-  if (request.kind === 'write')
+  if (request.kind === 'write' && request.operation !== 'empty')
     return globsOf(exception.writes).map((glob) => ({ ...request, path: fixedPartOf(glob) }));
   if (request.kind !== 'command') return [request];
   return (exception.commands ?? []).map((words) => ({

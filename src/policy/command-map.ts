@@ -84,7 +84,8 @@ function synonymsOf(programs: Program[], args: string[]): Synonyms {
 
 /** A deny or prompt rule errs toward matching, and its exceptions toward not. */
 function restricts({ rule, words = [], except = [] }: Pattern, { args, options, programs }: Invocation): boolean {
-  const synonyms = words.some((word) => word.isOption) ? synonymsOf(programs, args) : [];
+  const synonyms = rule.with || words.some((word) => word.isOption) ? synonymsOf(programs, args) : [];
+  if (rule.with && !toWords(rule.with).some((word) => mayContain(word, args, synonyms))) return false;
   if (!words.every((word) => !word.isOption || mayContain(word, args, synonyms))) return false;
 
   // The word after an option is an operand, or else that option's value, which may stand anywhere.

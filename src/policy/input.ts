@@ -15,6 +15,9 @@ export interface Rule {
   /** Each is a program and its leading words. Here and in the globs below, braces are already expanded. */
   commands?: string[][];
   except?: string[][];
+  /** One of these words must be among the arguments. */
+  with?: string[];
+  onlyDefaultBranch?: boolean;
   maxOperands?: number;
   /** No argument may follow. */
   exact?: boolean;

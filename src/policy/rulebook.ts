@@ -20,6 +20,8 @@ export interface PathRule {
 
 export interface Rulebook {
   matching(request: Request): Rule[];
+  /** The user's allow rules and exceptions that match a command when they are read as loosely as a deny rule is. */
+  permissionsInAnySpelling(request: CommandRequest): Rule[];
   writes(): PathMap<PathRule>;
   /** Whether a glob of a rule counts for this write. */
   applies(entry: PathRule, request: WriteRequest): boolean;
@@ -87,6 +89,9 @@ export function openRulebook(input: PolicyInput): Rulebook {
         false,
       ),
   );
+  const isUsersPermission = ({ origin, effect }: Rule) =>
+    origin !== 'shipped' && (effect === 'allow' || effect === 'exception');
+  const usersPermissions = lazy(() => new CommandMap(active().filter(isUsersPermission), places, true));
   const invocations = lazy(() => readInvocations(input.rules.programs));
   // A user's account of a program's options must not hide a subcommand from the machine's rules.
   const firmInvocations = lazy(() =>
@@ -98,7 +103,15 @@ export function openRulebook(input: PolicyInput): Rulebook {
     const strict = strictCommands().find(invocations().possible(request));
     const firm = userDescribesPrograms ? strictCommands().find(firmInvocations().possible(request)) : [];
     const machine = firm.filter((rule) => rule.origin === 'machine' && !strict.includes(rule));
-    return [...machine, ...strict, ...otherCommands().find(invocations().invoked(request))];
+    const restrictions = [...machine, ...strict].filter(
+      (rule) => !(rule.onlyDefaultBranch && request.sparesDefaultBranch),
+    );
+    return [...restrictions, ...otherCommands().find(invocations().invoked(request))];
+  }
+
+  function permissionsInAnySpelling(request: CommandRequest): Rule[] {
+    const found = usersPermissions().find(invocations().possible(request));
+    return found.filter((rule) => rule.roles?.includes(request.role) !== false);
   }
 
   function applies({ rule, glob }: PathRule, request: WriteRequest): boolean {
@@ -153,5 +166,5 @@ export function openRulebook(input: PolicyInput): Rulebook {
     );
   }
 
-  return { matching, writes, applies, globsOf };
+  return { matching, permissionsInAnySpelling, writes, applies, globsOf };
 }

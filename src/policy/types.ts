@@ -42,6 +42,8 @@ export interface CommandRequest {
   cwd: string;
   /** Why its grammar did not take it. Rules that name a grammar then don't match. */
   grammarFault?: string;
+  /** It is a `git push` that is known to leave the remote's default branch alone. */
+  sparesDefaultBranch?: boolean;
 }
 
 export const OPERATIONS = [
@@ -59,6 +61,8 @@ export const OPERATIONS = [
   'chown',
   'times',
   'xattr',
+  /** No one call: the deletions that together leave next to nothing in a folder. */
+  'empty',
 ] as const;
 export type WriteOperation = (typeof OPERATIONS)[number];
 

@@ -37,14 +37,13 @@ export function modeVerdict({ name }: Mode, decision: Decision, clause: string):
 }
 
 function isLifted(rule: Rule, matching: Rule[], request: Request, rulebook: Rulebook): boolean {
-  return (
-    !isFinal(rule) &&
-    matching.some(
-      (exception) =>
-        exception.effect === 'exception' &&
-        subjectsOf(exception, request, rulebook.globsOf).some((subject) => rulebook.matching(subject).includes(rule)),
-    )
-  );
+  if (isFinal(rule)) return false;
+  const spellsOut = (lifting: Rule) =>
+    subjectsOf(lifting, request, rulebook.globsOf).some((subject) => rulebook.matching(subject).includes(rule));
+  if (matching.some((one) => one.effect === 'exception' && spellsOut(one))) return true;
+  // A shipped question is only a default: a user who has allowed the very command has answered it.
+  const isDefault = rule.origin === 'shipped' && rule.effect === 'prompt';
+  return isDefault && request.kind === 'command' && rulebook.permissionsInAnySpelling(request).some(spellsOut);
 }
 
 /** The deny or prompt verdict that the rules give, if any. */

@@ -185,7 +185,8 @@ export function createWriteJudge(context: PolicyContext): WriteJudge {
     const { path } = request;
     if (protection.judge(request) || protection.liesBelow(path)) return false;
     if (inRunTemp(path)) return true;
-    if (some(rulebook.writes().findBelow(path), ({ rule }) => isStrict(rule))) return false;
+    const restrictsACall = ({ rule }: PathRule) => isStrict(rule) && !rule.operations?.every((one) => one === 'empty');
+    if (some(rulebook.writes().findBelow(path), restrictsACall)) return false;
     if (isWithin(path, places.workspace)) return mode.base === 'agent' && !agent.replacedSandbox;
     if (isBelow(places.workspace, path)) return false;
     const covering = rulebook.writes().findCovering(path);

@@ -14,7 +14,16 @@ const ADDRESS = /^(\*|[\da-f.:*?[\]{},-]*:[\d*?[\]{},-]+)$/;
 /** Such as `db:5432`, but not the IPv6 prefix `fd00:*`. */
 const HEX_HOST_NAME = /^(?![\da-f]{4}:\*$)[\d.-]*[a-f][\da-f.-]*:[^:]*$/;
 const SUBJECTS = ['command', 'write', 'socket', 'address', 'mcp'] as const;
-const NEED_COMMAND = ['except', 'max_operands', 'exact', 'network', 'helpers', 'grammar'] as const;
+const NEED_COMMAND = [
+  'except',
+  'with',
+  'only_default_branch',
+  'max_operands',
+  'exact',
+  'network',
+  'helpers',
+  'grammar',
+] as const;
 
 export function listOf(value: string | string[] | undefined): string[] | undefined {
   return value === undefined ? undefined : [value].flat().map((text) => text.trim());
@@ -98,11 +107,13 @@ export function compileRule(
   fail: Fail,
 ): Rule {
   checkKeys(table, identity.effect, fail);
-  for (const key of [...SUBJECTS, 'except'] as const) checkBraces(listOf(table[key]) ?? [], key, fail);
+  for (const key of [...SUBJECTS, 'except', 'with'] as const) checkBraces(listOf(table[key]) ?? [], key, fail);
   const rule: Rule = {
     ...identity,
     commands: commandsOf(table, 'command', fail),
     except: commandsOf(table, 'except', fail),
+    with: listOf(table.with)?.flatMap(expandBraces),
+    onlyDefaultBranch: table.only_default_branch,
     maxOperands: table.max_operands,
     exact: table.exact,
     writes: globsOf(table, 'write', fail),

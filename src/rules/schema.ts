@@ -35,7 +35,12 @@ const allowRule = z.strictObject({
   helpers: about(texts(), 'Programs that the command starts and that share what it is granted.'),
   grammar: about(text(), 'The shipped grammar that tells the reading forms of the command.'),
 });
-const strictRule = z.strictObject({ ...anyRule, final: about(z.boolean(), 'No exception lifts the rule.') });
+const strictRule = z.strictObject({
+  ...anyRule,
+  with: about(texts(), 'Words of which one must be among the arguments, in any place.'),
+  only_default_branch: about(z.boolean(), "A git push matches only if it may change the remote's default branch."),
+  final: about(z.boolean(), 'No exception lifts the rule.'),
+});
 const promptRule = z.extend(strictRule, {
   only_tightens: about(z.boolean(), 'What the mode refuses stays refused, with no question.'),
 });

@@ -19,6 +19,7 @@ const VERBS: Record<WriteOperation, string> = {
   chown: 'change the owner of',
   times: 'change the times of',
   xattr: 'change the attributes of',
+  empty: 'empty',
 };
 
 function aimOf(request: Request): string | undefined {

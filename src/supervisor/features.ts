@@ -2,6 +2,7 @@ import { agentsFeature } from '../agents/feature.ts';
 import { auditFeature } from '../audit/feature.ts';
 import { btwFeature } from '../btw/feature.ts';
 import { checkpointsFeature } from '../checkpoints/feature.ts';
+import { irreversibleFeature } from '../irreversible/feature.ts';
 import { mcpFeature } from '../mcp/feature.ts';
 import { plansFeature } from '../plans/feature.ts';
 import { proposalsFeature } from '../proposals/feature.ts';
@@ -17,6 +18,7 @@ export const FEATURES: Feature[] = [
   proposalsFeature,
   agentsFeature,
   checkpointsFeature,
+  irreversibleFeature,
   remoteFeature,
   scratchFeature,
   plansFeature,

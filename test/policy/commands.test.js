@@ -104,7 +104,7 @@ describe('a deny rule', () => {
 
   test('may except an option with its value', () => {
     const own = policyWith({ mode: 'agent', rules: '[[deny]]\ncommand = "kubectl delete"\nexcept = "-n dev"' });
-    expect(decisions(own, 'kubectl delete pod a -n dev', 'kubectl delete pod dev -n prod')).toEqual(['allow', 'deny']);
+    expect(decisions(own, 'kubectl delete pod a -n dev', 'kubectl delete pod dev -n prod')).toEqual(['prompt', 'deny']);
   });
 
   test('knows a program by argv[0], by its path and by its real path', () => {

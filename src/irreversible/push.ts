@@ -1,0 +1,103 @@
+// Where a `git push` goes, told from the repository's files: running git here would run what its config names.
+import { existsSync } from 'node:fs';
+import { basename, dirname, join, resolve } from 'node:path';
+import { isOption } from '../policy/arguments.ts';
+import type { CommandRequest } from '../policy/types.ts';
+import { readWholeFile } from '../runtime/regular-file.ts';
+
+const MAX_FILE = 1 << 20;
+/** For a remote whose HEAD was never fetched. */
+const USUAL_DEFAULTS = ['main', 'master', 'trunk'];
+const TAKES_VALUE = /^(?:-o|--push-option|--recurse-submodules)$/;
+/** Options that add no ref to the push. */
+const PLAIN =
+  /^(?:-[uqv46]+|-o.*|--|--no-[\w-]+|--(?:force-with-lease|force-if-includes|set-upstream|quiet|verbose|progress|porcelain|atomic|verify|thin|signed|follow-tags|ipv[46]|push-option|recurse-submodules)(?:=.*)?)$/s;
+
+type Environment = Record<string, string | undefined>;
+
+function read(file: string): string {
+  try {
+    return readWholeFile(file, MAX_FILE).toString();
+  } catch {
+    return '';
+  }
+}
+
+function findGitFolder(cwd: string): string {
+  const dotGit = join(cwd, '.git');
+  if (!existsSync(dotGit)) return cwd === '/' ? dotGit : findGitFolder(dirname(cwd));
+  const pointer = /^gitdir: (.+)/.exec(read(dotGit))?.[1];
+  return pointer ? resolve(cwd, pointer) : dotGit;
+}
+
+/** Each setting as `section.subsection.key=value`, the last word last. */
+function readSettings(files: string[]): string[] {
+  let section = '';
+  return files
+    .flatMap((file) => read(file).split('\n'))
+    .flatMap((line) => {
+      const [, name, sub, rest = line] = /^\s*\[([\w.-]+)(?:\s+"(.*)")?\](.*)/.exec(line) ?? [];
+      if (name) section = name.toLowerCase() + (sub === undefined ? '' : `.${sub}`);
+      const [, key, value] = /^\s*([\w-]+)\s*=\s*"?([^\s"#;]*)/.exec(rest) ?? [];
+      return key ? `${section}.${key.toLowerCase()}=${value}` : [];
+    });
+}
+
+/** Undefined unless it is a push whose refs its operands, or else the present branch, name. */
+function readPush({ argv, cwd: start }: CommandRequest, env: Environment) {
+  const args = basename(argv[0] ?? '') === 'git-push' ? ['push', ...argv.slice(1)] : argv.slice(1);
+  const [settings, operands]: [string[], string[]] = [[], []];
+  let cwd = start;
+  for (let word = args.shift(); word !== 'push'; word = args.shift()) {
+    if (word === '-C') cwd = resolve(cwd, args.shift() ?? '');
+    else if (word === '-c') settings.push(args.shift() ?? '');
+    else if (word !== '--no-pager' && word !== '-P') return undefined;
+  }
+  for (let word = args.shift(); word !== undefined; word = args.shift()) {
+    if (!isOption(word)) operands.push(word);
+    else if (!PLAIN.test(word)) return undefined;
+    else if (TAKES_VALUE.test(word)) args.shift();
+  }
+  const git = env.GIT_DIR ? resolve(cwd, env.GIT_DIR) : findGitFolder(cwd);
+  const common = resolve(git, read(join(git, 'commondir')).trim());
+  const home = env.HOME ?? '/';
+  const usersOwn = [join(env.XDG_CONFIG_HOME || join(home, '.config'), 'git/config'), join(home, '.gitconfig')];
+  const files = ['/etc/gitconfig', ...(env.GIT_CONFIG_GLOBAL ? [env.GIT_CONFIG_GLOBAL] : usersOwn)];
+  settings.unshift(...readSettings([...files, join(common, 'config'), join(git, 'config.worktree')]));
+  const branch = /^ref: refs\/heads\/([^.].*)/.exec(read(join(git, 'HEAD')))?.[1];
+  return { common, branch, settings, remote: operands[0], refspecs: operands.slice(1) };
+}
+
+/** True only for a push that surely goes to other branches than the remote's default one. */
+function sparesDefaultBranch(request: CommandRequest, env: Environment): boolean {
+  const push = readPush(request, env);
+  if (!push) return false;
+  const { common, branch, settings, refspecs } = push;
+  const setting = (key: string) => settings.findLast((one) => one.startsWith(`${key}=`))?.slice(key.length + 1);
+  const keys = [`branch.${branch}.pushremote`, 'remote.pushdefault', `branch.${branch}.remote`];
+  const remote = push.remote ?? keys.map(setting).find(Boolean) ?? 'origin';
+  const head = read(join(common, 'refs/remotes', remote, 'HEAD')).trim();
+  const prefix = `ref: refs/remotes/${remote}/`;
+  const defaults = head.startsWith(prefix) ? [head.slice(prefix.length)] : USUAL_DEFAULTS;
+  const style = setting('push.default');
+  // An included file is not read, and may choose the upstream.
+  const followsUpstream = /^(?:upstream|tracking)$/.test(style ?? '') || settings.some((one) => /^include/.test(one));
+
+  const targetsOf = (refspec: string): (string | undefined)[] => {
+    if (refspec.includes(':')) return [refspec.slice(refspec.lastIndexOf(':') + 1)];
+    if (setting(`remote.${remote}.push`)) return [undefined];
+    const name = refspec === 'HEAD' || refspec === '@' ? branch : refspec;
+    return [name, ...(followsUpstream ? [setting(`branch.${name}.merge`) ?? name] : [])];
+  };
+  if (refspecs.length === 0 && style === 'matching') return false;
+  return (refspecs.length > 0 ? refspecs : ['HEAD']).flatMap(targetsOf).every((target) => {
+    const name = target?.replace(/^(?:refs\/)?heads\//, '');
+    return name && !/\*|^(?:refs\/|HEAD$|tag$)/.test(name) && !defaults.includes(name);
+  });
+}
+
+/** Until it is told otherwise, the policy takes every push for one to the default branch. */
+export function withPushTarget(request: CommandRequest, env: string[]): CommandRequest {
+  const variables = Object.fromEntries(env.map((pair) => pair.split(/=(.*)/s, 2)));
+  return sparesDefaultBranch(request, variables) ? { ...request, sparesDefaultBranch: true } : request;
+}
