@@ -4,7 +4,8 @@ import { loadRules } from '../rules/load.ts';
 import { checkMode } from '../rules/modes.ts';
 import { protecting, untrustedNotice } from '../rules/run-rules.ts';
 import { bareInput } from '../rules/sample.ts';
-import { findPlaces, sharedTempFolders } from '../runtime/places.ts';
+import { sharedTempFolders } from '../runtime/folders.ts';
+import { findPlaces } from '../runtime/places.ts';
 import { findWorkspace } from '../runtime/workspace.ts';
 
 export interface SourceOptions {

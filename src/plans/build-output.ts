@@ -1,28 +1,153 @@
-import { ignoreGlobs } from '../checkpoints/ignore.ts';
-import { decodeList } from '../linux/names.ts';
-import { escapeGlob } from '../policy/globs.ts';
-import { Failure } from '../runtime/failure.ts';
-import { runGuarded } from '../runtime/guarded.ts';
-import { findPlaces } from '../runtime/places.ts';
-import type { ApprovedPlan } from './store.ts';
+// Build output is what git ignores. A build can write ignore files and the index, so each workspace has a record of
+// what changed in those while a plan was in force, and such a change widens no later approval.
 
-const LIST_TRACKED = 'git -c core.fsmonitor=false ls-files -z --cached --ignored --exclude-standard';
-const NOT_FOUND = 127;
+import { createHash } from 'node:crypto';
+import { mkdirSync, readFileSync } from 'node:fs';
+import { dirname, join } from 'node:path';
+import { escapeGlob, expandBraces } from '../policy/globs.ts';
+import { fixedPartOf } from '../policy/rule-paths.ts';
+import { buildOutputMatcher } from '../policy/scope.ts';
+import { codeOf, Failure } from '../runtime/failure.ts';
+import { stateFolder } from '../runtime/folders.ts';
+import { processBirth, saveFile } from '../runtime/runs.ts';
+import { type IgnoreView, listTrackedMatches, type Pattern, readIgnoreView } from './git-view.ts';
+import { existsIn, type Roots } from './scope.ts';
 
-/** What git ignores in a workspace now. A tracked file is never ignored, whatever pattern it matches. */
-export async function findBuildOutput(root: string): Promise<ApprovedPlan['output']> {
-  const places = findPlaces(root, '', []);
-  const top = `${escapeGlob(root)}/`;
-  const patterns = ignoreGlobs(places).map(({ glob, ignored }) => ({ glob: glob.slice(top.length), ignored }));
-  if (patterns.length === 0 || places.gitFolders.length === 0) return patterns;
-  const signal = AbortSignal.timeout(60_000);
-  const { status, stdout, stderr } = await runGuarded(['/bin/sh', '-c', LIST_TRACKED], {
-    workspace: root,
-    mode: 'ask',
-    signal,
-  });
-  if (status !== 0 && status !== NOT_FOUND) {
-    throw new Failure(`git could not tell tracked files from build output. Mend this and try again:\n${stderr}`);
+interface IgnoreRecord {
+  v: 1;
+  /** The processes that have a plan in force. One that was killed stays, until its changes have been seen. */
+  builders: { pid: number; birth: string | undefined }[];
+  /** What the last look found, and in which tree. */
+  seen: { root: string; patterns: Pattern[]; tracked: string[] };
+  /** What builds did: the globs that they had git ignore, the `!` globs that they undid, the files that they untracked. */
+  added: string[];
+  undone: string[];
+  untracked: string[];
+  /** Folders that have held source, or that a plan named. */
+  sourceFolders: string[];
+  /** Folders that were ignored from their first day. These count, whoever wrote the pattern. */
+  outputFolders: string[];
+}
+
+const union = (...lists: string[][]): string[] => [...new Set(lists.flat())];
+const keyOf = ({ glob, ignored }: Pattern): string => `${ignored} ${glob}`;
+const globsOf = (patterns: Pattern[], ignored: boolean): string[] =>
+  patterns.filter((pattern) => pattern.ignored === ignored).map(({ glob }) => glob);
+
+const isThisProcess = ({ pid, birth }: IgnoreRecord['builders'][number]): boolean =>
+  pid === process.pid && birth === processBirth(pid);
+
+function without(list: string[], others: string[]): string[] {
+  const dropped = new Set(others);
+  return list.filter((item) => !dropped.has(item));
+}
+
+function recordFile(workspace: string): string {
+  return join(stateFolder, 'build-output', `${createHash('sha256').update(workspace).digest('hex')}.json`);
+}
+
+function loadRecord({ root, workspace }: Roots): IgnoreRecord {
+  const file = recordFile(workspace);
+  let record: IgnoreRecord;
+  try {
+    record = JSON.parse(readFileSync(file, 'utf8'));
+  } catch (error) {
+    if (codeOf(error) !== 'ENOENT') {
+      throw new Failure(
+        `can't read ${file} (${codeOf(error) ?? 'it is damaged'}). Check what git ignores, and remove it.`,
+      );
+    }
+    const seen = { root, patterns: [], tracked: [] };
+    return { v: 1, builders: [], seen, added: [], undone: [], untracked: [], sourceFolders: [], outputFolders: [] };
   }
-  return [...patterns, ...decodeList(stdout).map((path) => ({ glob: escapeGlob(path), ignored: false }))];
+  if (record.v !== 1) throw new Failure(`a newer planguard wrote ${file}. Upgrade planguard.`);
+  return record;
+}
+
+function saveRecord({ workspace }: Roots, record: IgnoreRecord): void {
+  const file = recordFile(workspace);
+  mkdirSync(dirname(file), { recursive: true, mode: 0o700 });
+  saveFile(file, `${JSON.stringify(record)}\n`);
+}
+
+/** A `!` glob is undone by its removal, and may be by any change of order. */
+function undoneGlobs(before: Pattern[], now: Pattern[]): string[] {
+  const shared = (these: Pattern[], others: Pattern[]): string => {
+    const keys = new Set(others.map(keyOf));
+    return these
+      .map(keyOf)
+      .filter((key) => keys.has(key))
+      .join('\0');
+  };
+  const keepsOrder = shared(before, now) === shared(now, before);
+  return without(globsOf(before, false), keepsOrder ? globsOf(now, false) : []);
+}
+
+/** Puts what changed since the last look down to a build, if one was under way, and else to the user. */
+function noteChanges(record: IgnoreRecord, root: string, view: IgnoreView, tracked: string[]): void {
+  const { seen } = record;
+  const [ignoredBefore, ignoredNow] = [globsOf(seen.patterns, true), globsOf(view.patterns, true)];
+  if (record.builders.length > 0) {
+    record.added = union(record.added, without(ignoredNow, ignoredBefore));
+    record.undone = union(record.undone, undoneGlobs(seen.patterns, view.patterns));
+    record.untracked = union(record.untracked, without(seen.tracked, tracked));
+  } else if (seen.root === root) {
+    record.added = without(record.added, without(ignoredBefore, ignoredNow));
+    record.undone = without(record.undone, without(globsOf(view.patterns, false), globsOf(seen.patterns, false)));
+    record.untracked = without(record.untracked, tracked).filter((path) => existsIn(root, path));
+    record.sourceFolders = record.sourceFolders.filter((path) => existsIn(root, path));
+  }
+  record.sourceFolders = union(record.sourceFolders, view.keptFolders);
+  record.outputFolders = without(union(record.outputFolders, view.ignoredFolders), record.sourceFolders);
+  record.seen = { root, patterns: view.patterns, tracked };
+  record.builders = record.builders.filter(({ pid, birth }) => processBirth(pid) === birth);
+}
+
+/** Every folder that a plan's globs spell out. */
+function foldersNamedBy(globs: string[]): string[] {
+  return globs.flatMap(expandBraces).flatMap((glob) => {
+    const parts = fixedPartOf(`/${glob}`).split('/').slice(1);
+    return parts.map((_, index) => parts.slice(0, index + 1).join('/'));
+  });
+}
+
+/** What an approval lets a build write besides the plan's files. A tracked file is never among it. */
+export async function findBuildOutput(roots: Roots): Promise<Pattern[]> {
+  const tracked = await listTrackedMatches(roots.root);
+  const [record, view] = [loadRecord(roots), readIgnoreView(roots.root)];
+  noteChanges(record, roots.root, view, tracked);
+  saveRecord(roots, record);
+  const added = new Set(record.added);
+  const isIgnored = buildOutputMatcher({ files: [], output: view.patterns });
+  const folders = added.size > 0 ? record.outputFolders.filter(isIgnored) : [];
+  const kept = [...record.undone, ...union(tracked, record.untracked).map(escapeGlob)];
+  return [
+    ...view.patterns.filter(({ glob, ignored }) => !ignored || !added.has(glob)),
+    ...folders.map((folder) => ({ glob: `${escapeGlob(folder)}/**`, ignored: true })),
+    ...kept.map((glob) => ({ glob, ignored: false })),
+  ];
+}
+
+/** Call it before this process puts a plan with these files in force. Returns false if it has had one already. */
+export function beginBuild(roots: Roots, files: string[]): boolean {
+  const record = loadRecord(roots);
+  const isNew = !record.builders.some(isThisProcess);
+  if (isNew) {
+    noteChanges(record, roots.root, readIgnoreView(roots.root), record.seen.tracked);
+    record.builders.push({ pid: process.pid, birth: processBirth(process.pid) });
+  }
+  record.sourceFolders = union(record.sourceFolders, foldersNamedBy(files));
+  saveRecord(roots, record);
+  return isNew;
+}
+
+/** Call it once nothing of the build runs any more. What changes from here on is the user's doing. */
+export async function endBuild(roots: Roots): Promise<void> {
+  const { builders, seen } = loadRecord(roots);
+  if (!builders.some(isThisProcess) || !existsIn(roots.root, '.')) return;
+  const tracked = seen.tracked.length > 0 ? await listTrackedMatches(roots.root).catch(() => []) : [];
+  const record = loadRecord(roots);
+  noteChanges(record, roots.root, readIgnoreView(roots.root), tracked);
+  record.builders = record.builders.filter((builder) => !isThisProcess(builder));
+  saveRecord(roots, record);
 }

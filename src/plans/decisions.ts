@@ -73,7 +73,7 @@ async function approve(runPlan: RunPlan, { digest, fresh = false, widen }: Appro
     const { status: _status, ...content } = plan;
     const isDone = (text: string) => planInForce(state)?.steps.some((step) => step.done && step.text === text) ?? false;
     const steps = plan.steps.map((step) => ({ ...step, done: step.done || isDone(step.text) }));
-    approved = { ...content, steps, widened: [], output: await findBuildOutput(state.root) };
+    approved = { ...content, steps, widened: [], output: await findBuildOutput(state) };
   } else approved = { ...plan, suspended: false, verification: undefined };
   await putInForce(runPlan, approved, 'build', 'plan approval');
   Object.assign(state, { draft: undefined, ceiling: undefined, shown: undefined });

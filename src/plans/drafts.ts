@@ -6,7 +6,7 @@ import { listRuns } from '../runtime/runs.ts';
 import { checkPlanSize, readPlanFile } from './plan-file.ts';
 import { readPlan, tidyText } from './reader/plan.ts';
 import { nameOf, type RunPlan, record, tellAgent } from './run-plan.ts';
-import { beyond, existsIn, resolvePaths } from './scope.ts';
+import { existsIn, resolvePaths } from './scope.ts';
 import { keepCopy, loadState, type Plan, type PlanFile, type PlanState, planInForce } from './store.ts';
 
 const MAX_VERSIONS = 500;
@@ -29,9 +29,7 @@ function meaningOf(text: string, state: PlanState): Meaning {
     const reading = readPlan(text, (path) => existsIn(state.root, path));
     const { title, steps, commands } = reading;
     const { globs: files, leftOut } = resolvePaths(reading.files, state);
-    const ruledOut = resolvePaths(reading.untouched, state).globs.filter((glob) => !files.includes(glob));
-    const outside = new Set(beyond(ruledOut, files));
-    const except = ruledOut.filter((glob) => !outside.has(glob));
+    const except = resolvePaths(reading.untouched, state).globs.filter((glob) => !files.includes(glob));
     const noneInside = `the plan names no file that it may change: ${leftOut.join(', ')}. List paths in the workspace.`;
     const problem = files.length > 0 ? undefined : leftOut.length > 0 ? noneInside : NO_FILES;
     return { title, steps, files, except, leftOut, commands, problem };

@@ -1,4 +1,5 @@
 // Hands a plan to the agent that is to carry it out, in this run or a later one.
+
 import { mkdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { agentOf } from '../agents/agent.ts';
@@ -6,6 +7,7 @@ import { maskSecrets } from '../audit/mask.ts';
 import type { RunSetup } from '../runtime/run.ts';
 import { saveFile } from '../runtime/runs.ts';
 import { shorten } from '../text/plain.ts';
+import { beginBuild } from './build-output.ts';
 import { fullText, type Message, nameOf, type RunPlan, record } from './run-plan.ts';
 import { globText } from './scope.ts';
 import {
@@ -90,6 +92,7 @@ export function carryOver(setup: RunSetup, from: string): void {
   let message: Message;
   if (approved) {
     state.approved = adopted(runPlan, approved);
+    beginBuild(state, allFiles(approved));
     setup.policyInput.scope.plan = policyScope(state.approved, state.root);
     setup.policyInput.mode = 'build';
     recordResumed(runPlan, state.approved, from);

@@ -1,16 +1,18 @@
 // The plan of a live run. It loads when a run first has to do with a plan.
+
 import { watch } from 'chokidar';
 import { agentOf } from '../agents/agent.ts';
 import { Failure, messageOf } from '../runtime/failure.ts';
 import type { PolicyChange, Run } from '../runtime/run.ts';
 import { plainText } from '../text/plain.ts';
+import { beginBuild, endBuild } from './build-output.ts';
 import { type DecisionName, decide, type PayloadOf } from './decisions.ts';
 import { refresh } from './drafts.ts';
 import { planOfRun, promptOf, writeReviewFile } from './handover.ts';
 import { holdsOpen } from './processes.ts';
 import { progressOf } from './render.ts';
 import { fullText, type Message, type PlanEnforcer, type RunPlan } from './run-plan.ts';
-import { type PlanState, planInForce, policyScope } from './store.ts';
+import { allFiles, type PlanState, planInForce, policyScope } from './store.ts';
 
 /** How long a plan file must rest before it is read. */
 const REST_MS = 150;
@@ -93,6 +95,7 @@ export class Session {
     await this.#read();
     clearTimeout(this.#timer);
     await this.#watcher.close();
+    await endBuild(this.runPlan.state);
   }
 
   #readSoon(): void {
@@ -133,7 +136,10 @@ export class Session {
     const approved = planInForce(this.runPlan.state);
     const plan = approved && policyScope(approved, this.runPlan.state.root);
     const setScope = async () => must(await run.changePolicy(({ scope }) => ({ scope: { ...scope, plan } })));
-    if (plan) await setScope();
+    if (approved) {
+      beginBuild(this.runPlan.state, allFiles(approved));
+      await setScope();
+    }
     if (mode && mode !== run.policy.mode.name) must(await run.setMode(mode, by));
     if (!plan) await setScope();
   }

@@ -1,9 +1,12 @@
 // What a run knows of its plan. It lies in the run's folder, where nothing in the run can write.
+
 import { mkdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { escapeGlob } from '../policy/globs.ts';
+import { escapeGlob, expandBraces } from '../policy/globs.ts';
+import { fixedPartOf } from '../policy/rule-paths.ts';
 import type { Scope } from '../policy/types.ts';
 import { codeOf, Failure } from '../runtime/failure.ts';
+import { realPlace } from '../runtime/real-place.ts';
 import type { RunOptions } from '../runtime/run.ts';
 import { runFolder, saveFile } from '../runtime/runs.ts';
 import type { Step } from './reader/steps.ts';
@@ -19,7 +22,7 @@ export interface Plan {
   title: string;
   text: string;
   steps: Step[];
-  /** Globs relative to the workspace, and those among them that the plan rules out. */
+  /** Globs relative to the workspace, and those that the plan rules out. */
   files: string[];
   except: string[];
   leftOut: string[];
@@ -114,10 +117,21 @@ export function allFiles(plan: ApprovedPlan): string[] {
   return [...plan.files, ...plan.widened];
 }
 
+/** A write names a real path, so what is ruled out under a link's name is ruled out behind the link too. */
+function withRealPlace(glob: string): string[] {
+  return expandBraces(glob).flatMap((one) => {
+    const fixed = fixedPartOf(one);
+    const real = realPlace(fixed, true);
+    return real === fixed
+      ? [one]
+      : [one, [escapeGlob(real), ...one.split('/').slice(fixed.split('/').length)].join('/')];
+  });
+}
+
 export function policyScope(plan: ApprovedPlan, root: string): NonNullable<Scope['plan']> {
   const absolute = (glob: string): string => `${escapeGlob(root)}/${glob}`;
   const output = plan.output.map(({ glob, ignored }) => ({ glob: absolute(glob), ignored }));
-  return { files: allFiles(plan).map(absolute), except: plan.except.map(absolute), output };
+  return { files: allFiles(plan).map(absolute), except: plan.except.map(absolute).flatMap(withRealPlace), output };
 }
 
 export function statusOf(plan: Draft | ApprovedPlan): string {

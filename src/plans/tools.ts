@@ -2,6 +2,7 @@
 
 import { Failure } from '../runtime/failure.ts';
 import type { PayloadOf, ResultOf, Untrusted } from '../runtime/protocol.ts';
+import type { PolicyChange } from '../runtime/run.ts';
 import { plainLine, shorten } from '../text/plain.ts';
 import { latestPlan } from './decisions.ts';
 import { finishStep } from './drafts.ts';
@@ -52,8 +53,7 @@ async function confirm({ run }: Session, title: string, body: string[], signal: 
   return (await run.ui.choose({ title, body, choices, signal })) === 'yes';
 }
 
-async function tighten({ run }: Session, by: string): Promise<string> {
-  const change = await run.setMode('plan', by);
+function outcomeOf(change: PolicyChange): string {
   return change.applied ? `planguard is in plan mode. ${PLANNING}` : `The mode did not change: ${change.reason}`;
 }
 
@@ -62,15 +62,19 @@ const enter: Tool<'plan.enter'> = async (session, input, closed) => {
   const reason = textOf(input.reason, 'reason');
   if (mode.base === 'plan') return `planguard is in plan mode already. ${PLANNING}`;
   if (await confirm(session, 'The agent asks to plan first. Switch to plan mode?', reason.split('\n'), closed)) {
-    return tighten(session, 'enter_plan_mode');
+    return outcomeOf(await session.run.setMode('plan', 'enter_plan_mode'));
   }
   return `${session.run.ui.interactive ? 'The user did not agree.' : NO_TERMINAL} The mode is still ${mode.name}.`;
 };
 
-const ownEnter: Tool<'plan.ownEnter'> = async (session) => {
-  const { mode } = session.run.policy;
-  const isTight = mode.base === 'plan' || mode.base === 'ask';
-  return isTight ? `planguard is in ${mode.name} mode. ${PLANNING}` : tighten(session, 'the agent’s plan mode');
+/** Any command can claim this, so it goes unasked only where plan mode allows less. */
+const ownEnter: Tool<'plan.ownEnter'> = async (session, _input, closed) => {
+  const { run } = session;
+  const { mode } = run.policy;
+  if (mode.base === 'plan' || mode.base === 'ask') return `planguard is in ${mode.name} mode. ${PLANNING}`;
+  const change = await run.tightenTo('plan', 'the agent’s plan mode');
+  if (change) return outcomeOf(change);
+  return enter(session, { reason: `Plan mode allows some things that ${mode.name} mode does not.` }, closed);
 };
 
 async function submitForReview(

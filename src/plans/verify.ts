@@ -1,4 +1,5 @@
 // Runs an approved plan's verification commands, each in a side run that may write what the plan may.
+
 import { existsSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { StringDecoder } from 'node:string_decoder';
@@ -9,11 +10,12 @@ import { Failure } from '../runtime/failure.ts';
 import { runGuarded } from '../runtime/guarded.ts';
 import type { RunInfo } from '../runtime/runs.ts';
 import { plainText } from '../text/plain.ts';
+import { beginBuild, endBuild } from './build-output.ts';
 import { decideOn } from './decide-on.ts';
 import type { Verification } from './decisions.ts';
-import { loadState, type PlanState, policyScope } from './store.ts';
+import { allFiles, loadState, type PlanState, policyScope } from './store.ts';
 
-const LONGEST_MINUTES = 60;
+const MAX_MINUTES = 60;
 const KEPT_OUTPUT = 1024 * 1024;
 const TIMED_OUT = 124;
 
@@ -48,21 +50,24 @@ export async function runVerification(
     if (result.output.length > 2 * KEPT_OUTPUT) result.output = result.output.slice(-KEPT_OUTPUT);
     print(text);
   };
+  const roots = { root: workspace, workspace: state.workspace };
+  const isNewBuild = beginBuild(roots, allFiles(plan));
   for (const command of plan.commands) {
     add(`$ ${command}\n`);
     const decoders = { stdout: new StringDecoder(), stderr: new StringDecoder() };
     const onOutput = (chunk: Buffer, stream: 'stdout' | 'stderr') => add(decoders[stream].write(chunk));
-    const timeout = AbortSignal.timeout(LONGEST_MINUTES * 60_000);
+    const timeout = AbortSignal.timeout(MAX_MINUTES * 60_000);
     const signal = stop ? AbortSignal.any([stop, timeout]) : timeout;
     const options = { workspace, mode: 'build', limits, flags, env, signal, onOutput };
     const { status } = await runGuarded(['bash', '-ec', command], options).catch((error) => {
       if (!timeout.aborted) throw error;
-      add(`planguard: stopped after ${LONGEST_MINUTES} minutes\n`);
+      add(`planguard: stopped after ${MAX_MINUTES} minutes\n`);
       return { status: TIMED_OUT };
     });
     result.commands.push({ command, status });
     if (status !== 0) break;
   }
+  if (isNewBuild) await endBuild(roots);
   return result;
 }
 

@@ -1,7 +1,9 @@
 // A write outside the approved plan asks the user whether to widen it, once for each command.
+
 import { argvOf, statOf } from '../linux/processes.ts';
 import { escapeGlob } from '../policy/globs.ts';
 import { isWithin } from '../policy/paths.ts';
+import { ruledOutBy } from '../policy/scope.ts';
 import type { WriteRequest } from '../policy/types.ts';
 import { subjectOf } from '../runtime/describe.ts';
 import { messageOf } from '../runtime/failure.ts';
@@ -85,13 +87,16 @@ export function createWidener(session: Session): Widener {
   const { ui } = session.run;
   const addition = createAddition(session);
 
+  const isRuledOut = (request: WriteRequest): boolean =>
+    ruledOutBy(session.run.policyInput.scope.plan)(request).length > 0;
+
   async function ask(request: WriteRequest, pid: number, isCommand: boolean, signal?: AbortSignal): Promise<boolean> {
     const answer = await ui.choose({
       title: 'Widen the plan?',
       signal,
       body: [
         [{ text: shorten(commandText(argvOf(pid)), 200), style: 'cyan' }],
-        `wants to ${subjectOf(request, session.runPlan.state.root)}, which the plan does not list.`,
+        `wants to ${subjectOf(request, session.runPlan.state.root)}, which the plan ${isRuledOut(request) ? 'rules out' : 'does not list'}.`,
       ],
       choices: [
         { id: 'no', key: 'n', label: 'No' },
@@ -108,8 +113,10 @@ export function createWidener(session: Session): Widener {
   return async (request, pid, withdrawn) => {
     const { path, isFolder } = request;
     const relative = path.slice(session.runPlan.state.root.length + 1);
-    const command = commandOf(pid, request);
-    const key = `${command ?? pid} ${processBirth(command ?? pid)}`;
+    // A yes to the rest of a command is no yes to what the plan rules out.
+    const standsAlone = isRuledOut(request);
+    const command = standsAlone ? undefined : commandOf(pid, request);
+    const key = `${command ?? pid} ${processBirth(command ?? pid)} ${standsAlone}`;
     let answer = answers.get(key);
     if (!answer || Date.now() > answer.until || !isWithin(path, answer.path ?? '/')) {
       if (answers.size >= MAX_REMEMBERED) answers.clear();

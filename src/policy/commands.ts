@@ -18,13 +18,15 @@ function grantOf(granting: Rule[], { rulebook }: PolicyContext): Grant {
 }
 
 export function judgeCommand(request: CommandRequest, context: PolicyContext): Verdict {
-  const { mode, rulebook } = context;
+  const { mode, rulebook, input } = context;
   const matching = rulebook.matching(request);
   const restriction = restrictionOf(matching, request, rulebook);
   if (restriction?.decision === 'deny') return restriction;
 
-  // A writing mode has the network anyway.
-  const grammarCounts = (rule: Rule) => request.grammarFault === undefined && (mode.restricted || !rule.network);
+  // A writing mode has the network anyway, so a grant of nothing else needs no review there.
+  const isNeedless = ({ network, sockets, writes }: Rule) =>
+    network && !sockets && !writes && !mode.restricted && !input.agent.replacedSandbox?.network;
+  const grammarCounts = (rule: Rule) => request.grammarFault === undefined && !isNeedless(rule);
   const permissions = matching.filter((rule) => isPermission(rule) && (!rule.grammar || grammarCounts(rule)));
   const granting = permissions.filter(givesGrant);
   if (granting.length > 0) {

@@ -1,3 +1,5 @@
+import type { WriteRequest } from './types.ts';
+
 /** Whether an absolute path is the folder or lies below it. */
 export function isWithin(path: string, folder: string): boolean {
   if (path.length <= folder.length) return path === folder || folder === '/';
@@ -15,4 +17,8 @@ export function nameOf(path: string): string {
 
 export function folderOf(path: string): string {
   return path.slice(0, path.lastIndexOf('/')) || '/';
+}
+
+export function mayPlaceLink({ operation, isFolder }: WriteRequest): boolean {
+  return operation === 'symlink' || operation === 'link' || (operation === 'rename-to' && !isFolder);
 }

@@ -7,7 +7,7 @@ import { readInvocations } from './invocations.ts';
 import { lazy } from './lazy.ts';
 import { lineageOf } from './modes.ts';
 import { PathMap } from './path-map.ts';
-import { isBelow, isWithin } from './paths.ts';
+import { isBelow, isWithin, mayPlaceLink } from './paths.ts';
 import { expandPath, fixedPartOf } from './rule-paths.ts';
 import type { CommandRequest, Request, WriteRequest } from './types.ts';
 import { WordMap } from './word-map.ts';
@@ -45,10 +45,6 @@ export function reachesInto(workspace: string, glob: string, path: string): bool
   const fixed = fixedPartOf(glob);
   const rest = glob.split('/').slice(fixed.split('/').length).join('');
   return isBelow(fixed, workspace) || (fixed === workspace && /[^*]/.test(rest));
-}
-
-function mayPlaceLink({ operation, isFolder }: WriteRequest): boolean {
-  return operation === 'symlink' || operation === 'link' || (operation === 'rename-to' && !isFolder);
 }
 
 export function openRulebook(input: PolicyInput): Rulebook {

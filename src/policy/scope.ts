@@ -2,8 +2,8 @@
 import { escapeGlob, expandBraces } from './globs.ts';
 import type { PolicyInput } from './input.ts';
 import { PathMap } from './path-map.ts';
-import { isWithin, nameOf } from './paths.ts';
-import type { Scope } from './types.ts';
+import { isWithin, mayPlaceLink, nameOf } from './paths.ts';
+import type { Scope, WriteRequest } from './types.ts';
 
 /** Whether git ignored a path at approval. Secrets are ignored too, but no build makes them. */
 export function buildOutputMatcher(plan: Scope['plan']): (path: string) => boolean {
@@ -11,6 +11,21 @@ export function buildOutputMatcher(plan: Scope['plan']): (path: string) => boole
   const places = new PathMap<number>();
   for (const [index, { glob }] of output.entries()) places.add(glob, index);
   return (path) => !nameOf(path).startsWith('.env') && (output[Math.max(-1, ...places.find(path))]?.ignored ?? false);
+}
+
+/** The globs of a plan that rule a write out. A link in place of a folder on the way would decide what they hold. */
+export function ruledOutBy(plan: Scope['plan']): (request: WriteRequest) => string[] {
+  const except = exceptionsOf(plan);
+  return (request) => [
+    ...except.find(request.path),
+    ...(mayPlaceLink(request) ? except.findThrough(request.path) : []),
+  ];
+}
+
+export function exceptionsOf(plan: Scope['plan']): PathMap<string> {
+  const except = new PathMap<string>();
+  for (const glob of plan?.except ?? []) except.add(glob, glob);
+  return except;
 }
 
 /** The lockfiles of the plan's manifests: beside them or, as in a monorepo, further up. */

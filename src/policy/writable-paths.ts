@@ -1,11 +1,11 @@
 // The paths that a run may write apart from any rule: the mode's own, the agent's, and a command's grant.
-import { escapeGlob } from './globs.ts';
+import { escapeGlob, expandBraces } from './globs.ts';
 import { byProfile, granted } from './outside.ts';
-import { PathMap, pathMatcher } from './path-map.ts';
+import { PathMap } from './path-map.ts';
 import { isAgentSide } from './roles.ts';
 import { fixedPartOf } from './rule-paths.ts';
 import { reachesInto } from './rulebook.ts';
-import { lockfileGlobs } from './scope.ts';
+import { exceptionsOf, lockfileGlobs, ruledOutBy } from './scope.ts';
 import type { Grant, Verdict, WriteRequest } from './types.ts';
 import { modeVerdict, type PolicyContext } from './verdicts.ts';
 
@@ -17,24 +17,28 @@ export interface WritablePath {
 export function findWritablePaths({ input, mode }: PolicyContext): PathMap<WritablePath> {
   const { places, scope, agent } = input;
   const writable = new PathMap<WritablePath>();
-  const byMode = (globs: string[], clause: string, except: string[] = []) => {
-    const isExcepted = pathMatcher(except);
+  const byMode = (globs: string[], clause: string, applies: WritablePath['applies'] = () => true) => {
     const verdict = modeVerdict(mode, 'allow', clause);
-    for (const glob of globs) {
-      // A plan's "all but" yields to a file that the plan names outright.
-      writable.add(glob, {
-        verdict,
-        applies: ({ path }) => !isExcepted(path) || (fixedPartOf(glob) === path && !glob.endsWith('*')),
-      });
-    }
+    for (const glob of globs) writable.add(glob, { verdict, applies });
   };
-  if (mode.base === 'plan' || mode.base === 'build') {
+  if (mode.base === 'plan' || !mode.restricted) {
     byMode([`${escapeGlob(places.workspace)}/.planguard/plans/*.md`], 'writes plans');
   }
   if (mode.base === 'edit') byMode(scope.only, 'writes what --only names');
-  if (mode.base === 'build') {
-    byMode(scope.plan?.files ?? [], "writes the approved plan's files", scope.plan?.except);
-    byMode(lockfileGlobs(input), 'writes the lockfile of a manifest in the plan', scope.plan?.except);
+  if (!mode.restricted) {
+    const [except, ruledOut] = [exceptionsOf(scope.plan), ruledOutBy(scope.plan)];
+    for (const glob of scope.plan?.files.flatMap(expandBraces) ?? []) {
+      // A plan's "all but" yields to what the plan names inside it.
+      const around = except.find(fixedPartOf(glob));
+      byMode([glob], "writes the approved plan's files", (request) =>
+        ruledOut(request).every((one) => around.includes(one)),
+      );
+    }
+    byMode(
+      lockfileGlobs(input),
+      'writes the lockfile of a manifest in the plan',
+      (request) => ruledOut(request).length === 0,
+    );
   }
   for (const glob of [...agent.state, ...agent.scratch]) {
     const isShared = agent.scratch.includes(glob);

@@ -9,7 +9,7 @@ import { findProtection } from './protection.ts';
 import { isAgentSide } from './roles.ts';
 import { fixedPartOf } from './rule-paths.ts';
 import { isStrict, type PathRule } from './rulebook.ts';
-import { buildOutputMatcher, gitPartOf } from './scope.ts';
+import { buildOutputMatcher, gitPartOf, ruledOutBy } from './scope.ts';
 import { readSureTempName, tempNameReader } from './temp-names.ts';
 import type { Verdict, WriteOperation, WriteRequest } from './types.ts';
 import { isPermission, modeVerdict, type PolicyContext, permissionOf, quieted, restrictionOf } from './verdicts.ts';
@@ -45,6 +45,9 @@ const ON_PROVISIONAL = new Set<WriteOperation>([
   'rename-from',
 ]);
 
+/** One of these in a shared temp folder would make git take all that lies there for a repository, and run its config. */
+const REPOSITORY_MARKS = new Set(['.git', 'HEAD']);
+
 const REFUSALS = {
   ask: 'does not change files',
   plan: 'does not change files',
@@ -67,6 +70,8 @@ export function createWriteJudge(context: PolicyContext): WriteJudge {
   const protection = findProtection(places);
   const ownWritable = lazy(() => findWritablePaths(context));
   const isOutput = lazy(() => buildOutputMatcher(input.scope.plan));
+  const ruledOut = lazy(() => ruledOutBy(input.scope.plan));
+  const isRuledOut = (request: WriteRequest): boolean => ruledOut()(request).length > 0;
   const isQuiet = lazy(() => pathMatcher(agent.quiet));
   const isLikelyState = lazy(() => pathMatcher(agent.likelyState));
   const readTempName = lazy(() => tempNameReader([...rules.tempNames.sure, ...rules.tempNames.likely]));
@@ -80,7 +85,9 @@ export function createWriteJudge(context: PolicyContext): WriteJudge {
 
   function inOwnSharedTemp({ path, exists, ownTemp }: WriteRequest): boolean {
     if (isWithin(path, places.workspace)) return false;
-    return ownTemp === true || (!exists && places.sharedTemps.includes(folderOf(path)));
+    const isAtTop = places.sharedTemps.includes(folderOf(path));
+    if (isAtTop && REPOSITORY_MARKS.has(nameOf(path))) return false;
+    return ownTemp === true || (!exists && isAtTop);
   }
 
   function byMode(request: WriteRequest): Verdict {
@@ -88,6 +95,8 @@ export function createWriteJudge(context: PolicyContext): WriteJudge {
     const inWorkspace = isWithin(path, places.workspace);
     if (mode.base === 'agent' && inWorkspace && !agent.replacedSandbox) return anyInWorkspace;
     if (inOwnSharedTemp(request)) return IN_TEMP;
+    const byGrant = request.grant?.writes.length && writablePathsOfGrant(request.grant).find(path)[0];
+    if (byGrant) return byGrant.verdict;
     const gitPart = mode.restricted ? undefined : gitPartOf(path, places.gitFolders);
     if (gitPart) {
       const replacesFolder = places.gitFolders.includes(path) && operation !== 'times';
@@ -95,17 +104,16 @@ export function createWriteJudge(context: PolicyContext): WriteJudge {
         ? modeVerdict(mode, 'prompt', "asks before git's config or hooks change, since they can run programs")
         : modeVerdict(mode, 'allow', 'writes in the git folder');
     }
-    for (const writable of writableFor(request)) {
-      const found = writable.find(path).find((one) => one.applies(request));
-      if (found) return found.verdict;
-    }
-    if (mode.base === 'agent' && inWorkspace) {
-      return agent.replacedSandbox?.writes ? asSandboxDid('kept the workspace read-only') : anyInWorkspace;
-    }
-    if (mode.base === 'build' && inWorkspace) {
-      return isOutput()(path)
-        ? modeVerdict(mode, 'allow', 'writes build output')
-        : modeVerdict(mode, 'prompt', 'asks before it changes a file that is not in the approved plan');
+    const found = ownWritable()
+      .find(path)
+      .find((one) => one.applies(request));
+    if (found) return found.verdict;
+    if (!mode.restricted && inWorkspace) {
+      if (mode.base === 'agent' && !agent.replacedSandbox?.writes) return anyInWorkspace;
+      if (isOutput()(path) && !isRuledOut(request)) return modeVerdict(mode, 'allow', 'writes build output');
+      if (mode.base === 'agent') return asSandboxDid('kept the workspace read-only');
+      const what = isRuledOut(request) ? 'the approved plan rules out' : 'is not in the approved plan';
+      return modeVerdict(mode, 'prompt', `asks before it changes a file that ${what}`);
     }
     if (!inWorkspace && isAgentSide(request.role) && isLikelyState()(path)) {
       return {
@@ -167,12 +175,21 @@ export function createWriteJudge(context: PolicyContext): WriteJudge {
     return request.operation === 'open' && isTempOfAllowed(request, refusal, isRuled) ? PROVISIONAL : undefined;
   }
 
+  /** A shipped rule for a tool's cache opens nothing that the plan rules out. The tool does without. */
+  function byPermission(request: WriteRequest, matching: Rule[]): Verdict | undefined {
+    const permission = permissionOf(matching);
+    if (!permission || mode.base !== 'build' || !isRuledOut(request)) return permission;
+    return (
+      permissionOf(matching.filter((rule) => rule.origin !== 'shipped' || !rule.modes)) ?? quieted(byMode(request))
+    );
+  }
+
   function judge(request: WriteRequest): Verdict {
     const forbidden = protection.judge(request);
     if (!forbidden && inRunTemp(request.path)) return IN_TEMP;
     const matching = rulebook.matching(request);
     const restriction = forbidden ?? restrictionOf(matching, request, rulebook);
-    const verdict = restriction ?? permissionOf(matching) ?? byMode(request);
+    const verdict = restriction ?? byPermission(request, matching) ?? byMode(request);
     if (verdict.decision === 'allow') return verdict;
     const preparation = forbidden ? undefined : asPreparation(request, verdict, restriction !== undefined);
     if (preparation) return preparation;

@@ -7,7 +7,7 @@ import { pathMatcher } from '../policy/path-map.ts';
 import { folderOf, isBelow, isWithin } from '../policy/paths.ts';
 import { expandPath, fixedPartOf, type PathContext, quoteVariables } from '../policy/rule-paths.ts';
 import { isStrict } from '../policy/rulebook.ts';
-import { sharedTempFolders } from '../runtime/places.ts';
+import { sharedTempFolders } from '../runtime/folders.ts';
 import { realPlace, statusOf } from '../runtime/real-place.ts';
 
 /** The target of a link, the path itself for any other entry, and undefined for what is missing or unreadable. */

@@ -1,3 +1,5 @@
+import { existsSync, realpathSync } from 'node:fs';
+import { homedir } from 'node:os';
 import { dirname, join } from 'node:path';
 import envPaths from 'env-paths';
 
@@ -18,4 +20,12 @@ export const planguardCommand: string[] = [process.execPath, join(packageFolder,
 
 export function workspaceRulesFile(workspace: string): string {
   return join(workspace, '.planguard/rules.toml');
+}
+
+export function sharedTempFolders(): string[] {
+  const folders = [process.env.TMPDIR ?? '', '/tmp', '/var/tmp', '/dev/shm'];
+  const real = new Set(folders.filter(existsSync).map((folder) => realpathSync.native(folder)));
+  // A home that is also a temp folder is a home first: a new file there could be a shell's start-up file.
+  if (existsSync(homedir())) real.delete(realpathSync.native(homedir()));
+  return [...real];
 }

@@ -3,7 +3,14 @@ import { homedir } from 'node:os';
 import { basename, dirname, isAbsolute, join, resolve } from 'node:path';
 import { isWithin } from '../policy/paths.ts';
 import type { AgentAccess, Places } from '../policy/types.ts';
-import { machineConfigFolder, packageFolder, stateFolder, userConfigFolder, workspaceRulesFile } from './folders.ts';
+import {
+  machineConfigFolder,
+  packageFolder,
+  sharedTempFolders,
+  stateFolder,
+  userConfigFolder,
+  workspaceRulesFile,
+} from './folders.ts';
 import { findGitFolders } from './workspace.ts';
 
 /** Resolves the links in as much of a path as exists. */
@@ -30,14 +37,6 @@ function programFiles(): string[] {
   const parent = dirname(packageFolder);
   const hoisted = basename(parent) === 'node_modules' && !existsSync(join(packageFolder, 'node_modules/koffi'));
   return [...own, ...(hoisted ? [parent] : []), process.execPath];
-}
-
-export function sharedTempFolders(): string[] {
-  const folders = [process.env.TMPDIR ?? '', '/tmp', '/var/tmp', '/dev/shm'];
-  const real = new Set(folders.filter(existsSync).map((folder) => realpathSync.native(folder)));
-  // A home that is also a temp folder is a home first: a new file there could be a shell's start-up file.
-  real.delete(resolveExisting(homedir()));
-  return [...real];
 }
 
 /** Of the tmux that planguard runs in. `$TMUX` has two numbers after it. */

@@ -93,6 +93,8 @@ export interface Run extends RunSetup {
   changePolicy(change: (current: PolicyInput) => Partial<PolicyInput>): Promise<PolicyChange>;
   /** `by` goes to the log: "hotkey", "panel", "command", "plan approval". */
   setMode(mode: string, by: string): Promise<PolicyChange>;
+  /** The same for a request from inside the run. Undefined, with no change, unless that mode allows strictly less. */
+  tightenTo(mode: string, by: string): Promise<PolicyChange | undefined>;
   /** The mode that the hotkey leads to. */
   flipTarget(): string;
   /** What the hotkey does. */

@@ -1,7 +1,18 @@
 // Finds the workspace and its git folders by reading files. Running git here would run the repository's hooks.
+
 import { existsSync, readFileSync, realpathSync, statSync } from 'node:fs';
 import { dirname, join, resolve } from 'node:path';
 import { Failure } from './failure.ts';
+import { sharedTempFolders } from './folders.ts';
+
+const STICKY_AND_OPEN = 0o1002;
+
+/** Any run, and any other user, can have put a `.git` in a shared temp folder. */
+function isTopOfRepository(folder: string): boolean {
+  const git = statSync(join(folder, '.git'), { throwIfNoEntry: false });
+  if (!git || !(git.isFile() || existsSync(join(folder, '.git/HEAD')))) return false;
+  return (statSync(folder).mode & STICKY_AND_OPEN) !== STICKY_AND_OPEN && !sharedTempFolders().includes(folder);
+}
 
 /** `--workspace`, else the git top level of the current folder, else that folder. Links are resolved. */
 export function findWorkspace(given?: string): string {
@@ -14,8 +25,7 @@ export function findWorkspace(given?: string): string {
   }
   const current = realpathSync.native('.');
   for (let folder = current; ; folder = dirname(folder)) {
-    const git = statSync(join(folder, '.git'), { throwIfNoEntry: false });
-    if (git?.isFile() || (git && existsSync(join(folder, '.git/HEAD')))) return folder;
+    if (isTopOfRepository(folder)) return folder;
     if (folder === '/') return current;
   }
 }

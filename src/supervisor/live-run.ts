@@ -135,7 +135,11 @@ export class LiveRun implements Run {
     by = 'planguard',
     whenAgentHolds: WhenAgentHolds = 'ask',
   ): Promise<PolicyChange> {
-    const result = this.changes.then(() => this.apply(change(this.policyInput), by, whenAgentHolds));
+    return this.inTurn(() => this.apply(change(this.policyInput), by, whenAgentHolds));
+  }
+
+  private inTurn<Result>(work: () => Result | Promise<Result>): Promise<Result> {
+    const result = this.changes.then(work);
     this.changes = result.catch(() => {});
     return result;
   }
@@ -149,6 +153,12 @@ export class LiveRun implements Run {
     }
     const reason = modeFault(this.policyInput, mode);
     return reason === undefined ? this.changePolicy(() => ({ mode }), by, whenAgentHolds) : { applied: false, reason };
+  }
+
+  async tightenTo(mode: string, by: string): Promise<PolicyChange | undefined> {
+    const { onlyTightens } = await import('../policy/tightening.ts');
+    // In its turn, as a change that is under way may make the mode the looser one.
+    return this.inTurn(() => (onlyTightens(this.policyInput, mode) ? this.apply({ mode }, by, 'ask') : undefined));
   }
 
   flipTarget(): string {

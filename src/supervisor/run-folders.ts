@@ -3,8 +3,7 @@ import { mkdirSync, mkdtempSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { isWithin } from '../policy/paths.ts';
 import { codeOf, Failure } from '../runtime/failure.ts';
-import { runsFolder, stateFolder } from '../runtime/folders.ts';
-import { sharedTempFolders } from '../runtime/places.ts';
+import { runsFolder, sharedTempFolders, stateFolder } from '../runtime/folders.ts';
 
 export interface RunFolders {
   id: string;

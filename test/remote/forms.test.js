@@ -304,9 +304,11 @@ test('a refusal names the flag and says what works', async () => {
   expect((await review('gh issue close 3')).verdict.reason).toMatch(/^`issue close 3` is not a form/);
 });
 
-test('the writing modes are untouched', async () => {
+test('the writing modes run every form, and grant a reading one the sockets and caches that plan mode does', async () => {
   const { outcome } = await createReviewer({ mode: 'agent' });
-  for (const line of [...READING, ...REFUSED]) expect(await outcome(line), line).toBe('runs');
+  for (const line of REFUSED) expect(await outcome(line), line).toBe('runs');
+  for (const line of READING) expect(await outcome(line), line).not.toBe('refused');
+  expect([await outcome('docker ps'), await outcome('curl http://h')]).toEqual(['granted', 'runs']);
 });
 
 test('the user’s own rules come first', async () => {
