@@ -7,6 +7,8 @@ const project = (name, options) => ({
   test: {
     name,
     globalSetup: ['test/support/setup.js'],
+    // No other test is retried: what gets past the guard once is a fault.
+    tags: [{ name: 'terminal-timing', description: 'Depends on when a terminal draws or reads.', retry: 2 }],
     hookTimeout: 300_000,
     testTimeout: 120_000 * patience,
     ...options,
@@ -16,11 +18,9 @@ const project = (name, options) => ({
 export default defineConfig({
   test: {
     projects: [
-      // Never retried: a write that gets through once is a fault.
       project('guard', { include: ['test/guard/*.test.js'] }),
-      // These drive terminals and other people's programs, whose timing varies.
-      project('quick', { include: ['test/**/*.test.js'], exclude: ['test/{guard,real}/**'], retry: 1 }),
-      project('real', { include: ['test/real/**/*.test.js'], testTimeout: 600_000, retry: 2 }),
+      project('quick', { include: ['test/**/*.test.js'], exclude: ['test/{guard,real}/**'] }),
+      project('real', { include: ['test/real/**/*.test.js'], testTimeout: 600_000 }),
       project('bench', { include: ['bench/*.timing.js'], testTimeout: 900_000 }),
     ],
   },

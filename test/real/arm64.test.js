@@ -29,7 +29,7 @@ const INSTALL = `mkdir "$1" && tar -xzf "$1/$(npm pack --silent --pack-destinati
 
 test.runIf(process.arch === 'x64')(
   'the guard holds on arm64, from a package that was built on x64',
-  { timeout: 1_800_000, retry: 0 },
+  { timeout: 1_800_000 },
   async () => {
     const project = createSandbox({ root: true }).path('project');
     execFileSync('bash', ['-c', INSTALL, installed, project], { cwd: join(import.meta.dirname, '../..') });

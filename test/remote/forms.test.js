@@ -311,6 +311,12 @@ test('the writing modes run every form, and grant a reading one the sockets and 
   expect([await outcome('docker ps'), await outcome('curl http://h')]).toEqual(['granted', 'runs']);
 });
 
+test('SQL gets no read-only transaction in a writing mode, and its grant ends with that mode', async () => {
+  const permitIn = async (mode) => (await (await createReviewer({ mode })).review('psql -c "select 1"')).permit;
+  expect(await permitIn('plan')).toMatchObject({ addedArguments: expect.anything(), dependsOnMode: false });
+  expect(await permitIn('agent')).toMatchObject({ addedArguments: undefined, dependsOnMode: true });
+});
+
 test('the user’s own rules come first', async () => {
   const rules = '[[allow]]\ncommand = "curl"\nnetwork = true\n[[deny]]\ncommand = "gh api"\nreason = "No."';
   const { outcome } = await createReviewer({ rules });

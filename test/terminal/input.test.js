@@ -92,7 +92,7 @@ describe('keys', () => {
     },
   );
 
-  test('a key whose Escape came long before its rest still flips', async () => {
+  test('a key whose Escape came long before its rest still flips', { tags: 'terminal-timing' }, async () => {
     const { seen, type } = setUp();
     type('\x1b');
     await wait(200);
@@ -137,7 +137,7 @@ describe('keys', () => {
     );
   });
 
-  test('a lone Escape arrives within 30 ms', async () => {
+  test('a lone Escape arrives within 30 ms', { tags: 'terminal-timing' }, async () => {
     const { seen, type } = setUp();
     type('\x1b');
     await wait(30);

@@ -24,7 +24,7 @@ async function shell(box, { flags = [], env, ...options } = {}) {
   return terminal;
 }
 
-describe('the status line', () => {
+describe('the status line', { tags: 'terminal-timing' }, () => {
   test('shows the mode, the refusals and where the key leads, and stays out of the scrollback', async () => {
     const terminal = await shell(createSandbox());
     expect(terminal.statusLine()).toMatch(/^ PLAN +Ctrl\+\\ → agent {2}Ctrl\+\^ panel$/);

@@ -102,7 +102,7 @@ describe('bytes', () => {
   });
 });
 
-describe('job control', () => {
+describe('job control', { tags: 'terminal-timing' }, () => {
   test('resize, Ctrl+Z, resize, fg: a usable shell, then the agent at the new size', async () => {
     const terminal = await userShell(createSandbox());
     terminal.type(`$PG -- bash -c 'while echo size $(stty size); do read -r; done'\r`);

@@ -74,8 +74,10 @@ async function reviewGrant(command: Case, judged: CommandRequest, verdict: Verdi
   const variables = { ...program.variables };
   for (const [name, value] of Object.entries(grammar?.set ?? {}))
     variables[name] = value === '$SHARED_TEMPS' ? reach.sharedTemps.join(':') : value;
-  const { dependsOnMode } = reach;
-  const addedArguments = grammar && command.addedArguments;
+  // A writing mode lets SQL write, so it adds no read-only transaction, and such a grant ends with the mode.
+  const { restricted } = policy.mode;
+  const dependsOnMode = reach.dependsOnMode || (!restricted && command.addedArguments !== undefined);
+  const addedArguments = grammar && restricted ? command.addedArguments : undefined;
   return { verdict, permit: { ...program, variables, addedArguments, grant, judged, dependsOnMode, encrypted: false } };
 }
 

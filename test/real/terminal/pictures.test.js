@@ -1,3 +1,4 @@
+/** @module-tag terminal-timing */
 // The run that the manual's pictures show. With PICTURES=docs in the environment it writes them anew.
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';

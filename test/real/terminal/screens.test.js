@@ -1,3 +1,4 @@
+/** @module-tag terminal-timing */
 // Real programs, unguarded in a terminal of one row fewer and guarded with the status line, must draw the same.
 import { isDeepStrictEqual } from 'node:util';
 import { describe, expect, test } from 'vitest';

@@ -1,3 +1,4 @@
+/** @module-tag terminal-timing */
 import { expect, test } from 'vitest';
 import { startInTerminal } from '../../support/terminal.js';
 import { AGENTS, PROFILED_AGENTS, setUpAgent } from '../support/harness.js';

@@ -1,3 +1,4 @@
+/** @module-tag terminal-timing */
 // tmux is a second, quite different terminal: it rewraps on a resize, and keeps cleared screens in its history.
 import { describe, expect, test } from 'vitest';
 import { createSandbox, planguardBin, until } from '../../support/sandbox.js';
