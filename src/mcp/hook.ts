@@ -4,10 +4,12 @@ import type { Adapter } from './adapter.ts';
 import { type ConfiguredServer, type Environment, endpointOf } from './expand.ts';
 import type { Endpoint } from './http.ts';
 import type { Reader } from './lookup.ts';
-import { type Hints, isRecord, learnHints, type ToolCall } from './messages.ts';
+import { isFresh, listMarks, type Marks } from './marks.ts';
+import { isRecord, type ToolCall } from './messages.ts';
 import { TOOLS_SERVER } from './program.ts';
 
 const LIST_TIMEOUT_MS = 10_000;
+/** No notice of a change arrives here, so even a list with no `ttlMs` is asked for again. */
 const LIST_LIFE_MS = 600_000;
 /** How soon a list that lacks a tool is asked for again. */
 const RETRY_MS = 30_000;
@@ -23,9 +25,9 @@ export interface HookContext {
   reader(): Reader;
 }
 
-async function listTools({ url, headers }: Endpoint): Promise<Hints> {
+async function listTools({ url, headers }: Endpoint): Promise<Marks> {
   const sdk = await import('@modelcontextprotocol/client');
-  const hints: Hints = new Map();
+  let marks: Marks = new Map();
   const signal = AbortSignal.timeout(LIST_TIMEOUT_MS);
   const expiry = new Promise<void>((resolve) => signal.addEventListener('abort', () => resolve()));
   for (const Transport of [sdk.StreamableHTTPClientTransport, sdk.SSEClientTransport]) {
@@ -35,14 +37,14 @@ async function listTools({ url, headers }: Endpoint): Promise<Hints> {
     const list = async (): Promise<void> => {
       const transport = new Transport(new URL(url), { requestInit: { headers } });
       await client.connect(transport, { signal });
-      learnHints(hints, await client.listTools(undefined, { signal }));
+      marks = await listMarks((cursor) => client.request({ method: 'tools/list', params: { cursor } }, { signal }));
       if ('terminateSession' in transport) await transport.terminateSession();
     };
     await Promise.race([list().catch(() => {}), expiry]);
     await client.close().catch(() => {});
-    if (hints.size > 0 || signal.aborted) break;
+    if (marks.size > 0 || signal.aborted) break;
   }
-  return hints;
+  return marks;
 }
 
 /**
@@ -53,7 +55,7 @@ export function hookedCalls({ adapter, hook, servers, filtered, env, reader }: H
   const { tool: template, unsafe_characters, token } = hook;
   const safe = (name: string): string => name.replace(new RegExp(unsafe_characters, 'g'), '_');
   const [prefix = '', separator = ''] = template.split(/\{\w+\}/);
-  const lists = new Map<string, { hints: Promise<Hints>; time: number }>();
+  const lists = new Map<string, { marks: Promise<Marks>; time: number }>();
 
   /** The agent's own token goes only to the address that the agent holds it for. */
   function withLogin({ url, headers }: Endpoint): Endpoint {
@@ -66,13 +68,17 @@ export function hookedCalls({ adapter, hook, servers, filtered, env, reader }: H
     return { url, headers: login && !hasOwn ? { ...headers, Authorization: `Bearer ${login[token.token]}` } : headers };
   }
 
-  async function hintsOf(server: ConfiguredServer, knows: (hints: Hints) => boolean): Promise<Hints> {
+  async function marksOf(server: ConfiguredServer, namesIn: (marks: Marks) => string[]): Promise<Marks> {
     const earlier = lists.get(server.name);
-    const life = earlier && knows(await earlier.hints) ? LIST_LIFE_MS : RETRY_MS;
-    if (earlier && Date.now() - earlier.time < life) return earlier.hints;
-    const hints = listTools(withLogin(endpointOf(server, env)));
-    lists.set(server.name, { hints, time: Date.now() });
-    return hints;
+    if (earlier) {
+      const marks = await earlier.marks;
+      const names = namesIn(marks);
+      const isRecent = Date.now() - earlier.time < (names.length > 0 ? LIST_LIFE_MS : RETRY_MS);
+      if (isRecent && names.every((name) => isFresh(marks, name))) return marks;
+    }
+    const marks = listTools(withLogin(endpointOf(server, env)));
+    lists.set(server.name, { marks, time: Date.now() });
+    return marks;
   }
 
   return async (
@@ -92,10 +98,10 @@ export function hookedCalls({ adapter, hook, servers, filtered, env, reader }: H
     if (adapter.reading_tools?.includes(`${server}/${tool}`)) return { server, tool, readOnlyHint: true };
 
     const configured = fitting.length === 1 && servers.find(({ name, url }) => name === server && url !== undefined);
-    const namesIn = (hints: Hints): string[] => [...hints.keys()].filter((name) => safe(name) === safe(tool));
-    const hints = configured ? await hintsOf(configured, (known) => namesIn(known).length > 0) : new Map();
-    const [real, other] = namesIn(hints);
+    const namesIn = (marks: Marks): string[] => [...marks.keys()].filter((name) => safe(name) === safe(tool));
+    const marks: Marks = configured ? await marksOf(configured, namesIn) : new Map();
+    const [real, other] = namesIn(marks);
     const isKnown = real !== undefined && other === undefined;
-    return { server, tool: isKnown ? real : tool, readOnlyHint: isKnown ? hints.get(real) : undefined };
+    return { server, tool: isKnown ? real : tool, readOnlyHint: isKnown ? marks.get(real)?.readOnly : undefined };
   };
 }

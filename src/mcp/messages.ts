@@ -3,9 +3,6 @@ import type { JSONRPCMessage, JSONRPCRequest, RequestId } from '@modelcontextpro
 
 export type Message = JSONRPCMessage;
 
-/** What a server says of its tools: true for reading, false for writing, undefined for unmarked. */
-export type Hints = Map<string, boolean | undefined>;
-
 export interface ToolCall {
   tool: string;
   readOnlyHint: boolean | undefined;
@@ -14,8 +11,19 @@ export interface ToolCall {
 /** Resolves to the explanation of a refusal, or to undefined when the call may go on. It never rejects. */
 export type Judge = (call: ToolCall, signal?: AbortSignal) => Promise<string | undefined>;
 
+/** A message did not arrive, since the server had ended the session. A new one has been opened. */
+export class SessionRenewed extends Error {}
+
 export function isRecord(value: unknown): value is Record<string, unknown> {
   return typeof value === 'object' && value !== null && !Array.isArray(value);
+}
+
+export function parseJson(text: string): unknown {
+  try {
+    return JSON.parse(text);
+  } catch {
+    return undefined;
+  }
 }
 
 export function isRequest(message: Message): message is JSONRPCRequest {
@@ -46,15 +54,6 @@ export function envelopeOf(request: JSONRPCRequest): Record<string, unknown> | u
 export function toolsIn(result: unknown): (Record<string, unknown> & { name: string })[] {
   const tools = isRecord(result) && Array.isArray(result.tools) ? result.tools : [];
   return tools.filter((tool) => isRecord(tool) && typeof tool.name === 'string');
-}
-
-/** Takes in one page of a tool list. */
-export function learnHints(hints: Hints, result: unknown): void {
-  for (const { name, annotations } of toolsIn(result)) {
-    const { readOnlyHint, destructiveHint } = isRecord(annotations) ? annotations : {};
-    // The protocol gives `destructiveHint` no meaning beside `readOnlyHint: true`, and some libraries always set it.
-    hints.set(name, typeof readOnlyHint === 'boolean' ? readOnlyHint : destructiveHint === true ? false : undefined);
-  }
 }
 
 /** A failed tool result, which the model reads; a protocol error may never reach it. */

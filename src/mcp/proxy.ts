@@ -19,7 +19,10 @@ export const FILTERED_VARIABLE = 'PLANGUARD_MCP_FILTERED';
 
 /** What can't be read can't be judged, so it never reaches the server. */
 function readClient(client: StreamPeer, destination?: import('node:stream').Writable): Promise<void> {
-  const error = { code: -32600, message: 'planguard passes one JSON-RPC message a line, and this line is not one' };
+  const error = {
+    code: -32600,
+    message: 'planguard passes one JSON-RPC message a line, or in revision 2025-03-26 a batch of up to 1000',
+  };
   return client.read(destination, (line) => {
     if (line.toString().trim()) void client.send({ jsonrpc: '2.0', error });
   });
@@ -35,8 +38,8 @@ export async function proxyProgram({ argv: [command = '', ...args], env }: Progr
   for (const signal of ['SIGTERM', 'SIGINT', 'SIGHUP'] as const) process.on(signal, () => child.kill(signal));
   const exit = once(child, 'exit') as Promise<[number | null, NodeJS.Signals]>;
 
-  const client = streamPeer(process.stdin, process.stdout);
-  const server = streamPeer(child.stdout, child.stdin);
+  const client = streamPeer('client', process.stdin, process.stdout);
+  const server = streamPeer('server', child.stdout, child.stdin);
   const judged = relay(client, server, judge);
   const input = readClient(client, child.stdin).then(async () => {
     await judged();
@@ -58,7 +61,7 @@ export async function proxyEndpoint(endpoint: Endpoint, judge: Judge): Promise<n
     throw new Failure('an MCP server is an http(s) URL, or a command after `--`: planguard mcp proxy -- npx SERVER');
   }
   const server = await httpPeer(endpoint);
-  const client = streamPeer(process.stdin, process.stdout);
+  const client = streamPeer('client', process.stdin, process.stdout);
   const judged = relay(client, server, judge);
   await readClient(client);
   await judged();

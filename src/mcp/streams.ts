@@ -3,6 +3,7 @@
 import { once } from 'node:events';
 import type { Readable, Writable } from 'node:stream';
 import { deserializeMessage } from '@modelcontextprotocol/server';
+import { batchAnswers, membersOf } from './batches.ts';
 import { linesOf } from './lines.ts';
 import type { Message } from './messages.ts';
 import type { Peer } from './relay.ts';
@@ -28,18 +29,32 @@ function parse(line: Buffer): Message | undefined {
   }
 }
 
-export function streamPeer(input: Readable, output: Writable): StreamPeer {
+/** A server's batch is taken apart in any revision, so that the proxy sees what is in it. */
+export function streamPeer(side: 'client' | 'server', input: Readable, output: Writable): StreamPeer {
   // A closed reader shows as the end of its own output.
   output.on('error', () => {});
+  const batches = batchAnswers((line) => output.write(line));
+
+  async function batchIn(line: Buffer): Promise<Message[] | undefined> {
+    const members = side === 'server' || batches.areAllowed() ? await membersOf(line.toString()) : undefined;
+    const messages = members?.map((text) => parse(Buffer.from(`${text}\n`)));
+    return messages && (side === 'client' || messages.every(Boolean)) ? batches.open(messages) : undefined;
+  }
+
   const peer: StreamPeer = {
     async send(message) {
-      output.write(originalLines.get(message) ?? `${JSON.stringify(message)}\n`);
+      const line = originalLines.get(message) ?? `${JSON.stringify(message)}\n`;
+      if (!batches.holds(message, line)) output.write(line);
     },
     async read(destination, onOtherLine) {
       for await (const line of linesOf(input, MAX_MEGABYTES)) {
-        const message = parse(line);
-        if (message) peer.onmessage?.(message);
-        else onOtherLine(line);
+        const single = parse(line);
+        const messages = single ? [single] : await batchIn(line);
+        if (!messages) onOtherLine(line);
+        for (const message of messages ?? []) {
+          batches.received(message);
+          peer.onmessage?.(message);
+        }
         if (destination?.writableNeedDrain) await once(destination, 'drain').catch(() => {});
       }
     },

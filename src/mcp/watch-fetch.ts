@@ -1,9 +1,20 @@
 // Filters an agent's MCP calls over HTTP from inside its process, so that its logins, proxy and certificates stay
 // its own. Everything that is not MCP passes untouched.
-import { type Hints, isRecord, isRequest, type Judge, learnHints, type Message, toolError } from './messages.ts';
+import { isEventStream, mapEvents } from './events.ts';
+import { isFresh, LIST_CHANGED, learnMarks, listMarks, type Marks } from './marks.ts';
+import {
+  envelopeOf,
+  isRecord,
+  isRequest,
+  type Judge,
+  type Message,
+  methodOf,
+  parseJson,
+  toolError,
+} from './messages.ts';
 
 interface Watched {
-  hints: Hints;
+  marks: Marks;
   judge: Judge;
   /** On the older SSE transport, an answer comes on the open stream and never in the reply to a POST. */
   answersOnStream?: boolean;
@@ -12,49 +23,53 @@ interface Watched {
 /** Makes the judge for the server at an address. The headers tell apart servers that share one. */
 export type JudgeFactory = (url: string, headers: Record<string, string>) => Judge;
 
-function parseJson(text: string): unknown {
-  try {
-    return JSON.parse(text);
-  } catch {
-    return undefined;
+const messagesIn = (text: string) => [parseJson(text)].flat().filter(isRecord);
+
+function learn({ marks }: Watched, text: string, mayList: boolean): void {
+  for (const { method, result } of text.includes(mayList ? 'tools' : 'list_changed') ? messagesIn(text) : []) {
+    if (method === LIST_CHANGED) marks.clear();
+    else if (mayList) learnMarks(marks, result);
   }
 }
 
-/** Lets `onEvent` see each event of a stream before the reader does. */
-function tapEvents(response: Response, onEvent: (type: string | undefined, data: string) => void): Response {
-  const decoder = new TextDecoder();
-  let pending = '';
-  const tap = new TransformStream<Uint8Array, Uint8Array>({
-    transform(chunk, controller) {
-      const text = decoder.decode(chunk, { stream: true });
-      pending += text;
-      const events = text.includes('\n') ? pending.split(/\r?\n\r?\n/) : [pending];
-      pending = events.pop() as string;
-      for (const event of events) {
-        const data = [...event.matchAll(/(?:^|\n)data: ?([^\r\n]*)/g)].map(([, line]) => line).join('\n');
-        onEvent(/^event: ?(.*)/m.exec(event)?.[1], data);
-      }
-      controller.enqueue(chunk);
-    },
+/** The result in the reply to one request. */
+async function resultOf(response: Response): Promise<unknown> {
+  if (!isEventStream(response)) return messagesIn(await response.text())[0]?.result;
+  let answer: Record<string, unknown> | undefined;
+  const { body } = mapEvents(response, ({ data }) => {
+    answer ??= messagesIn(data).find((message) => !('method' in message));
+    return '';
   });
-  const tapped = new Response(response.body?.pipeThrough(tap), response);
-  return Object.defineProperties(tapped, { url: { value: response.url }, redirected: { value: response.redirected } });
-}
-
-function learn(server: Watched, text: string): void {
-  const message = text.includes('tools') ? parseJson(text) : undefined;
-  if (isRecord(message)) learnHints(server.hints, message.result);
+  for await (const _ of body ?? []) if (answer) break;
+  return answer?.result;
 }
 
 export function watchFetch(judgeFor: JudgeFactory): void {
   const original = globalThis.fetch;
   const servers = new Map<string, Watched>();
+  let serial = 0;
+
+  /** Asks for the list as the agent would, with the headers of its call. An ended login or session is the agent's to renew. */
+  async function listBefore(call: Message, url: string, init: RequestInit): Promise<Marks | Response> {
+    let turnedAway: Response | undefined;
+    const _meta = isRequest(call) ? envelopeOf(call) : undefined;
+    const isOfCall = ([name]: string[]) => /^(mcp-(name|method|param-.*)|content-length)$/.test(name ?? '');
+    const headers = new Headers([...new Headers(init.headers)].filter((header) => !isOfCall(header)));
+    if (_meta) headers.set('mcp-method', 'tools/list');
+    const marks = await listMarks(async (cursor) => {
+      const request = { jsonrpc: '2.0', id: `planguard-${serial++}`, method: 'tools/list', params: { cursor, _meta } };
+      const response = await original(url, { ...init, headers, body: JSON.stringify(request) });
+      if ([401, 404].includes(response.status)) turnedAway = response;
+      return turnedAway ? undefined : resultOf(response);
+    });
+    return turnedAway ?? marks;
+  }
 
   async function watched(input: string | URL | Request, init: RequestInit, body: unknown): Promise<Response> {
     const url = input instanceof Request ? input.url : String(input);
     const headers = Object.fromEntries(new Headers(init.headers));
     const server = {
-      hints: new Map(),
+      marks: new Map(),
       ...servers.get(url),
       ...(!servers.get(url)?.answersOnStream && { judge: judgeFor(url, headers) }),
     } as Watched;
@@ -64,22 +79,33 @@ export function watchFetch(judgeFor: JudgeFactory): void {
     for (const call of messages) {
       if (!('method' in call) || call.method !== 'tools/call') continue;
       const tool = String(call.params?.name);
-      const refusal = await server.judge({ tool, readOnlyHint: server.hints.get(tool) }, init.signal ?? undefined);
+      if (!isFresh(server.marks, tool)) {
+        const listed = server.answersOnStream ? [] : await listBefore(call, url, init);
+        if (listed instanceof Response) return listed;
+        server.marks.delete(tool);
+        for (const [name, mark] of listed) server.marks.set(name, mark);
+      }
+      const readOnlyHint = server.marks.get(tool)?.readOnly;
+      const refusal = await server.judge({ tool, readOnlyHint }, init.signal ?? undefined);
       if (refusal === undefined) continue;
       if (server.answersOnStream || !isRequest(call) || messages.length > 1) throw new Error(refusal);
       return Response.json(toolError(call, refusal));
     }
 
     const response = await original(input, init);
-    const mayList = body === undefined || messages.some((sent) => 'method' in sent && sent.method === 'tools/list');
-    if (!mayList || response.status !== 200) return response;
-    if (!response.headers.get('content-type')?.includes('text/event-stream')) {
-      if (body !== undefined) learn(server, await response.clone().text());
+    // The session has ended, and what was said in it.
+    if (response.status === 404) server.marks.clear();
+    const mayList = body === undefined || messages.some((sent) => methodOf(sent) === 'tools/list');
+    if (!isEventStream(response)) {
+      if (mayList && body !== undefined && response.status === 200) learn(server, await response.clone().text(), true);
       return response;
     }
-    return tapEvents(response, (type, data) => {
-      if (type !== 'endpoint') return learn(server, data);
-      if (URL.canParse(data, url)) servers.set(new URL(data, url).href, { ...server, answersOnStream: true });
+    // Any stream of MCP's may say that the list has changed. A request to a model may quote MCP, and is none.
+    if (body !== undefined && !messages.some(methodOf)) return response;
+    return mapEvents(response, ({ type, data, text }) => {
+      if (type !== 'endpoint') learn(server, data, mayList);
+      else if (URL.canParse(data, url)) servers.set(new URL(data, url).href, { ...server, answersOnStream: true });
+      return text;
     });
   }
 
