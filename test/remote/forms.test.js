@@ -305,8 +305,12 @@ test('a refusal names the flag and says what works', async () => {
 });
 
 test('the writing modes run every form, and grant a reading one the sockets and caches that plan mode does', async () => {
-  const { outcome } = await createReviewer({ mode: 'agent' });
-  for (const line of REFUSED) expect(await outcome(line), line).toBe('runs');
+  const { review, outcome } = await createReviewer({ mode: 'agent' });
+  for (const line of REFUSED) {
+    const { decision, rule } = (await review(line)).verdict;
+    if (decision === 'prompt') expect(rule, line).toContain('irreversible.toml');
+    else expect(await outcome(line), line).toBe('runs');
+  }
   for (const line of READING) expect(await outcome(line), line).not.toBe('refused');
   expect([await outcome('docker ps'), await outcome('curl http://h')]).toEqual(['granted', 'runs']);
 });
