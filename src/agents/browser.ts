@@ -3,8 +3,9 @@ import { existsSync, mkdirSync, writeFileSync } from 'node:fs';
 import { dirname, join, resolve } from 'node:path';
 import type { Run, RunSetup } from '../runtime/run.ts';
 import { plainLine } from '../text/plain.ts';
+import { addressOf } from './ports.ts';
 
-const MOST_PAGES_A_MINUTE = 10;
+const MAX_PAGES_A_MINUTE = 10;
 
 /** The user's openers that exist, the preferred first. */
 function* openersOn(folders: string[], names: string[]): Iterable<string> {
@@ -27,24 +28,36 @@ export function installOpener({ folder, launch: { env } }: RunSetup, names: stri
   return opener;
 }
 
-export function pageOpener(run: Run, names: string[]): (page: string) => Promise<void> {
+/** The broker judged the name. A rule can also name an address that it stands for. */
+async function isRuledOut(run: Run, page: URL): Promise<boolean> {
+  const { lookup } = await import('node:dns/promises');
+  const target = addressOf(page);
+  const found = await lookup(target.address, { all: true }).catch(() => []);
+  for (const { address } of found.filter((one) => one.address !== target.address)) {
+    const request = { kind: 'network', role: 'command', target: { ...target, address } } as const;
+    if (run.policy.judge(request).source === 'rule' && (await run.authorize(request)).decision !== 'allow') return true;
+  }
+  return false;
+}
+
+export function pageOpener(run: Run, names: string[]): (wish: { page: string; isAgents: boolean }) => Promise<void> {
   let opened: number[] = [];
-  return async (page) => {
+  return async ({ page, isAgents }) => {
     opened = opened.filter((time) => time > Date.now() - 60_000);
-    if (opened.length >= MOST_PAGES_A_MINUTE) return;
+    if (opened.length >= MAX_PAGES_A_MINUTE) return;
     opened.push(Date.now());
-    const [{ spawn }, { createReach }] = await Promise.all([
+    const namesAddresses = run.policyInput.rules.rules.some(({ addresses, effect }) => addresses && effect !== 'quiet');
+    if (!isAgents && namesAddresses && (await isRuledOut(run, new URL(page)))) return;
+    const [{ spawn }, { OwnPrograms }] = await Promise.all([
       import('node:child_process'),
-      import('../trust/own-files.ts'),
+      import('../trust/unguarded.ts'),
     ]);
-    const reach = createReach(run.policy, run.policyInput, '/');
-    // An opener looks for the browser on PATH.
-    const folders = searchPath().filter(reach.isOwnPlace);
-    const opener = [...openersOn(folders, names)].find(reach.ownFile);
+    const own = new OwnPrograms([run.workspace, run.policyInput.places.workspace]);
+    const opener = [...openersOn(own.searchPath.split(':'), names)].find((path) => own.find(path));
     const tellUser = () => run.ui.notify(`open this page in your browser: ${plainLine(page)}`);
     if (!opener) return tellUser();
     const { BROWSER, ...others } = process.env;
-    const env = { ...others, PATH: folders.join(':') };
+    const env = { ...others, PATH: own.searchPath };
     spawn(opener, [page], { cwd: '/', env, detached: true, stdio: 'ignore' }).on('error', tellUser).unref();
     run.log({
       kind: 'browser',

@@ -1,19 +1,19 @@
 // Hooks, MCP servers and plugins run unguarded at the agent's next start, so a change to them needs the user's yes.
 import { rmSync } from 'node:fs';
 import { RENAME_EXCHANGE } from '../broker/ledger.ts';
-import type { Caller, Change, Objection, PluginHost, Substitute } from '../broker/plugin.ts';
+import type { Caller, Change, Objection, PluginHost, Substitute, Veto } from '../broker/plugin.ts';
 import { isFolder, O, typeOf } from '../linux/files.ts';
 import { fsPath } from '../linux/names.ts';
 import { isBelow, isWithin } from '../policy/paths.ts';
 import { fixedPartOf } from '../policy/rule-paths.ts';
-import type { Role, Verdict, WriteOperation } from '../policy/types.ts';
+import type { Role, WriteOperation } from '../policy/types.ts';
 import { type CodeMap, type CodePlace, mapCode } from './code-map.ts';
 import type { AgentsConfig, CodeQuestion } from './config.ts';
 import { readRegularFile } from './documents.ts';
 import { HeldWrites } from './held-writes.ts';
 import type { SettingsFile } from './settings-file.ts';
 
-const REFUSED: Verdict = {
+const REFUSED: Veto = {
   decision: 'deny',
   source: 'plugin',
   rule: 'agent-code',
@@ -48,7 +48,7 @@ export class CodeGuard {
   }
 
   get code(): CodeMap {
-    this.map ??= mapCode(this.config.identity.code, this.host.policyInput.places, this.files);
+    this.map ??= mapCode(this.config.code, this.host.policyInput.places, this.files);
     return this.map;
   }
 

@@ -1,6 +1,4 @@
 // What the feature and its broker plugin tell each other.
-import type { Relays } from './relay.ts';
-import type { Common, Profile } from './schema.ts';
 
 /** Where the agent keeps what runs code. All are absolute globs, but the settings files, which are paths. */
 export interface CodeConfig {
@@ -17,23 +15,8 @@ export interface CodeConfig {
   settings: { file: string; keys: string[] }[];
 }
 
-export interface Identity {
-  names: string[];
-  profile: Pick<Profile, 'helpers' | 'helper_scripts' | 'command_marker' | 'other_program'> | undefined;
-  code: CodeConfig[];
-}
-
 export interface AgentsConfig {
-  identity: Identity;
-  common: Common;
-  /** The commands of every profile. */
-  knownAgents: string[];
-  relays: Relays;
-  /** Shell lines that planguard gave the agent to run. */
-  hookLines: string[];
-  desktopSockets: string[];
-  /** The stand-in for `xdg-open`. */
-  opener: string | undefined;
+  code: CodeConfig[];
   /** Where content that was not accepted is kept. */
   keptFolder: string;
 }

@@ -1,76 +1,44 @@
-// The clipboard, notifications and the browser, as the broker sees them.
-import type { Caller, Exec, Plugin, PluginHost } from '../broker/plugin.ts';
+// Pages that the run wants opened, as the broker sees them. The supervisor opens them: see browser.ts.
+import type { PluginFactory, Veto } from '../broker/plugin.ts';
 import { nameOf } from '../policy/paths.ts';
-import type { Verdict } from '../policy/types.ts';
-import type { AgentsConfig } from './config.ts';
-import { isAmong } from './programs.ts';
+import type { NetworkRequest } from '../policy/types.ts';
+import { isAmong } from '../trust/names.ts';
+import { addressOf } from './ports.ts';
 
-const RULE = 'desktop';
-const MOST_GRANTED = 256;
+export interface DesktopConfig {
+  /** The names of the real openers, and the path of the stand-in. */
+  openers: string[];
+  opener: string | undefined;
+}
+
+const refusal = (reason: string): Veto => ({ decision: 'deny', source: 'plugin', rule: 'desktop', reason });
 
 /** Only web pages: any other address makes the desktop start the program that is registered for it. */
-function pageOf(argv: string[]): string | undefined {
+function pageOf(argv: string[]): URL | undefined {
   const [, address = ''] = argv;
-  return argv.length === 2 && /^https?:\/\//i.test(address) && URL.canParse(address)
-    ? new URL(address).href
-    : undefined;
+  return argv.length === 2 && /^https?:\/\//i.test(address) && URL.canParse(address) ? new URL(address) : undefined;
 }
 
-export function desktopHooks(
-  host: PluginHost,
-  config: AgentsConfig,
-): Required<Pick<Plugin, 'reviewExec' | 'execAllowed' | 'grantOf'>> {
-  const { openers, programs } = config.common.desktop;
-  let granted: number[] = [];
-
-  function reviewOpening(caller: Caller, { request }: Exec, verdict: Verdict): Verdict | undefined {
-    const isStandIn = request.path === config.opener;
-    if (!isStandIn && (caller.role !== 'agent' || !isAmong(nameOf(request.path), openers))) return undefined;
-    if (verdict.decision !== 'allow' && verdict.source !== 'mode') return undefined;
-    const page = pageOf(request.argv);
-    if (!page)
-      return {
-        decision: 'deny',
-        source: 'plugin',
-        rule: RULE,
-        reason: 'only web pages are opened outside the guard',
-        final: true,
-      };
-    // In the writing modes a command has the network anyway.
-    if (host.policy.mode.restricted && caller.role !== 'agent' && caller.role !== 'launcher') {
-      return {
-        decision: 'deny',
-        source: 'plugin',
-        rule: RULE,
-        reason: 'in this mode only the agent itself may open a page',
-      };
-    }
-    if (isStandIn)
-      return { decision: 'allow', source: 'plugin', rule: RULE, reason: 'the page opens outside the guard' };
-    // An exec can't be made to succeed without running, so the real opener is refused once the page is open.
-    host.tell('agents.open', { page });
-    return {
-      decision: 'deny',
-      source: 'plugin',
-      rule: RULE,
-      reason: 'the page was opened outside the guard instead',
-      quiet: true,
-    };
-  }
-
-  return {
-    reviewExec: reviewOpening,
-    execAllowed(caller, { request, role }) {
-      const page = request.path === config.opener && pageOf(request.argv);
-      if (page) host.tell('agents.open', { page });
-      if (role === 'helper' && isAmong(nameOf(request.path), programs))
-        granted = [caller.pid, ...granted.slice(0, MOST_GRANTED)];
-      return undefined;
+export const desktopPlugin: PluginFactory<'desktop'> = (host, config) =>
+  config && {
+    beforeExec({ role }, { command: { path, argv } }) {
+      const isStandIn = path === config.opener;
+      if (!isStandIn && (role !== 'agent' || !isAmong(nameOf(path), config.openers))) return undefined;
+      const page = pageOf(argv);
+      if (!page) return { ...refusal('only web pages are opened outside the guard'), final: true };
+      if (role !== 'agent' && role !== 'launcher') {
+        // The browser would send the request for it, with the user's cookies.
+        const about: NetworkRequest = { kind: 'network', role: 'command', target: addressOf(page) };
+        const { decision, grant, ...verdict } = host.policy.judge(about);
+        return decision === 'allow' ? undefined : { ...verdict, decision, about };
+      }
+      if (isStandIn) return undefined;
+      // An exec can't be made to succeed without running, so the real opener is refused once the page is open.
+      host.tell('agents.open', { page: page.href, isAgents: true });
+      return { ...refusal('the page was opened outside the guard instead'), quiet: true };
     },
-    // xclip and wl-copy fork, to go on serving the selection.
-    grantOf: (caller) =>
-      caller.role === 'helper' && (granted.includes(caller.pid) || granted.includes(caller.ppid))
-        ? { rule: RULE, network: false, sockets: config.desktopSockets, writes: [] }
-        : undefined,
+    afterExec({ role }, { command: { path, argv } }) {
+      const page = path === config.opener && pageOf(argv);
+      if (page) host.tell('agents.open', { page: page.href, isAgents: role === 'agent' || role === 'launcher' });
+    },
   };
-}

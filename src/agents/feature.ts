@@ -1,10 +1,11 @@
 import { join } from 'node:path';
 import type { AgentAccess } from '../policy/types.ts';
 import type { Feature, RunSetup } from '../runtime/run.ts';
-import { accessOf, codeOf, expandAll, readSettings, stateOf } from './access.ts';
+import type { Identity } from '../trust/roles.ts';
+import { accessOf, codeOf, readSettings, stateOf } from './access.ts';
 import { agentOf, createAgent } from './agent.ts';
 import { installOpener, pageOpener } from './browser.ts';
-import type { Identity } from './config.ts';
+import type { CodeConfig } from './config.ts';
 import { serveConsent } from './consent.ts';
 import { GUARD_CONTEXT } from './context.ts';
 import type { Document } from './documents.ts';
@@ -20,6 +21,7 @@ import { confirmGuesses, type Guesses, watchNeeds } from './unknown-agent.ts';
 interface Session {
   catalog: Catalog;
   identity: Identity;
+  code: CodeConfig[];
   guesses: Guesses;
   needs?: () => Promise<string[]>;
 }
@@ -43,8 +45,8 @@ function adopt(
   session.identity = {
     names: [...new Set([...identity.names, ...names, ...profile.commands])],
     profile: known,
-    code: [...identity.code, codeOf(profile, places)],
   };
+  session.code.push(codeOf(profile, places));
   const sources = {
     env: setup.launch.env,
     argv: setup.options.command,
@@ -67,20 +69,25 @@ export const agentsFeature: Feature = {
     const picked = pickProfile(catalog, setup.launch.argv, setup.options.profile);
     const agent = createAgent(setup, picked);
     if (agent.isShell) return;
-    const session: Session = { catalog, identity: { names: [], profile: undefined, code: [] }, guesses: new Map() };
+    const session: Session = { catalog, identity: { names: [] }, code: [], guesses: new Map() };
     sessions.set(setup.id, session);
     Object.assign(setup.policyInput.agent, adopt(setup, session, picked.names, picked.profile, agent.userSettings));
     const [{ common }, relays] = [catalog, relaysOf(setup)];
-    setup.pluginConfig.agents = {
+    const { openers, programs } = common.desktop;
+    const opener = setup.options.side ? undefined : installOpener(setup, openers);
+    setup.pluginConfig.roles = {
       identity: session.identity,
-      common,
+      launchers: common.launchers,
       knownAgents: [...common.launchers.agents, ...catalog.profiles.flatMap(({ commands }) => commands)],
-      relays,
+      configurableHelpers: common.helpers.configurable,
+      desktopHelpers: programs,
+      relays: Object.values(relays).map(({ argv }) => argv),
       hookLines: [hookLine(relays, 'turn'), hookLine(relays, 'tool')],
-      desktopSockets: expandAll(common.desktop.sockets, setup.policyInput.places),
-      opener: setup.options.side ? undefined : installOpener(setup, common.desktop.openers),
-      keptFolder: join(setup.folder, 'not-accepted'),
+      opener,
     };
+    setup.pluginConfig.relay = relays;
+    setup.pluginConfig.desktop = { openers, opener };
+    setup.pluginConfig.agents = { code: session.code, keptFolder: join(setup.folder, 'not-accepted') };
     carryTrustOver(setup, agent);
     agent.addContext(GUARD_CONTEXT);
     agent.preloadContext();
@@ -94,14 +101,16 @@ export const agentsFeature: Feature = {
     confirmGuesses(run, session.guesses);
     session.needs = watchNeeds(run, session.guesses);
     const openPage = pageOpener(run, session.catalog.common.desktop.openers);
-    run.onBroker('agents.open', ({ page }) => openPage(page));
+    run.onBroker('agents.open', openPage);
+    run.onBroker('trust.namedScripts', () => run.callBroker('agents.scripts'));
     // Behind a wrapper or a package runner, the agent's name shows only when it starts.
-    run.onBroker('agents.identified', async ({ names }) => {
+    run.onBroker('trust.identified', async ({ names }) => {
       await run.changePolicy(() => ({ agent: adopt(run, session, names, profileFor(session.catalog, names)) }));
+      await run.callBroker('agents.code', session.code);
       return session.identity;
     });
     // Not at once: the launch is competing for the CPUs, and a short run would only wait for it.
-    setTimeout(() => run.callBroker('agents.warmUp').catch(() => {}), WARM_UP_MS).unref();
+    setTimeout(() => run.callBroker('trust.warmUp').catch(() => {}), WARM_UP_MS).unref();
     // Later features may have changed the mode, or added what each turn is told.
     queueMicrotask(() => agent.refreshContext());
     for (const event of ['mode', 'policy', 'userPrompt'] as const) run.events.on(event, () => agent.refreshContext());

@@ -1,7 +1,7 @@
 // The ports on this machine that an agent needs in a read-only mode: its model's, its proxy's and the resolver's.
 import { hostname, networkInterfaces } from 'node:os';
+import { isAmong } from '../trust/names.ts';
 import { type Document, select } from './documents.ts';
-import { isAmong } from './programs.ts';
 import type { Common, Profile } from './schema.ts';
 
 const RESOLVER = 53;
@@ -14,14 +14,21 @@ function isThisMachine(host: string): boolean {
   return Object.values(networkInterfaces()).some((addresses) => addresses?.some(({ address }) => address === host));
 }
 
+/** Where a URL leads, as the policy judges a connection. A name other than this machine's stays a name. */
+export function addressOf(url: URL): { address: string; port: number; local: boolean } {
+  const host = url.hostname.replace(/^\[|\]$/g, '');
+  const local = isThisMachine(host);
+  const address = local && /[^\d.]/.test(host) && !host.includes(':') ? '127.0.0.1' : host;
+  return { address, port: Number(url.port) || (DEFAULT_PORTS[url.protocol] ?? SOCKS), local };
+}
+
 /** The port of a web or proxy address, if it is on this machine. The scheme may be left out before a port. */
 export function localPortOf(address: unknown): number | undefined {
   if (typeof address !== 'string' || !/^((https?|wss?|socks\w*):\/\/\S+|[\w.[\]:]+:\d+\/?)$/i.test(address))
     return undefined;
   const whole = address.includes('://') ? address : `http://${address}`;
-  const url = URL.canParse(whole) ? new URL(whole) : undefined;
-  if (!url || !isThisMachine(url.hostname.replace(/^\[|\]$/g, ''))) return undefined;
-  return Number(url.port) || (DEFAULT_PORTS[url.protocol] ?? SOCKS);
+  const target = URL.canParse(whole) ? addressOf(new URL(whole)) : undefined;
+  return target?.local ? target.port : undefined;
 }
 
 export interface PortSources {

@@ -4,9 +4,9 @@ import { join } from 'node:path';
 import { Failure } from '../runtime/failure.ts';
 import { packageFolder, userConfigFolder } from '../runtime/folders.ts';
 import { plainLine } from '../text/plain.ts';
+import { identify, type Wrapped } from '../trust/launchers.ts';
 import { conversationFree } from './arguments.ts';
 import { fill, mergeDocuments } from './documents.ts';
-import { identify, type Wrapped } from './programs.ts';
 import type { Catalog, Profile } from './schema.ts';
 
 const userProfilesFolder: string = join(userConfigFolder, 'agents');

@@ -128,18 +128,15 @@ export const commonSchema = z.strictObject({
     packages: names,
     commands: names,
     options: names,
-    shells: names,
-    interpreters: names,
     agents: names,
   }),
   helpers: z.strictObject({ configurable: names }),
   models: z.strictObject({ variables: names, not_variables: names }),
-  desktop: z.strictObject({ openers: names, programs: names, sockets: names }),
+  desktop: z.strictObject({ openers: names, programs: names }),
 });
 
 export type Profile = z.infer<typeof profileSchema> & { name: string; commands: string[] };
 export type Common = z.infer<typeof commonSchema>;
-export type Launchers = Common['launchers'];
 
 export interface Catalog {
   common: Common;

@@ -176,6 +176,7 @@ export function changePolicy(
       (path, role) => role !== 'command' && !path.startsWith(`${input.places.workspace}/`),
     );
   }
+  broker.trust.holders.policyChanged();
   for (const plugin of broker.plugins) plugin.policyChanged?.();
   return result;
 }

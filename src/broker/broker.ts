@@ -1,13 +1,14 @@
 // The broker's state, shared by the handlers.
 import type { Credentials } from '../linux/credentials.ts';
 import type { PolicyInput } from '../policy/input.ts';
-import type { Policy } from '../policy/types.ts';
+import type { CommandRequest, Policy } from '../policy/types.ts';
+import type { Trust } from '../trust/trust.ts';
 import type { Call } from './call.ts';
 import type { Threads } from './caller.ts';
 import type { Devices } from './devices.ts';
 import type { Ledger } from './ledger.ts';
 import type { MainThread } from './main-thread.ts';
-import type { Plugin } from './plugin.ts';
+import type { Plugin, TrustedPlugin } from './plugin.ts';
 import type { Prompts } from './prompts.ts';
 import type { BrokerConfig } from './protocol.ts';
 import type { SocketBook } from './socket-book.ts';
@@ -16,7 +17,10 @@ export interface Broker {
   readonly config: BrokerConfig;
   input: PolicyInput;
   policy: Policy;
+  readonly trust: Trust;
+  /** All of them, and those that may also stand in for a file. */
   readonly plugins: Plugin[];
+  readonly trustedPlugins: TrustedPlugin[];
   readonly main: MainThread;
   readonly threads: Threads;
   readonly prompts: Prompts;
@@ -29,6 +33,7 @@ export interface Broker {
   ownCredentials?: Credentials;
   /** While above zero, no change begins. */
   holds: number;
+  lastRefusedExec?: { tid: number; request: CommandRequest };
 }
 
 /** Returns the call's result, a negative errno, or ANSWERED. */

@@ -10,7 +10,7 @@ import { type Broker, type CallHandler, HOLD_TICKET } from './broker.ts';
 import { type Call, Park, Stop } from './call.ts';
 import { enforce, logCall } from './decide.ts';
 import { DEVICE_ALLOWED } from './devices.ts';
-import type { Change, Substitute } from './plugin.ts';
+import type { Change, Substitute, TrustedPlugin } from './plugin.ts';
 import { basePath } from './resolve.ts';
 import { type Judged, judgeChange } from './write-verdict.ts';
 
@@ -22,11 +22,8 @@ function answerWith(call: Call, substitute: Substitute, { flags = 0 }: { flags?:
   return 'errno' in substitute ? -substitute.errno : substitute.value;
 }
 
-function firstAnswer(
-  broker: Broker,
-  ask: (plugin: Broker['plugins'][number]) => Substitute | undefined,
-): Substitute | undefined {
-  for (const plugin of broker.plugins) {
+function firstAnswer(broker: Broker, ask: (plugin: TrustedPlugin) => Substitute | undefined): Substitute | undefined {
+  for (const plugin of broker.trustedPlugins) {
     const answer = ask(plugin);
     if (answer) return answer;
   }

@@ -7,18 +7,23 @@ import type { AuditEntry } from '../runtime/records.ts';
 import type { Broker } from './broker.ts';
 import { type Call, Park, Stop } from './call.ts';
 import { explain } from './explain.ts';
-import { noteAncestor } from './lineage.ts';
-import type { Objection } from './plugin.ts';
+import type { Wait } from './plugin.ts';
+
+const MAX_SUBSHELLS = 8;
 
 export function logCall(call: Call, broker: Broker, entry: AuditEntry, role?: Role): void {
-  broker.main.log(withCaller(call, entry, role), broker.policy.mode.name);
+  broker.main.log(withCaller(call, broker, entry, role), broker.policy.mode.name);
 }
 
-function withCaller({ caller }: Call, entry: AuditEntry, role: Role = caller.role): AuditEntry {
+function withCaller({ caller }: Call, broker: Broker, entry: AuditEntry, role: Role = caller.role): AuditEntry {
   entry.pid = caller.pid;
   entry.ppid = caller.ppid;
   entry.argv ??= caller.argv;
-  if (entry.kind === 'command' || (entry.decision === 'deny' && !entry.quiet)) noteAncestor(entry, caller);
+  if (entry.kind === 'command' || (entry.decision === 'deny' && !entry.quiet)) {
+    // A subshell has no record of its own, so this links to the nearest process that has one.
+    const ancestor = broker.trust.processes.nearest(caller.ppid, () => true, MAX_SUBSHELLS)?.record.pid;
+    if (ancestor && ancestor !== caller.ppid) entry.detail = { ...entry.detail, ancestor };
+  }
   // The arguments of an MCP server come from the user's config, where any of them can be a secret.
   if (role === 'server' || role === 'server-launcher') entry.argv = entry.argv.slice(0, 1);
   return entry;
@@ -33,7 +38,11 @@ function announce(
   request?: Request,
 ): void {
   const mode = broker.policy.mode.name;
-  broker.main.log(withCaller(call, entry), mode, verdict.quiet ? undefined : { entry, request, verdict, subject });
+  broker.main.log(
+    withCaller(call, broker, entry),
+    mode,
+    verdict.quiet ? undefined : { entry, request, verdict, subject },
+  );
   if (!verdict.quiet) explain(call, broker, refusalLine(subject, verdict, mode));
 }
 
@@ -76,7 +85,7 @@ export function refuseAlways(
 }
 
 /** Returns only if the request may go ahead, with the verdict that allows it. */
-export function enforce(call: Call, broker: Broker, request: Request, word: Objection, errno: number): Verdict {
+export function enforce(call: Call, broker: Broker, request: Request, word: Verdict | Wait, errno: number): Verdict {
   if ('wait' in word) throw new Park(word.wait);
   if (word.decision === 'allow') return word;
   if (word.decision === 'deny') refuse(call, broker, request, word, errno);

@@ -13,9 +13,6 @@ export function judgeWithGrant(
   if (verdict.decision === 'allow' || verdict.final) return verdict;
   // Read anew: what is remembered of a thread id could be of an earlier thread.
   const current = caller instanceof Thread ? new Thread(caller.tid, caller.markBase) : caller;
-  for (const plugin of broker.plugins) {
-    const grant = plugin.grantOf?.(current);
-    if (grant) return broker.policy.judge({ ...request, grant });
-  }
-  return verdict;
+  const grant = broker.trust.grantOf(current);
+  return grant ? broker.policy.judge({ ...request, grant }) : verdict;
 }

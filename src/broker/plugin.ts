@@ -2,24 +2,12 @@
 // run, so slow work goes to the main thread through `host.ask`. A hook that throws refuses the call.
 
 import type { FileStatus } from '../linux/files.ts';
-import type { PolicyInput } from '../policy/input.ts';
-import type { CommandRequest, Grant, Policy, Role, Verdict, WriteOperation } from '../policy/types.ts';
-import type { BrokerAsks, BrokerServices, PayloadOf, PluginConfigs, Sent } from '../runtime/protocol.ts';
-import type { AuditEntry } from '../runtime/records.ts';
-import type { Continuation } from './protocol.ts';
+import type { Request, Role, Verdict, WriteOperation } from '../policy/types.ts';
+import type { BrokerServices, PluginConfigs } from '../runtime/protocol.ts';
+import type { Caller, Exec, Host, Wait } from '../trust/host.ts';
+import type { Processes } from '../trust/processes.ts';
 
-/** The thread whose call is being answered. */
-export interface Caller {
-  readonly tid: number;
-  readonly pid: number;
-  readonly ppid: number;
-  readonly role: Role;
-  /** The resolved path of the program that it runs now. */
-  readonly program: string;
-  readonly argv: string[];
-}
-
-export type { FileStatus };
+export type { Caller, Exec, FileStatus, Wait };
 
 /** One path that a call is about to change. */
 export interface Change {
@@ -35,57 +23,23 @@ export interface Change {
   locksOut?: boolean;
 }
 
-export interface Exec {
-  request: Omit<CommandRequest, 'role'>;
-  /** The role that the new program will have. Not yet known in `roleAfterExec`. */
-  role: Role;
-  /** Read on first use. */
-  readonly env: string[];
+/** A plugin's word against a call. It can't allow, and it can't grant. `about` is what to log and ask about instead. */
+export type Veto = Verdict & { decision: 'deny' | 'prompt'; grant?: never; about?: Request };
+
+export type Objection = Veto | Wait;
+
+export interface PluginHost extends Host {
+  readonly processes: Pick<Processes, 'nearest'>;
 }
 
-/** Parks the call until the main thread has answered. The call is then judged again from its start. */
-export interface Wait {
-  wait: number;
-}
-
-/** A plugin's word against a call that the policy allows: a `deny` or `prompt` verdict, or a wait. */
-export type Objection = Verdict | Wait;
-
-/** Answers a call in the plugin's way: with a result, an errno, or a descriptor, which the broker then closes. */
-export type Substitute = { value: number } | { errno: number } | { fd: number };
-
-export interface PluginHost {
-  readonly policy: Policy;
-  readonly policyInput: PolicyInput;
-  /** Has the main thread's `onBroker` handler do something. `then` runs here before the parked call is retried. */
-  ask<Name extends keyof BrokerAsks>(
-    name: Name,
-    payload: PayloadOf<BrokerAsks[Name]>,
-    then: Continuation<BrokerAsks[Name]>,
-  ): Wait;
-  /** The same, with no answer. */
-  tell<Name extends keyof BrokerAsks>(name: Name, ...sent: Sent<BrokerAsks[Name]>): void;
-  log(entry: AuditEntry): void;
-}
-
+/** It observes, and may object. A fault in it can't let through what the policy refuses. */
 export interface Plugin {
-  /** The role after an exec. The broker never lets it rise. With no answer, the role is `command`. */
-  roleAfterExec?(caller: Caller, exec: Exec): Role | undefined;
-  /** Sees the policy's verdict on an exec, and may replace it, or answer the call without running anything. */
-  reviewExec?(caller: Caller, exec: Exec, verdict: Verdict): Objection | undefined;
-  /** An exec is about to be continued. A returned function runs right after that. */
-  execAllowed?(caller: Caller, exec: Exec, verdict: Verdict): (() => void) | undefined;
-  /** The confirmed grant of a command. Asked only when a request would be refused without one. */
-  grantOf?(caller: Caller): Grant | undefined;
-
-  /** A change that the policy refuses can be stood in for, as long as no file changes. */
-  substitute?(caller: Caller, change: Change): Substitute | undefined;
-  /** The same for a path that does not exist, in a restricted mode: what was stood in for is not there. */
-  substituteMissing?(caller: Caller, operation: WriteOperation, path: string): Substitute | undefined;
+  /** No rule forbids this exec, after which the process will have that role. */
+  beforeExec?(caller: Caller, exec: Exec, role: Role): Objection | undefined;
+  /** The exec goes ahead. It may still fail. */
+  afterExec?(caller: Caller, exec: Exec): void;
   /** The policy allows these changes, all of one call: two for a rename, else one. They may still fail. */
   beforeChange?(caller: Caller, changes: Change[]): Objection | undefined;
-  /** Performs an allowed change in the broker's stead, such as an open that must go to a private copy. */
-  takeOver?(caller: Caller, changes: Change[]): Substitute | undefined;
   /** The changes were made. After an `open`, the content goes on changing unseen. */
   afterChange?(caller: Caller, changes: Change[]): void;
   /** An existing regular file is opened for reading. Only when the run intercepts reads. */
@@ -99,8 +53,25 @@ export interface Plugin {
   services?: Partial<BrokerServices>;
 }
 
+/** Answers a call in the plugin's way: with a result, an errno, or a descriptor, which the broker then closes. */
+export type Substitute = { value: number } | { errno: number } | { fd: number };
+
+/** It also stands in for files, so it is part of the trusted core. entries/broker.ts names each. */
+export interface TrustedPlugin extends Plugin {
+  /** A change that the policy refuses can be stood in for, as long as no file changes. */
+  substitute?(caller: Caller, change: Change): Substitute | undefined;
+  /** The same for a path that does not exist, in a restricted mode: what was stood in for is not there. */
+  substituteMissing?(caller: Caller, operation: WriteOperation, path: string): Substitute | undefined;
+  /** Performs an allowed change in the broker's stead, such as an open that must go to a private copy. */
+  takeOver?(caller: Caller, changes: Change[]): Substitute | undefined;
+  /** Variables that point a program at stand-ins for its files. */
+  variablesFor?(exec: Exec, role: Role): Record<string, string> | undefined;
+}
+
 /** `config` is the run's `pluginConfig[name]`. A plugin with nothing to do in this run returns undefined. */
-export type PluginFactory<Name extends string = string> = (
+export type PluginFactory<Name extends string = string, Kind = Plugin> = (
   host: PluginHost,
   config: Name extends keyof PluginConfigs ? PluginConfigs[Name] | undefined : undefined,
-) => Plugin | undefined;
+) => Kind | undefined;
+
+export type TrustedPluginFactory<Name extends string = string> = PluginFactory<Name, TrustedPlugin>;

@@ -9,6 +9,7 @@ import { Block, ERRNO, must, NR, syscall } from '../linux/system.ts';
 import { createPolicy } from '../policy/policy.ts';
 import { messageOf } from '../runtime/failure.ts';
 import type { BrokerServices } from '../runtime/protocol.ts';
+import { Trust } from '../trust/trust.ts';
 import { changePolicy } from './barrier.ts';
 import { type Broker, HOLD_TICKET } from './broker.ts';
 import { ANSWERED, Call, endBurstUnless, Park, Stop } from './call.ts';
@@ -19,7 +20,7 @@ import { Devices } from './devices.ts';
 import { Ledger } from './ledger.ts';
 import { MainThread } from './main-thread.ts';
 import { Parking } from './parking.ts';
-import type { PluginFactory, PluginHost } from './plugin.ts';
+import type { PluginFactory, PluginHost, TrustedPluginFactory } from './plugin.ts';
 import { Prompts } from './prompts.ts';
 import { type BrokerConfig, type BrokerData, SENT_TO_BROKER, type ToBroker, WAKE_DESCRIPTOR } from './protocol.ts';
 import { SocketBook } from './socket-book.ts';
@@ -28,14 +29,37 @@ const POLLIN = 1;
 const CLONE_FS = 0x200;
 const LATE_DETACH_MS = 2;
 
-type Factories<Name extends string> = { [Key in Name]: PluginFactory<Key> };
+interface Factories<Observer extends string, Trusted extends string> {
+  observers: { [Name in Observer]: PluginFactory<Name> };
+  trusted: { [Name in Trusted]: TrustedPluginFactory<Name> };
+}
 
-function createBroker<Name extends string>(config: BrokerConfig, main: MainThread, factories: Factories<Name>): Broker {
+function createBroker<Observer extends string, Trusted extends string>(
+  config: BrokerConfig,
+  main: MainThread,
+  { observers, trusted }: Factories<Observer, Trusted>,
+): Broker {
+  const host: PluginHost = {
+    get policy() {
+      return broker.policy;
+    },
+    get policyInput() {
+      return broker.input;
+    },
+    get processes() {
+      return broker.trust.processes;
+    },
+    ask: (name, payload, then) => ({ wait: main.ask(name, payload, then) }),
+    tell: (name, ...[payload]) => main.send({ type: 'ask', name, payload }),
+    log: (entry) => main.log(entry, broker.policy.mode.name),
+  };
   const broker: Broker = {
     config,
     input: config.policyInput,
     policy: createPolicy(config.policyInput),
+    trust: new Trust(host, config.pluginConfig),
     plugins: [],
+    trustedPlugins: [],
     main,
     threads: new Threads(config.markBase),
     prompts: new Prompts(main),
@@ -45,21 +69,10 @@ function createBroker<Name extends string>(config: BrokerConfig, main: MainThrea
     session: 0,
     holds: 0,
   };
-  const host: PluginHost = {
-    get policy() {
-      return broker.policy;
-    },
-    get policyInput() {
-      return broker.input;
-    },
-    ask: (name, payload, then) => ({ wait: main.ask(name, payload, then) }),
-    tell: (name, ...[payload]) => main.send({ type: 'ask', name, payload }),
-    log: (entry) => main.log(entry, broker.policy.mode.name),
-  };
-  for (const name in factories) {
-    const plugin = factories[name](host, Object(config.pluginConfig)[name]);
-    if (plugin) broker.plugins.push(plugin);
-  }
+  const configs = Object(config.pluginConfig);
+  for (const name in observers) broker.plugins.push(...[observers[name](host, configs[name]) ?? []].flat());
+  for (const name in trusted) broker.trustedPlugins.push(...[trusted[name](host, configs[name]) ?? []].flat());
+  broker.plugins.push(...broker.trustedPlugins);
   return broker;
 }
 
@@ -86,7 +99,10 @@ function waitForStart({ port, counters }: BrokerData): BrokerConfig {
   return (receiveMessageOnPort(port) as { message: ToBroker & { type: 'start' } }).message.config;
 }
 
-export function serve<Name extends string>(data: BrokerData, factories: Factories<Name>): never {
+export function serve<Observer extends string, Trusted extends string>(
+  data: BrokerData,
+  factories: Factories<Observer, Trusted>,
+): never {
   keepCapabilities(BROKER_CAPABILITIES);
   // A umask of our own, where containers allow it, so that the callers' masks never touch the main thread's files.
   syscall(NR.unshare, CLONE_FS);
@@ -124,6 +140,7 @@ export function serve<Name extends string>(data: BrokerData, factories: Factorie
       if (broker.holds === 0) parking.wake((ticket) => ticket === HOLD_TICKET);
     },
     flush: () => undefined,
+    'trust.warmUp': () => void broker.trust.own.file('/bin/sh'),
     finish() {
       broker.ledger.removeProvisional();
       for (const plugin of broker.plugins) plugin.finish?.();

@@ -1,5 +1,4 @@
 import { styleText } from 'node:util';
-import { withPushTarget } from '../irreversible/push.ts';
 import type { PolicyInput } from '../policy/input.ts';
 import { createChecker, type Finding, strictest } from '../rules/check/findings.ts';
 import { commandSteps, lineSteps, newShell, type Step } from '../rules/check/shell-line.ts';
@@ -8,6 +7,7 @@ import { callRun } from '../runtime/channel.ts';
 import { Failure } from '../runtime/failure.ts';
 import { plainLine } from '../text/plain.ts';
 import { reviewExec } from '../trust/grants/review.ts';
+import { withPushTarget } from '../trust/push-target.ts';
 import { pickLiveRun } from './pick-run.ts';
 import { policyInputFor, type SourceOptions } from './rules-input.ts';
 
@@ -59,8 +59,8 @@ export async function check(argv: string[], options: CheckOptions): Promise<void
     throw new Failure('check takes one of: -- COMMAND [ARG]..., -c LINE, or --write PATH.');
   }
   const input = await inputOf(options);
-  const checkStep = createChecker(input, (policy, _input, request, env) =>
-    reviewExec(policy, input, withPushTarget(request, env), env),
+  const checkStep = createChecker(input, (policy, _input, { request, env }) =>
+    reviewExec(policy, input, { request: withPushTarget(request, env), env }),
   );
   const steps: Finding[] = [];
   for (const step of stepsOf(argv, options, input)) steps.push(...(await checkStep(step)));

@@ -7,8 +7,8 @@ import { patchText, statText } from '../checkpoints/patch-text.ts';
 import { changesOf } from '../proposals/changes.ts';
 import { codeOf, Failure } from '../runtime/failure.ts';
 import { INSIDE_VARIABLE } from '../runtime/names.ts';
-import { searchPathOutside } from '../runtime/places.ts';
 import { say } from '../runtime/say.ts';
+import { OwnPrograms } from '../trust/unguarded.ts';
 import { pickRun } from './pick-run.ts';
 
 interface DiffOptions {
@@ -27,12 +27,17 @@ async function write(chunks: Iterable<string | Buffer>, to: NodeJS.WritableStrea
   }
 }
 
-/** The pager runs unguarded, so it is never looked for in the workspace, which the run could write. */
+/** The pager runs unguarded, so it must be the user's own. */
 async function page(chunks: Iterable<string | Buffer>, trees: string[]): Promise<void> {
-  const line = process.env.PAGER || 'if command -v less >/dev/null; then exec less; else exec cat; fi';
+  const own = new OwnPrograms(trees);
+  const { PAGER: wanted } = process.env;
+  const line = [wanted, 'less'].find((one) => one && own.allowsLine(one));
+  if (wanted && line !== wanted)
+    say('planguard: $PAGER is missing, or a run could have written it, so it is not used.');
+  if (!line) return write(chunks, process.stdout);
   const pager = spawn('/bin/sh', ['-c', line], {
     cwd: '/',
-    env: { LESS: 'FRX', ...process.env, PATH: searchPathOutside(trees) },
+    env: { LESS: 'FRX', ...process.env, PATH: own.searchPath },
     stdio: ['pipe', 'inherit', 'inherit'],
   });
   // Ctrl+C is the pager's to handle.

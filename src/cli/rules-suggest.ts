@@ -9,7 +9,7 @@ import { callRun } from '../runtime/channel.ts';
 import { INSIDE_VARIABLE } from '../runtime/names.ts';
 import { isLive, type RunInfo, runFolder } from '../runtime/runs.ts';
 import { plainLine } from '../text/plain.ts';
-import { scriptRequest } from '../trust/script.ts';
+import { scriptRequest } from '../trust/program.ts';
 import { pickRun } from './pick-run.ts';
 import { requireOutside } from './rules-actions.ts';
 import { policyInputFor } from './rules-input.ts';

@@ -1,21 +1,23 @@
 // The broker's thread.
 import { workerData } from 'node:worker_threads';
+import { desktopPlugin } from '../agents/desktop.ts';
 import { agentsPlugin } from '../agents/plugin.ts';
+import { relayPlugin } from '../agents/relay-plugin.ts';
 import { serve } from '../broker/serve.ts';
 import { checkpointsPlugin } from '../checkpoints/plugin.ts';
 import { irreversiblePlugin } from '../irreversible/plugin.ts';
 import { mcpPlugin } from '../mcp/plugin.ts';
 import { plansPlugin } from '../plans/plugin.ts';
-import { remotePlugin } from '../remote/plugin.ts';
 import { scratchPlugin } from '../scratch/plugin.ts';
 
-// In the order that they are asked. Checkpoints come last, to save only what no one objects to.
+// Any veto stops a call, so no verdict depends on the order. Checkpoints come last, to save only what goes ahead.
 serve(workerData, {
-  mcp: mcpPlugin,
-  agents: agentsPlugin,
-  irreversible: irreversiblePlugin,
-  remote: remotePlugin,
-  scratch: scratchPlugin,
-  plans: plansPlugin,
-  checkpoints: checkpointsPlugin,
+  observers: { mcp: mcpPlugin, desktop: desktopPlugin, plans: plansPlugin },
+  trusted: {
+    relay: relayPlugin,
+    scratch: scratchPlugin,
+    agents: agentsPlugin,
+    irreversible: irreversiblePlugin,
+    checkpoints: checkpointsPlugin,
+  },
 });

@@ -2,7 +2,7 @@
 // go ahead and are held. The question comes when nearly all is gone, and a no puts it all back.
 import type { Stats } from 'node:fs';
 import { join } from 'node:path';
-import type { Caller, Change, Objection, PluginHost, Wait } from '../broker/plugin.ts';
+import type { Caller, Change, Objection, PluginHost, Veto, Wait } from '../broker/plugin.ts';
 import { isFolder } from '../linux/files.ts';
 import { spellingsOf } from '../policy/globs.ts';
 import type { PolicyInput } from '../policy/input.ts';
@@ -25,7 +25,7 @@ interface Burst {
 }
 
 /** `true`, or the refusal. */
-type Answer = true | Verdict;
+type Answer = true | Veto;
 
 /** Finds the innermost cache that a change is to. Caches are what the rules for the operation `empty` name. */
 function cacheFinder(input: PolicyInput): (change: Change) => string | undefined {
@@ -140,8 +140,9 @@ export class CacheWatch {
       Object.assign(burst, { answer, question: undefined, until: Date.now() + BURST_MS });
       this.answers.set(pid, { answer, until: burst.until });
     };
-    const refusal = (why: string): Verdict => ({
+    const refusal = (why: string): Veto => ({
       ...verdict,
+      grant: undefined,
       decision: 'deny',
       reason: `it would empty the cache. ${verdict.reason}${why}`,
     });

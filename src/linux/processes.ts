@@ -71,6 +71,8 @@ export interface ProcessStat {
   session: number;
   terminal: number;
   threads: number;
+  /** When it started, in ticks since the boot. With the id, it tells one process from a later one. */
+  birth: number;
 }
 
 export function statOf(tid: number): ProcessStat | undefined {
@@ -80,7 +82,16 @@ export function statOf(tid: number): ProcessStat | undefined {
   const fields = text.slice(end + 2).split(' ');
   const [parent, group, session, terminal] = fields.slice(1, 5).map(Number) as [number, number, number, number];
   const name = text.slice(text.indexOf('(') + 1, end);
-  return { name, state: fields[0] as string, parent, group, session, terminal, threads: Number(fields[17]) };
+  return {
+    name,
+    state: fields[0] as string,
+    parent,
+    group,
+    session,
+    terminal,
+    threads: Number(fields[17]),
+    birth: Number(fields[19]),
+  };
 }
 
 /** A process whose first thread has ended looks like a zombie while the others run on. */

@@ -36,12 +36,27 @@ export function hasStopped(tid: number): boolean {
  * After `seize` on a thread whose exec was then continued: waits for its stop, and says whether that is the first
  * instruction of a new program. An exec by another thread than the first takes over the process's id.
  */
-export function stopAtExec(pid: number, tid: number = pid): boolean {
+function stopAtExec(pid: number, tid: number = pid): boolean {
   for (const deadline = Date.now() + EXEC_WAIT_MS; Date.now() < deadline; sleep(0.05)) {
     if (hasStopped(pid) || hasStopped(tid)) return info.int(8) === EXEC_STOP;
     if (syscall(NR.kill, pid, 0) === -ERRNO.ESRCH) break;
   }
   return false;
+}
+
+/** Has a waiting exec go on, and does work before the new program runs. `isStopped` is false if it can't be held. */
+export function atFirstInstruction(
+  pid: number,
+  tid: number,
+  { letContinue, work }: { letContinue(): void; work(isStopped: boolean): void },
+): void {
+  const isTraced = seize(tid);
+  try {
+    letContinue();
+    work(isTraced && stopAtExec(pid, tid));
+  } finally {
+    if (isTraced) for (const thread of new Set([pid, tid])) detach(thread);
+  }
 }
 
 /** Lets the thread go on, now or at a later `detachLate`. */

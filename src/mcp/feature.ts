@@ -65,7 +65,7 @@ export const mcpFeature: Feature = {
     run.onControl('mcp.judge', judgeCall);
     run.onInside('mcp.route', ({ name }) => routeOf(name));
     run.onInside('mcp.servers', () => servers?.configured ?? []);
-    run.onBroker('mcp.offer', async ({ argv, cwd }) => {
+    run.onBroker('trust.offer', async ({ argv, cwd }) => {
       const isWhatTheUserTyped = argv.join('\0') === run.options.command.join('\0');
       return isWhatTheUserTyped ? 'route' : (await import('./offers.ts')).offerProgram(run, argv, cwd);
     });

@@ -5,8 +5,8 @@ import type { Agent } from '../agents/agent.ts';
 import { packageFolder, planguardCommand } from '../runtime/folders.ts';
 import { INSIDE_VARIABLE } from '../runtime/names.ts';
 import type { RunSetup } from '../runtime/run.ts';
+import type { KnownServer } from '../trust/servers.ts';
 import { type Adapter, agentsWithoutPreload, loadAdapter } from './adapter.ts';
-import type { KnownServer } from './admission.ts';
 import type { Discovered } from './discover.ts';
 import type { Reader } from './lookup.ts';
 import { serverNeeds } from './needs.ts';
@@ -44,7 +44,8 @@ export async function prepareServers(setup: RunSetup, agent: Agent): Promise<Ser
   if (preload) env.NODE_OPTIONS = `${env.NODE_OPTIONS ?? ''} ${preload}`.trim();
   if (preload || usesPlugin) env[NODE_VARIABLE] = process.execPath;
 
-  setup.pluginConfig.mcp = {
+  setup.pluginConfig.mcp = { unprepared: adapter ? [] : agentsWithoutPreload() };
+  setup.pluginConfig.servers = {
     starts: {
       route: mcpCommand('route', socket),
       wrap: mcpCommand('wrap', socket),
@@ -53,7 +54,6 @@ export async function prepareServers(setup: RunSetup, agent: Agent): Promise<Ser
     known: servers.known,
     command: realpathSync.native(join(packageFolder, 'bin/planguard')),
     preload,
-    unprepared: adapter ? [] : agentsWithoutPreload(),
     ...needs,
   };
   return servers;

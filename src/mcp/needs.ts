@@ -5,10 +5,10 @@ import { escapeGlob } from '../policy/globs.ts';
 import { expandPath, fixedPartOf } from '../policy/rule-paths.ts';
 import type { Places } from '../policy/types.ts';
 import { resolveExisting } from '../runtime/places.ts';
+import type { ServersConfig } from '../trust/servers.ts';
 import { loadServerNeeds } from './adapter.ts';
-import type { McpPluginConfig } from './plugin.ts';
 
-export interface Needs extends Pick<McpPluginConfig, 'cache' | 'grants' | 'loaders'> {
+export interface Needs extends Pick<ServersConfig, 'cache' | 'grants' | 'loaders'> {
   cacheVariables: Record<string, string>;
 }
 

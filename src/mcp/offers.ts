@@ -6,7 +6,7 @@ import { maskSecrets } from '../audit/mask.ts';
 import { stateFolder } from '../runtime/folders.ts';
 import type { RunSetup } from '../runtime/run.ts';
 import { commandText } from '../text/plain.ts';
-import type { Offer } from './plugin.ts';
+import type { Offer } from '../trust/servers.ts';
 
 /** Holds an empty file for each yes, named by a hash, as a command or an address can hold a secret. */
 const acceptedFolder = join(stateFolder, 'mcp-routes-v1');

@@ -1,16 +1,15 @@
 import type { McpRequest } from '../policy/types.ts';
 import type { ConfiguredServer } from './expand.ts';
-import type { LateStart, McpPluginConfig, Offer } from './plugin.ts';
+import type { LateStart } from './plugin.ts';
 import type { Route } from './start.ts';
 
 export type ToolCall = Omit<McpRequest, 'kind'>;
 
 declare module '../runtime/protocol.ts' {
   interface PluginConfigs {
-    mcp: McpPluginConfig;
+    mcp: { unprepared: string[] };
   }
   interface BrokerAsks {
-    'mcp.offer'(server: { argv: string[]; cwd: string }): Offer;
     'mcp.lateStart'(start: LateStart): boolean;
   }
   interface ControlRequests {

@@ -3,8 +3,8 @@ import { once } from 'node:events';
 import { readFileSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { Failure, messageOf } from '../runtime/failure.ts';
-import { searchPathOutside } from '../runtime/places.ts';
 import { runFolder, saveFile } from '../runtime/runs.ts';
+import { OwnPrograms } from '../trust/unguarded.ts';
 import { decodePlan } from './plan-file.ts';
 import type { Roots } from './scope.ts';
 
@@ -16,10 +16,15 @@ export async function editInEditor(
   take: (edited: string) => Promise<unknown>,
 ): Promise<boolean> {
   const editor = process.env.VISUAL || process.env.EDITOR || 'vi';
-  // The editor runs unguarded, so it gets a copy in the run's folder, and no program from the workspace.
+  const own = new OwnPrograms([roots.root, roots.workspace]);
+  if (!own.allowsLine(editor))
+    throw new Failure(
+      `the editor (${editor}) is missing, or a run could have written it. Set $EDITOR to an installed one.`,
+    );
+  // It runs unguarded, so it gets a copy in the run's folder.
   const file = join(runFolder(runId), `plan-edit-${Date.now()}.md`);
   saveFile(file, text);
-  const env = { ...process.env, PATH: searchPathOutside([roots.root, roots.workspace]) };
+  const env = { ...process.env, PATH: own.searchPath };
   const child = spawn('/bin/sh', ['-c', `${editor} "$1"`, 'editor', file], {
     cwd: runFolder(runId),
     env,

@@ -1,8 +1,7 @@
-import type { Caller, Change, Plugin, PluginFactory } from '../broker/plugin.ts';
+import type { Caller, Change, Plugin, PluginFactory, Veto } from '../broker/plugin.ts';
 import { lazy } from '../policy/lazy.ts';
 import { pathMatcher } from '../policy/path-map.ts';
 import { folderOf, isBelow, isWithin } from '../policy/paths.ts';
-import type { Verdict } from '../policy/types.ts';
 import { ignorePlansFolder, plansFolder } from './plan-file.ts';
 import { createReadGate, type ReadGateConfig } from './read-gate.ts';
 
@@ -13,7 +12,7 @@ export interface PlansConfig {
   gates?: ReadGateConfig;
 }
 
-const NO_PLAN: Verdict = {
+const NO_PLAN: Veto = {
   decision: 'deny',
   source: 'plugin',
   rule: 'gate:plan-first',

@@ -1,17 +1,16 @@
 // In a gated run, an existing file changes only if the agent has read it as it is now. Runs in the broker's thread.
 import { lstatSync, readdirSync } from 'node:fs';
 import { basename, join } from 'node:path';
-import type { Caller, Change, Plugin, PluginHost } from '../broker/plugin.ts';
+import type { Caller, Change, Plugin, PluginHost, Veto } from '../broker/plugin.ts';
 import { identityOf, isFolder, O, procFolder, statusAt, typeOf } from '../linux/files.ts';
 import { fsPath } from '../linux/names.ts';
 import { statOf } from '../linux/processes.ts';
 import { lazy } from '../policy/lazy.ts';
 import { isBelow, isWithin } from '../policy/paths.ts';
 import { buildOutputMatcher, gitPartOf } from '../policy/scope.ts';
-import type { Verdict } from '../policy/types.ts';
-import { processBirth } from '../runtime/runs.ts';
 import { plainLine } from '../text/plain.ts';
-import { isCommandLine, isShell, openPaths } from './processes.ts';
+import { isShell } from '../trust/runtimes.ts';
+import { openPaths } from './processes.ts';
 
 export interface ReadGateConfig {
   /** Programs that show a file, and for some the pattern of an argument that makes them edit it instead. */
@@ -27,7 +26,7 @@ export interface ReadGateConfig {
 interface Knowledge {
   fingerprint: string | undefined;
   /** The command line that read it. Its own edits were written before the model saw the file. */
-  line?: string;
+  line?: symbol;
   /** When a read by the agent's own process starts to count. */
   from?: number;
 }
@@ -61,7 +60,6 @@ export function createReadGate(host: PluginHost, config: ReadGateConfig): Plugin
   const known = new Map<string, Knowledge>();
   /** Files that the run has opened for writing, with the process that did. */
   const writing = new Map<string, number>();
-  const lines = new Map<number, string>();
   const { workspace, gitFolders } = host.policyInput.places;
   const lockfiles = new Set(host.policyInput.rules.lockfiles.flatMap(([, names]) => names));
   const outputMatcher = () => lazy(() => buildOutputMatcher(host.policyInput.scope.plan));
@@ -75,14 +73,7 @@ export function createReadGate(host: PluginHost, config: ReadGateConfig): Plugin
     !lockfiles.has(basename(path)) &&
     !isOutput()(path);
 
-  const lineKey = (pid: number): string => `${pid} ${processBirth(pid)}`;
-
-  function lineOf(pid: number): string | undefined {
-    for (let one = pid; one > 1 && one !== process.pid; one = statOf(one)?.parent ?? 1) {
-      if (lines.has(one) && lines.get(one) === lineKey(one)) return lines.get(one);
-    }
-    return undefined;
-  }
+  const lineOf = (pid: number) => host.processes.nearest(pid, ({ commandLine }) => commandLine)?.record.commandLine;
 
   function isViewer({ argv: [program = '', ...words] }: Caller): boolean {
     const name = basename(program);
@@ -92,7 +83,7 @@ export function createReadGate(host: PluginHost, config: ReadGateConfig): Plugin
 
   function isAgentsOwn({ role, program, tid }: Caller): boolean {
     // An agent that is a shell script can't be told from a launcher.
-    const isAgent = role === 'agent' || (role === 'launcher' && isShell([program]));
+    const isAgent = role === 'agent' || (role === 'launcher' && isShell(program));
     const { countsOwnReads, toolThreads } = config;
     return isAgent && countsOwnReads && (!toolThreads || new RegExp(toolThreads).test(statOf(tid)?.name ?? ''));
   }
@@ -143,18 +134,15 @@ export function createReadGate(host: PluginHost, config: ReadGateConfig): Plugin
   }
 
   return {
-    execAllowed({ pid, ppid }, { request, role }) {
+    afterExec() {
       if (writing.size > 0) settle();
-      // The wrapped shell and the agent's launch chain hold the whole run, not one command.
-      if (isCommandLine(request.argv) && role === 'command' && ppid !== process.pid) lines.set(pid, lineKey(pid));
-      return undefined;
     },
     onRead(caller, path) {
       if (writing.has(path) || !isGated(path)) return;
       if (isAgentsOwn(caller)) noteOwnRead(path);
       else if (isViewer(caller) && !printsToFile(caller)) learn(path, { line: lineOf(caller.pid) });
     },
-    beforeChange(caller, changes): Verdict | undefined {
+    beforeChange(caller, changes): Veto | undefined {
       for (const path of changes.flatMap(filesOf)) {
         const why = obstacle(caller, path);
         if (!why) continue;

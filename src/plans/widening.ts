@@ -9,7 +9,7 @@ import { subjectOf } from '../runtime/describe.ts';
 import { messageOf } from '../runtime/failure.ts';
 import { processBirth } from '../runtime/runs.ts';
 import { commandText, shorten } from '../text/plain.ts';
-import { isCommandLine, isShell } from './processes.ts';
+import { isShell, shellLineOf } from '../trust/runtimes.ts';
 import { record } from './run-plan.ts';
 import { globText } from './scope.ts';
 import type { Session } from './session.ts';
@@ -75,9 +75,9 @@ function commandOf(pid: number, { role }: WriteRequest): number | undefined {
   for (let one = pid; one > 1 && !isRoot(one); one = statOf(one)?.parent ?? 1) {
     const argv = argvOf(one);
     const isSubshell = argv.join('\0') === argvOf(statOf(one)?.parent ?? 1).join('\0');
-    if (isCommandLine(argv) && !isSubshell && argv.join('\0') !== wrapped) return one;
+    if (shellLineOf(argv) !== undefined && !isSubshell && argv.join('\0') !== wrapped) return one;
   }
-  return isShell(argvOf(pid)) ? undefined : pid;
+  return isShell(argvOf(pid)[0]) ? undefined : pid;
 }
 
 export type Widener = (request: WriteRequest, pid: number, withdrawn?: AbortSignal) => Promise<boolean>;

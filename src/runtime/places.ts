@@ -1,7 +1,6 @@
 import { existsSync, realpathSync } from 'node:fs';
 import { homedir } from 'node:os';
-import { basename, dirname, isAbsolute, join, resolve } from 'node:path';
-import { isWithin } from '../policy/paths.ts';
+import { basename, dirname, join, resolve } from 'node:path';
 import type { AgentAccess, Places } from '../policy/types.ts';
 import {
   machineConfigFolder,
@@ -60,11 +59,4 @@ export function findPlaces(workspace: string, temp: string, ruleFiles: string[])
 
 export function noAgentAccess(): AgentAccess {
   return { state: [], likelyState: [], scratch: [], quiet: [], sockets: [], localPorts: [] };
-}
-
-/** The user's PATH for a program that runs unguarded: nothing is looked for in these trees, which a run could write. */
-export function searchPathOutside(trees: string[]): string {
-  const isSafe = (folder: string): boolean =>
-    isAbsolute(folder) && !trees.some((tree) => isWithin(resolveExisting(folder), tree));
-  return (process.env.PATH ?? '').split(':').filter(isSafe).join(':') || '/usr/bin:/bin';
 }

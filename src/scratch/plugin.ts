@@ -1,8 +1,6 @@
 // Gives reading tools the scratch space that they need in a read-only mode, with no change to any of the user's files.
-import type { Caller, Change, PluginFactory, Substitute } from '../broker/plugin.ts';
-import { atExecStop } from '../linux/exec-stop.ts';
+import type { Caller, Change, Substitute, TrustedPluginFactory } from '../broker/plugin.ts';
 import { AT_FDCWD, O, openAt } from '../linux/files.ts';
-import { addStartVariables } from '../linux/start-environment.ts';
 import { ERRNO } from '../linux/system.ts';
 import { isWithin } from '../policy/paths.ts';
 import type { Places, WriteOperation } from '../policy/types.ts';
@@ -17,7 +15,7 @@ function isInTemp(path: string, { temp, sharedTemps, workspace, home }: Places):
   return isIn(temp) || (sharedTemps.some(isIn) && !isIn(workspace) && !isIn(home));
 }
 
-export const scratchPlugin: PluginFactory = (host) => {
+export const scratchPlugin: TrustedPluginFactory = (host) => {
   const walFile = privateWalFiles((reader) => host.tell(PRIVATE_READER, reader));
 
   function logged(caller: Caller, path: string, operation: WriteOperation, answer: Substitute): Substitute {
@@ -51,20 +49,17 @@ export const scratchPlugin: PluginFactory = (host) => {
   }
 
   return {
-    execAllowed(caller, exec) {
-      if (!host.policy.mode.restricted || exec.role !== 'command') return undefined;
+    variablesFor(exec, role) {
+      if (!host.policy.mode.restricted || role !== 'command') return undefined;
       const { places } = host.policyInput;
-      const variables = variablesFor(exec.request.argv, {
+      const variables = variablesFor(exec.command.argv, {
         scratch: `${places.temp}/tool-caches`,
         rules: shippedRulesFolder,
         env: () => exec.env,
         isWritable: (path) => isInTemp(path, places),
-        copyGitIndex: () => copyGitIndex(exec.request.cwd, places),
+        copyGitIndex: () => copyGitIndex(exec.command.cwd, places),
       });
-      if (variables.size === 0) return undefined;
-      return atExecStop(caller.pid, caller.tid, (isStopped) => {
-        if (isStopped) addStartVariables(caller.pid, variables);
-      });
+      return Object.fromEntries(variables);
     },
 
     substitute: (caller, change) =>

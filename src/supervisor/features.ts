@@ -6,10 +6,10 @@ import { irreversibleFeature } from '../irreversible/feature.ts';
 import { mcpFeature } from '../mcp/feature.ts';
 import { plansFeature } from '../plans/feature.ts';
 import { proposalsFeature } from '../proposals/feature.ts';
-import { remoteFeature } from '../remote/feature.ts';
 import { rulesFeature } from '../rules/feature.ts';
 import type { Feature } from '../runtime/run.ts';
 import { scratchFeature } from '../scratch/feature.ts';
+import { trustFeature } from '../trust/feature.ts';
 
 /** Each is prepared after those that it builds on. */
 export const FEATURES: Feature[] = [
@@ -19,7 +19,7 @@ export const FEATURES: Feature[] = [
   agentsFeature,
   checkpointsFeature,
   irreversibleFeature,
-  remoteFeature,
+  trustFeature,
   scratchFeature,
   plansFeature,
   mcpFeature,

@@ -1,17 +1,16 @@
 // tmux acts on its prefix keys and root bindings itself, so planguard would never see them.
 import { execFile } from 'node:child_process';
-import { existsSync } from 'node:fs';
 import { promisify } from 'node:util';
 import { tmuxSocket } from '../runtime/places.ts';
+import { findWorkspace } from '../runtime/workspace.ts';
 import { type Binding, bindingsOf, parseKey } from '../text/keys.ts';
+import { OwnPrograms } from '../trust/unguarded.ts';
 
-/** Not looked up in PATH, which may name a folder that a run can write. */
-const SYSTEM_FOLDERS = ['/usr/bin', '/usr/local/bin', '/bin', '/run/current-system/sw/bin'];
 const LIST_KEYS = 'show-options -gv prefix ; show-options -gv prefix2 ; list-keys -T root'.split(' ');
 
 async function tmuxKeys(): Promise<string[]> {
   const socket = tmuxSocket();
-  const program = SYSTEM_FOLDERS.map((folder) => `${folder}/tmux`).find(existsSync);
+  const program = socket && new OwnPrograms([findWorkspace()]).find('tmux');
   if (!socket || !program) return [];
   const { stdout = '' } = await promisify(execFile)(program, ['-S', socket, ...LIST_KEYS], { timeout: 2000 }).catch(
     (error: { stdout?: string }) => error,

@@ -1,42 +1,26 @@
-// Which files a run can reach. A grant must not rest on a file that the run could have made or can still change.
-
+// Whether a file is the user's own: no run could have written it, or a folder or link on the way to it, in any mode
+// and at any time.
 import { readlinkSync, type Stats } from 'node:fs';
 import { dirname, join } from 'node:path';
-import { NotReading, quoted } from '../policy/grammars/fault.ts';
 import type { PolicyInput } from '../policy/input.ts';
-import { isWithin } from '../policy/paths.ts';
-import { createPolicy } from '../policy/policy.ts';
-import type { Policy, WriteRequest } from '../policy/types.ts';
+import { lazy } from '../policy/lazy.ts';
+import { pathMatcher } from '../policy/path-map.ts';
+import { folderOf, isBelow, isWithin } from '../policy/paths.ts';
+import type { Places } from '../policy/types.ts';
 import { stateFolder } from '../runtime/folders.ts';
 import { resolveExisting } from '../runtime/places.ts';
 import { statusOf } from '../runtime/real-place.ts';
-import { readWholeFile } from '../runtime/regular-file.ts';
+import { type Command, type Program, realFile } from './program.ts';
+import { recordedWritable, shippedWritable, writableBy } from './writable.ts';
 
-const MOST_LINKS = 40;
-const MOST_ENTRIES = 256;
-const MOST_PATH_LENGTH = 4096;
-const MOST_FILE_BYTES = 1 << 20;
-
-interface Entry {
+export interface Entry {
   path: string;
   status: Stats | undefined;
 }
 
-export interface Reach {
-  /** The environment that the user started the run with. */
-  readonly variables: Record<string, string | undefined>;
-  readonly sharedTemps: string[];
-  /** A file that was judged can be written in another mode, so the judgement ends with this one. */
-  readonly dependsOnMode: boolean;
-  /** The file's real path, if no mode lets the run write it, or a folder or link on the way to it. */
-  ownFile(path: string): string | undefined;
-  /** The same for a file or folder that a program is pointed at, with whatever may lie in it. */
-  isOwnPlace(path: string): boolean;
-  /** Throws unless the present mode keeps the run from changing what the path leads to. */
-  requireSettled(path: string): string;
-  /** The text of such a file; undefined when there is none. */
-  readSettled(path: string): string | undefined;
-}
+const MAX_LINKS = 40;
+const MAX_ENTRIES = 256;
+const MAX_PATH_LENGTH = 4096;
 
 /** Each entry that the kernel would pass on its way to the path, the last being the real one. */
 function walk(path: string): Entry[] | undefined {
@@ -49,10 +33,10 @@ function walk(path: string): Entry[] | undefined {
     if (name === '' || name === '.') continue;
     const next = name === '..' ? dirname(folder) : join(folder, name);
     const status = statusOf(next);
-    if (entries.push({ path: next, status }) > MOST_ENTRIES) return undefined;
+    if (entries.push({ path: next, status }) > MAX_ENTRIES) return undefined;
     if (status?.isSymbolicLink()) {
       const target = readlinkSync(next);
-      if (++links > MOST_LINKS || target.includes('\ufffd')) return undefined;
+      if (++links > MAX_LINKS || target.includes('\ufffd')) return undefined;
       names.unshift(...target.split('/'));
       if (target.startsWith('/')) folder = '/';
     } else folder = next;
@@ -60,71 +44,89 @@ function walk(path: string): Entry[] | undefined {
   return [...entries, { path: folder, status: statusOf(folder) }];
 }
 
-function readText(path: string): string {
-  return new TextDecoder('utf-8', { fatal: true }).decode(readWholeFile(path, MOST_FILE_BYTES));
+/** The real path, unless an entry on the way fails the test. */
+export function realPathUnless(path: string, isUnsafe: (entry: Entry) => boolean): string | undefined {
+  if (path === '/dev/null') return path;
+  const entries = path.startsWith('/') ? walk(path) : undefined;
+  return entries?.some(isUnsafe) ? undefined : entries?.at(-1)?.path;
 }
 
-const loosestPolicies = new WeakMap<Policy, Policy>();
+/** Programs expand `~`, `$NAME` and `%d` in a path, and some drop `name/..` without looking at the name. */
+export function isLiteral(path: string): boolean {
+  return path.length <= MAX_PATH_LENGTH && !/^~|^-$|[$%]|[^./][^/]*\/\.\.(\/|$)/.test(path);
+}
 
-export function createReach(policy: Policy, input: PolicyInput, cwd: string): Reach {
-  const { places } = input;
-  const loosest = loosestPolicies.get(policy) ?? createPolicy({ ...input, mode: 'agent' });
-  loosestPolicies.set(policy, loosest);
-  // What these hold depends on the process that asks, or, in the log and the checkpoints, on what the run did.
-  const shifting = ['/proc', '/dev', places.temp, resolveExisting(stateFolder)];
+const isRootsAlone = (status: Stats | undefined): boolean =>
+  status?.uid === 0 && (status.isSymbolicLink() || (status.mode & 0o002) === 0);
 
-  function isWritable({ path, status }: Entry, by: Policy): boolean {
-    if (shifting.some((folder) => isWithin(path, folder))) return true;
-    if (by === loosest && path !== places.workspace && isWithin(path, places.workspace)) return true;
-    const isNew = status !== undefined && (status.birthtimeMs || status.ctimeMs) >= performance.timeOrigin;
-    const isFolder = status?.isDirectory() ?? false;
-    const request: WriteRequest = {
-      kind: 'write',
-      role: 'agent',
-      path,
-      operation: isFolder ? 'rename-from' : 'open',
-      exists: status !== undefined,
-      isFolder,
-      ownTemp: isNew && places.sharedTemps.some((folder) => path !== folder && isWithin(path, folder)),
-    };
-    return by.judge(request).decision === 'allow' || by.judge({ ...request, exists: false }).provisional === true;
+export class OwnFiles {
+  private readonly places: Places;
+  /** What these hold depends on the process that asks, or on what a run did. */
+  private readonly shifting: string[];
+  private readonly isOpenToRuns: () => (path: string) => boolean;
+  private readonly wasOpenToRuns = lazy(() => pathMatcher(recordedWritable()));
+  /** The folders of the PATH that the user started with. */
+  readonly searchPath: string[];
+
+  /** With no policy's input, the record of earlier runs stands for the user's rules. */
+  constructor(places: Places, input?: PolicyInput) {
+    this.places = places;
+    this.shifting = ['/proc', '/dev', places.temp, resolveExisting(stateFolder)].filter(Boolean);
+    this.isOpenToRuns = lazy(() => pathMatcher([...shippedWritable(places), ...(input ? writableBy(input) : [])]));
+    this.searchPath = (places.variables.PATH ?? '').split(':').filter((folder) => folder.startsWith('/'));
   }
 
-  function realPath(path: string, by: Policy): string | undefined {
-    if (path === '/dev/null') return path;
-    const entries = walk(path.startsWith('/') ? path : `${cwd}/${path}`);
-    return entries?.some((entry) => isWritable(entry, by)) ? undefined : entries?.at(-1)?.path;
+  /** Any run can make an entry of a shared temp folder, and nothing tells later who did. */
+  private isInSharedTemp({ path, status }: Entry): boolean {
+    const { sharedTemps, home } = this.places;
+    if (!status) return sharedTemps.includes(folderOf(path));
+    const [temp] = sharedTemps.filter((folder) => isBelow(path, folder)).sort((a, b) => b.length - a.length);
+    if (temp === undefined || (isRootsAlone(status) && process.getuid?.() !== 0)) return false;
+    // The user vouches for the entry that holds the home folder: the rules come from there.
+    return !isWithin(home, join(temp, path.slice(temp.length + 1).split('/')[0] as string));
   }
 
-  // Programs expand `~`, `$NAME` and `%d` in a path, and some drop `name/..` without looking at the name.
-  const isLiteral = (path: string) =>
-    path.length <= MOST_PATH_LENGTH && !/^~|^-$|[$%]|[^./][^/]*\/\.\.(\/|$)/.test(path);
+  /** Whether it is scratch space, a cache or state: a place for runs, whatever their workspace. */
+  isRunsPlace(entry: Entry): boolean {
+    const { path } = entry;
+    return (
+      this.shifting.some((folder) => isWithin(path, folder)) || this.isInSharedTemp(entry) || this.isOpenToRuns()(path)
+    );
+  }
 
-  const reach = {
-    variables: places.variables,
-    sharedTemps: places.sharedTemps,
-    dependsOnMode: false,
-    ownFile: (path: string) => realPath(path, loosest),
-    isOwnPlace(path: string) {
-      const real = path.startsWith('/') && isLiteral(path) ? realPath(path, loosest) : undefined;
-      if (real === undefined) return false;
-      return !statusOf(real)?.isDirectory() || !isWritable({ path: join(real, 'any'), status: undefined }, loosest);
-    },
-    requireSettled(path: string) {
-      const real = isLiteral(path) ? realPath(path, policy) : undefined;
-      if (real === undefined) throw new NotReading(`${quoted(path)} could change between the check and its use`);
-      reach.dependsOnMode ||= realPath(path, loosest) === undefined;
-      return real;
-    },
-    readSettled(path: string) {
-      const real = reach.requireSettled(path);
-      if (real === '/dev/null') return '';
-      try {
-        return statusOf(real) && readText(real);
-      } catch {
-        throw new NotReading(`${quoted(path)} is not a readable file of UTF-8 text of up to 1 MB`);
-      }
-    },
+  private readonly isWritable = (entry: Entry): boolean => {
+    const { workspace, readOnlyTrees } = this.places;
+    const isInProject = [workspace, ...readOnlyTrees].some((tree) => isBelow(entry.path, tree));
+    return isInProject || this.isRunsPlace(entry) || this.wasOpenToRuns()(entry.path);
   };
-  return reach;
+
+  /** Its real path, if it is the user's own. */
+  file(path: string): string | undefined {
+    return realPathUnless(path, this.isWritable);
+  }
+
+  /** The same for a file or folder that a program is pointed at, with whatever may lie in it. */
+  isPlace(path: string): boolean {
+    const real = isLiteral(path) ? this.file(path) : undefined;
+    if (real === undefined) return false;
+    return !statusOf(real)?.isDirectory() || !this.isWritable({ path: join(real, 'any'), status: undefined });
+  }
+
+  /** The real path of the binary that will run, if the command's file and each interpreter is the user's own. */
+  binaryOf({ path, realPath }: Command, { interpreters }: Program): string | undefined {
+    if (!interpreters || this.file(path) !== realPath) return undefined;
+    const files = [realPath, ...interpreters.map((interpreter) => this.file(interpreter))];
+    return files.includes(undefined) ? undefined : files.at(-1);
+  }
+
+  isOnSearchPath(path: string): boolean {
+    const folder = realFile(folderOf(path));
+    return folder !== undefined && this.searchPath.some((one) => realFile(one) === folder);
+  }
+
+  /** Whether the user set it up as a program: it lies on the starting PATH, or in a folder of root's. */
+  isInstalled(path: string): boolean {
+    const real = this.file(path);
+    return real !== undefined && (isRootsAlone(statusOf(folderOf(real))) || this.isOnSearchPath(path));
+  }
 }

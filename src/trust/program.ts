@@ -1,77 +1,127 @@
-// Works out what the kernel will start for a command, and that none of it is the run's own work.
-
-import { statSync } from 'node:fs';
-import { basename } from 'node:path';
+// What an exec really runs: through `#!` lines, an interpreter's script, or a shell's line.
+import { realpathSync } from 'node:fs';
+import { fsPath } from '../linux/names.ts';
+import { nameOf } from '../policy/paths.ts';
 import type { CommandRequest } from '../policy/types.ts';
 import { readFileStart } from '../runtime/regular-file.ts';
-import { loadRuntimes } from './grants/grammars.ts';
-import type { Reach } from './own-files.ts';
+import { isAmong, namesOf, programName } from './names.ts';
+import { type Runtime, runtimeOf, workOf } from './runtimes.ts';
 
-/** The kernel's own limits: of a `#!` line, and of scripts that interpret scripts. */
-const LINE_BYTES = 256;
-const MOST_INTERPRETERS = 4;
+/** An exec as its caller asks for it. */
+export type Command = Omit<CommandRequest, 'role'>;
 
 export interface Program {
-  /** The real path of the binary that will run. */
-  binary: string;
-  /** What the kernel puts before a script's path in argv; empty for a binary. */
+  kind: 'shell' | 'interpreter' | 'binary';
+  runtime: Runtime | undefined;
+  /** The script's names if there is one, else the program's. */
+  names: string[];
+  /** The arguments as the named program sees them. */
+  argv: string[];
+  /** The shell's or the interpreter's own options. */
+  options: string[];
+  /** The real path of the script, or the name of a module. */
+  script?: string;
+  /** What a shell was given with `-c`. */
+  line?: string;
+  /** The script's own `#!` line starts it. Through `env`, one more exec follows. */
+  shebang?: { interpreter: string; throughEnv: boolean };
+  /** The interpreters that the kernel opens in turn, as they are named. Undefined when a file can't be read. */
+  interpreters: string[] | undefined;
+  /** What the kernel puts before a script's path in argv. */
   before: string[];
-  /** The language that it is known to run in. */
-  runtime: string | undefined;
-  variables: Record<string, string>;
+}
+
+/** The kernel's own limits: of a `#!` line, and of scripts that interpret scripts. */
+const MAX_LINE_BYTES = 256;
+const MAX_INTERPRETERS = 4;
+
+export function fromFolder(cwd: string, path: string): string {
+  return path.startsWith('/') ? path : `${cwd}/${path}`;
+}
+
+export function realFile(path: string): string | undefined {
+  try {
+    return realpathSync.native(fsPath(path));
+  } catch {
+    return undefined;
+  }
 }
 
 /** The interpreter and its one argument; empty for a binary; undefined for what is no readable plain file. */
 function interpreterLine(path: string): string[] | undefined {
-  const start = Buffer.alloc(LINE_BYTES);
   try {
-    if (!statSync(path).isFile()) return undefined;
-    readFileStart(path, LINE_BYTES).copy(start);
+    const start = `${readFileStart(fsPath(path), MAX_LINE_BYTES)}\0`;
+    return (/^#![ \t]*([^ \t\n\0]+)[ \t]*([^\n\0]*?)[ \t]*[\n\0]/.exec(start) ?? []).slice(1).filter(Boolean);
   } catch {
     return undefined;
   }
-  const line = /^#![ \t]*([^ \t\n\0]+)[ \t]*([^\n\0]*?)[ \t]*[\n\0]/.exec(start.toString());
-  return line?.slice(1).filter(Boolean) ?? [];
 }
 
-function runtimeNamed(program: string): string | undefined {
-  return Object.entries(loadRuntimes().runtimes).find(([, { programs }]) => programs.test(basename(program)))?.[0];
+function followInterpreters({
+  realPath,
+  cwd,
+}: Command): Pick<Program, 'interpreters' | 'before'> & { first: string[] } {
+  const lines: string[][] = [];
+  let line = interpreterLine(realPath);
+  while (line?.[0] !== undefined && lines.push(line) <= MAX_INTERPRETERS)
+    line = interpreterLine(fromFolder(cwd, line[0]));
+  const interpreters = line?.length === 0 ? lines.map(([path = '']) => fromFolder(cwd, path)) : undefined;
+  return { interpreters, before: lines.toReversed().flat(), first: lines[0] ?? [] };
 }
 
-/** The words of a `#!` line from the interpreter on, looking through `env`. */
-function interpreterWords(line: string[]): string[] {
-  const words = line.join(' ').split(/\s+/).filter(Boolean);
-  return basename(words[0] ?? '') === 'env' ? words.slice(words[1] === '-S' ? 2 : 1) : words;
-}
+export function programOf(command: Command): Program {
+  const { argv, realPath, cwd } = command;
+  const path = command.path.startsWith('/proc/') ? realPath : command.path;
+  const { first, ...kernel } = followInterpreters(command);
+  const kindOf = (runtime: Runtime | undefined) => (runtime?.name === 'shell' ? 'shell' : 'interpreter');
 
-/** Undefined when the run could have written the program or one of its interpreters. */
-export function findProgram(request: CommandRequest, reach: Reach): Program | undefined {
-  const before: string[] = [];
-  let binary = reach.ownFile(request.path);
-  if (binary !== request.realPath) return undefined;
-  let runtime = runtimeNamed(request.path);
-  for (let depth = 0; binary !== undefined && depth <= MOST_INTERPRETERS; depth++) {
-    const line = interpreterLine(binary);
-    if (line === undefined) break;
-    if (line[0] === undefined)
-      return { binary, before, runtime, variables: loadRuntimes().runtimes[runtime ?? '']?.set ?? {} };
-    before.unshift(...line);
-    runtime = runtimeNamed(interpreterWords(line)[0] ?? '');
-    binary = reach.ownFile(line[0]);
+  if (first.length > 0) {
+    const words = first.join(' ').split(/\s+/);
+    const throughEnv = nameOf(first[0] ?? '') === 'env';
+    const at = throughEnv ? words.findIndex((word, index) => index > 0 && !/^-|=/.test(word)) : 0;
+    const [interpreter, options] = [words[at] ?? '', words.slice(at + 1)];
+    const [runtime, names] = [runtimeOf(interpreter), [...namesOf(path), ...namesOf(realPath)]];
+    const shebang = { interpreter, throughEnv };
+    return { ...kernel, kind: kindOf(runtime), runtime, names, argv, options, script: realPath, shebang };
   }
-  return undefined;
+
+  // busybox is a shell only under a shell's name.
+  const runtime = runtimeOf(path) ?? (nameOf(realPath) === 'busybox' ? undefined : runtimeOf(realPath));
+  const itself = { ...kernel, runtime, names: [programName(path), programName(realPath)], argv };
+  if (!runtime) return { ...itself, kind: 'binary', options: [] };
+  const { options, line, scriptAt } = workOf([path, ...argv.slice(1)], runtime);
+  const word = scriptAt === undefined ? undefined : argv[scriptAt];
+  const script = word === undefined || options.at(-1) === '-m' ? word : realFile(fromFolder(cwd, word));
+  const running: Program = { ...itself, kind: kindOf(runtime), options, line };
+  if (word === undefined || script === undefined) return running;
+  return { ...running, names: [...namesOf(word), ...namesOf(script)], argv: argv.slice(scriptAt), script };
 }
 
-/** Whether the command is an interpreter that runs this script and nothing else. */
-export function runsOnly(request: CommandRequest, script: CommandRequest, reach: Reach): boolean {
-  const real = reach.ownFile(script.path);
-  const line = real === undefined ? undefined : interpreterLine(real);
-  if (line === undefined) return false;
-  const [named, ...namedFlags] = interpreterWords(line);
-  const runtime = runtimeNamed(request.path);
+/** Whether its options load no code besides the script. Those in `also` are the user's own choice. */
+export function hasPlainOptions(
+  { options, runtime }: Pick<Program, 'options' | 'runtime'>,
+  also: string[] = [],
+): boolean {
+  return options.every((option) => option === '-m' || also.includes(option) || isAmong(option, runtime?.switches));
+}
+
+/** What `node /usr/bin/npm view x` stands for if its program is an interpreter: `/usr/bin/npm view x`. */
+export function scriptRequest(request: CommandRequest): CommandRequest | undefined {
+  const { argv, cwd } = request;
+  const { scriptAt = 0 } = workOf(argv);
+  const script = argv[scriptAt] ?? '';
+  if (scriptAt === 0 || !script.includes('/')) return undefined;
+  const path = fromFolder(cwd, script);
+  return { ...request, argv: argv.slice(scriptAt), path, realPath: path };
+}
+
+/** Whether a command is the script's own kind of interpreter, and runs that script and nothing else. */
+export function runsOnly(command: Command, script: Command): boolean {
+  const { shebang, runtime: wanted, options: named, interpreters } = programOf(script);
+  const runtime = runtimeOf(command.path);
   const fits = runtime
-    ? named === undefined || runtimeNamed(named) === runtime
-    : named !== undefined && basename(named) === basename(request.path);
-  const harmless = [...namedFlags, ...(loadRuntimes().runtimes[runtime ?? '']?.switches ?? [])];
-  return fits && request.argv.slice(1, -script.argv.length).every((flag) => harmless.includes(flag));
+    ? !shebang || wanted === runtime
+    : shebang !== undefined && nameOf(shebang.interpreter) === nameOf(command.path);
+  const options = command.argv.slice(1, -script.argv.length);
+  return fits && interpreters !== undefined && !options.includes('-m') && hasPlainOptions({ options, runtime }, named);
 }

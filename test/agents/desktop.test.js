@@ -63,7 +63,9 @@ test('no page opens for a command in plan mode, for another kind of address, or 
     `console.log(run('sh', '-c', 'xdg-open https://command.example.invalid'), run('xdg-open', 'file://' + home), run('xdg-open', '${PAGE}'));
      while (!fs.existsSync(home + '/opened')) await new Promise((go) => setTimeout(go, 20));`,
   );
-  expect((await box.planguard(['--', 'bot'])).stdout).toMatch(/only the agent itself may open a page.*EPERM/s);
+  expect((await box.planguard(['--', 'bot'])).stdout).toMatch(
+    /refused to connect to command.example.invalid:443.*EPERM/s,
+  );
   await until(() => box.read('../home/opened'));
   expect(box.read('../home/opened')).toBe(`${PAGE}\n`);
 });

@@ -1,5 +1,5 @@
 import { describe, expect, test } from 'vitest';
-import { withPushTarget } from '../../src/irreversible/push.ts';
+import { withPushTarget } from '../../src/trust/push-target.ts';
 import { policyWith, shipped } from '../support/policy.js';
 import { createSandbox } from '../support/sandbox.js';
 import { planguardInTerminal } from '../support/terminal.js';

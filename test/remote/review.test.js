@@ -31,8 +31,9 @@ describe('config files', () => {
     ['METHOD=DELETE', 'refused'],
     ['use_askpass = ./x', 'refused'],
   ])('wget with %j is %s', async (text, expected) => {
-    const { box, outcome } = await createReviewer({ files: { named: text } });
-    expect(await outcome('wget http://h', { env: { WGETRC: box.path('named') } })).toBe(expected);
+    const named = await createReviewer({ files: { named: text }, variables: { WGETRC: 'named' } });
+    expect(await named.outcome('wget http://h')).toBe(expected);
+    const { box, outcome } = await createReviewer();
     box.write('../home/.wgetrc', text);
     expect(await outcome('wget http://h')).toBe(expected);
   });
@@ -81,7 +82,9 @@ describe('the environment', () => {
     ['aws s3 ls', 'PYTHONPATH', '.'],
     ['aws s3 ls', 'PYTHONINSPECT', '1'],
     ['aws s3 ls', 'AWS_CONFIG_FILE', '/usr/$TMPDIR/config'],
-    ['git ls-remote', 'GIT_CONFIG_KEY_0', 'http.extraHeader'],
+    ['kubectl get pods', 'KUBECONFIG', '/etc/hosts'],
+    [GET, 'LD_LIBRARY_PATH', '/usr/lib'],
+    [GET, 'HOME', '/usr'],
     ['git ls-remote', 'GIT_EXEC_PATH', '.'],
     ['gcloud projects list', 'CLOUDSDK_API_ENDPOINT_OVERRIDES_COMPUTE', 'http://h/x'],
   ])('%s gets no grant with %s=%s', async (line, name, value) => {
@@ -90,6 +93,42 @@ describe('the environment', () => {
     const { verdict, permit } = await review(line, { env: { [name]: value } });
     expect(permit).toBeUndefined();
     expect(verdict.reason).toContain(name);
+  });
+
+  test('a variable that no list names, or that agents set, goes back to what the user had', async () => {
+    const variables = { MINE: 'a', LD_LIBRARY_PATH: '/usr/lib' };
+    const { review } = await createReviewer({ variables });
+    const env = {
+      MINE: 'b',
+      HOSTALIASES: 'x',
+      GIT_CONFIG_KEY_0: 'http.extraHeader',
+      LD_LIBRARY_PATH: '/usr/lib:/usr/lib',
+    };
+    const { permit } = await review('git ls-remote', { env: { ...env, GIT_TERMINAL_PROMPT: '0' } });
+    expect(permit.env).toEqual(expect.arrayContaining(['MINE=a', 'LD_LIBRARY_PATH=/usr/lib', 'GIT_TERMINAL_PROMPT=0']));
+    expect(permit.env.join('\n')).not.toMatch(/HOSTALIASES|GIT_CONFIG_KEY/);
+    expect((await review(GET, { env: [] })).permit.env).toEqual([expect.stringMatching(/^HOME=\/./)]);
+  });
+
+  test.each([
+    ['--max-old-space-size=99 --no-warnings', 'granted'],
+    ['-r ./x', 'runs'],
+  ])('NODE_OPTIONS=%s from the start: %s', async (NODE_OPTIONS, expected) => {
+    const { install, outcome } = await createReviewer({ variables: { NODE_OPTIONS } });
+    expect(await outcome(['node', install('npm', '#!/usr/bin/env node\n'), 'view', 'x'])).toBe(expected);
+  });
+
+  test('what the user’s own wrapper sets counts, and what it only passes on does not', async () => {
+    const { review, outcome } = await createReviewer({ rules: '[[allow]]\ncommand = "tickets"\nnetwork = true' });
+    const env = { CURL_HOME: '/usr' };
+    const starterWith = async (options) => ({
+      permit: (await review('tickets', options)).permit,
+      direct: true,
+      inPlace: true,
+    });
+    expect(await outcome(GET, { env, starter: await starterWith() })).toBe('granted');
+    expect(await outcome(GET, { env, starter: await starterWith({ env }) })).toBe('refused');
+    expect(await outcome(GET, { env, starter: { ...(await starterWith()), inPlace: false } })).toBe('refused');
   });
 
   test('what the user had set counts, unless it loads code that the run could write', async () => {
@@ -118,9 +157,6 @@ describe('what really starts', () => {
     const { box, install, outcome } = await createReviewer();
     const npm = install('npm', '#!/usr/bin/env node\n');
     expect(await outcome(['node', npm, 'view', 'x'])).toBe('granted');
-    expect(await outcome(['node', npm, 'view', 'x'], { env: { NODE_OPTIONS: '--max-old-space-size=99' } })).toBe(
-      'granted',
-    );
     expect(await outcome(['node', npm, 'view', 'x'], { env: { NODE_OPTIONS: '-r ./x' } })).toBe('runs');
     expect(await outcome(['node', '--require=./x', npm, 'view', 'x'])).toBe('runs');
     expect(await outcome(['node', '-e', npm, 'view', 'x'])).toBe('runs');

@@ -12,7 +12,7 @@ export async function createReviewer({ files = {}, variables = {}, mode = 'plan'
   const box = createSandbox({ files });
   const temp = join(box.folder, 'temp');
   box.mkdir(temp);
-  const launch = { HOME: box.home, ...variables };
+  const launch = { HOME: box.home, PATH: join(box.home, 'bin'), ...variables };
   const ruleFiles = rules ? [box.write('../rules.toml', `version = 1\n${rules}`)] : [];
   const { workspace, home } = box;
   const input = {
@@ -44,7 +44,7 @@ export async function createReviewer({ files = {}, variables = {}, mode = 'plan'
     const argv = [argv0 ?? program, ...args];
     const request = { kind: 'command', role: 'command', argv, path, realPath: realPath ?? path, cwd };
     const entries = Array.isArray(env) ? env : Object.entries({ ...launch, ...env }).map((entry) => entry.join('='));
-    return reviewExec(policy, input, request, entries, starter);
+    return reviewExec(policy, input, { request, env: entries, starter });
   }
   /** `granted`, `runs` (with no grant) or `refused`. */
   async function outcome(line, options) {

@@ -34,10 +34,10 @@ describe.each([
   });
 });
 
-test('PGOPTIONS may only make the session read-only', async () => {
+test('a command can’t change PGOPTIONS', async () => {
   const { outcome } = await createReviewer();
   const given = (value) => outcome('psql -l', { env: { PGOPTIONS: `-c default_transaction_read_only=${value}` } });
-  expect([await given('on'), await given('off')]).toEqual(['granted', 'refused']);
+  expect([await given('on'), await given('off')]).toEqual(['refused', 'refused']);
 });
 
 test.each([

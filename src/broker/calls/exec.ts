@@ -1,100 +1,146 @@
-// execve and execveat. An exec can only be continued, so its verdict guides and grants nothing by itself: whatever
-// starts has the role that was set here, and meets the same broker.
+// execve and execveat, top to bottom: identify, role, judge, review, admit.
+// An exec can only be continued, and its arguments can change meanwhile. So a verdict here only guides, the role can
+// only fall, and anything more is confirmed against what really started.
 import { AT_EMPTY_PATH, AT_FDCWD, AT_SYMLINK_NOFOLLOW, O, typeOf } from '../../linux/files.ts';
 import { readStrings } from '../../linux/memory.ts';
 import { setMark } from '../../linux/processes.ts';
+import { atFirstInstruction } from '../../linux/ptrace.ts';
 import { ERRNO, must } from '../../linux/system.ts';
-import type { CommandRequest, Role, Verdict } from '../../policy/types.ts';
+import { lazy } from '../../policy/lazy.ts';
+import type { CommandRequest, Verdict } from '../../policy/types.ts';
 import { entryOf } from '../../runtime/describe.ts';
 import { markFor } from '../../runtime/marks.ts';
+import { confirmStart } from '../../trust/confirm.ts';
+import type { Reviewed } from '../../trust/grants/holders.ts';
+import type { Exec, Wait } from '../../trust/host.ts';
+import { isSame } from '../../trust/names.ts';
+import { type Command, programOf } from '../../trust/program.ts';
+import { withPushTarget } from '../../trust/push-target.ts';
+import type { Assignment } from '../../trust/roles.ts';
+import { shellLineOf } from '../../trust/runtimes.ts';
 import type { Broker, CallHandler } from '../broker.ts';
-import { ANSWERED, type Call, check, Stop } from '../call.ts';
+import { ANSWERED, type Call, check, Park, Stop } from '../call.ts';
 import { isMoreTrusted } from '../caller.ts';
 import { enforce, logCall } from '../decide.ts';
-import type { Exec, Objection } from '../plugin.ts';
-import {
-  absolute,
-  basePath,
-  mustExist,
-  resolveDescriptor,
-  resolvePath,
-  resolveProgram,
-  type Target,
-} from '../resolve.ts';
+import { absolute, basePath, mustExist, resolveDescriptor, resolvePath, resolveProgram } from '../resolve.ts';
 
-/** Some shells try the next folder on PATH after any error. That is one attempt, to be explained once. */
-let lastRefused: { tid: number; request: CommandRequest } | undefined;
-
-function isNextOnPath(tid: number, { path, argv }: CommandRequest): boolean {
-  return (
-    lastRefused?.tid === tid &&
-    lastRefused.request.path !== path &&
-    lastRefused.request.argv.join('\0') === argv.join('\0')
-  );
+/** Parks the call while the main thread has yet to answer. It then starts again from the top. */
+function answered<Answer extends object>(answer: Answer | Wait): Answer {
+  if ('wait' in answer) throw new Park(answer.wait);
+  return answer;
 }
 
-function roleAfter({ caller }: Call, broker: Broker, exec: Exec): Role {
-  if (caller.role === 'command') return 'command';
-  for (const plugin of broker.plugins) {
-    const role = plugin.roleAfterExec?.(caller, exec);
-    if (role) return isMoreTrusted(role, caller.role) ? caller.role : role;
-  }
-  return 'command';
-}
-
-function exec(call: Call, broker: Broker, dirfd: number, at: number, flags: number): number {
+/** The file, and our own copy of the arguments. A miss on PATH ends here: it is no attempt at anything. */
+function identify(call: Call, dirfd: number, at: number, flags: number): Exec {
   const { caller, args } = call;
   const text = call.text(at);
   const byDescriptor = text === '' && (flags & AT_EMPTY_PATH) !== 0;
-  const find = (): Target => {
-    if (byDescriptor) return resolveDescriptor(call, dirfd);
-    return flags & AT_SYMLINK_NOFOLLOW
-      ? resolvePath(call, dirfd, text, 'no-follow')
-      : resolveProgram(call, dirfd, text);
-  };
-  // A miss on PATH is no attempt at anything.
-  const { path: realPath, status } = mustExist(find());
-  if (typeOf(status) === O.S_IFLNK) return -ERRNO.ELOOP;
-  if (typeOf(status) !== O.S_IFREG || (status.mode & 0o111) === 0) return -ERRNO.EACCES;
+  const { path: realPath, status } = mustExist(
+    byDescriptor
+      ? resolveDescriptor(call, dirfd)
+      : flags & AT_SYMLINK_NOFOLLOW
+        ? resolvePath(call, dirfd, text, 'no-follow')
+        : resolveProgram(call, dirfd, text),
+  );
+  if (typeOf(status) === O.S_IFLNK) throw new Stop(ERRNO.ELOOP);
+  if (typeOf(status) !== O.S_IFREG || (status.mode & 0o111) === 0) throw new Stop(ERRNO.EACCES);
 
-  const argv = check<string[]>(readStrings(caller.tid, args.address(at + 1)));
-  const cwd = basePath(call, AT_FDCWD);
+  const strings = (argument: number) => check<string[]>(readStrings(caller.tid, args.address(argument)));
+  const [argv, cwd] = [strings(at + 1), basePath(call, AT_FDCWD)];
   const path = byDescriptor ? realPath : absolute(dirfd === AT_FDCWD ? cwd : basePath(call, dirfd), text);
-  let env: string[] | undefined;
-  const attempt: Exec = {
-    request: { kind: 'command', argv, path, realPath, cwd },
-    role: 'command',
+  const command: Command = { kind: 'command', argv, path, realPath, cwd };
+  const [env, program] = [lazy(() => strings(at + 2)), lazy(() => programOf(command))];
+  return {
+    command,
     get env() {
-      env ??= check<string[]>(readStrings(caller.tid, args.address(at + 2)));
-      return env;
+      return env();
+    },
+    get program() {
+      return program();
     },
   };
-  attempt.role = roleAfter(call, broker, attempt);
-  const request: CommandRequest = { ...attempt.request, role: attempt.role };
-  let word: Objection = broker.policy.judge(request);
-  for (const plugin of broker.plugins) {
-    if (!('wait' in word)) word = plugin.reviewExec?.(caller, attempt, word) ?? word;
-  }
-  if (!('wait' in word) && word.decision !== 'allow' && isNextOnPath(caller.tid, request)) return -ERRNO.EPERM;
-  let verdict: Verdict;
+}
+
+function assignRole({ caller }: Call, { trust }: Broker, exec: Exec): Assignment {
+  const assigned = trust.roles && caller.role !== 'command' ? answered(trust.roles.assign(caller, exec)) : undefined;
+  return assigned && !isMoreTrusted(assigned.role, caller.role) ? assigned : { role: 'command' };
+}
+
+function judge({ caller }: Call, { policy, trust }: Broker, exec: Exec, request: CommandRequest): Verdict {
+  const first = policy.judge(request);
+  const isRuledOut = first.decision !== 'allow' && first.source === 'rule';
+  // Where a push goes takes files to tell, so it is looked up only when it can matter.
+  const verdict = isRuledOut ? policy.judge(withPushTarget(request, exec.env)) : first;
+  return trust.roles ? answered(trust.roles.excuse(caller, exec, request.role, verdict)) : verdict;
+}
+
+/** Returns only if no plugin objects and the verdict allows it, or the user does. */
+function consent(call: Call, broker: Broker, exec: Exec, request: CommandRequest, verdict: Verdict): Verdict {
+  const { tid } = call.caller;
+  const last = broker.lastRefusedExec;
+  // Some shells try the next folder on PATH after any error. That is one attempt, to be explained once.
+  const isRetry = last?.tid === tid && last.request.path !== request.path && isSame(last.request.argv, request.argv);
+  const ask: typeof enforce = (...given) => {
+    if (isRetry && !('wait' in given[3]) && given[3].decision !== 'allow') throw new Stop(ERRNO.EPERM);
+    return enforce(...given);
+  };
   try {
-    verdict = enforce(call, broker, request, word, ERRNO.EPERM);
+    for (const plugin of verdict.decision === 'deny' && verdict.source !== 'mode' ? [] : broker.plugins) {
+      const veto = plugin.beforeExec?.(call.caller, exec, request.role);
+      if (veto) ask(call, broker, ('about' in veto && veto.about) || request, veto, ERRNO.EPERM);
+    }
+    return ask(call, broker, request, verdict, ERRNO.EPERM);
   } catch (error) {
-    if (error instanceof Stop) lastRefused = { tid: caller.tid, request };
+    if (error instanceof Stop) {
+      broker.lastRefusedExec = { tid, request };
+      broker.trust.holders.forget(tid);
+    }
     throw error;
   }
+}
 
+function admit(call: Call, broker: Broker, exec: Exec, { role, link, server }: Assignment, review: Reviewed): number {
+  const [{ caller }, { trust }, { argv }] = [call, broker, exec.command];
+  const { pid, tid } = caller;
+  const isAgent = role === 'agent' || role === 'launcher';
+  const variables = isAgent || server ? {} : trust.withoutPreload(caller, exec);
+  for (const plugin of broker.trustedPlugins) Object.assign(variables, plugin.variablesFor?.(exec, role));
+  trust.roles?.admitted(caller, exec, role);
   call.confirm();
-  if (request.role !== caller.role)
-    must(setMark(caller.tid, markFor(request.role, broker.config.markBase)), 'lowering the role');
-  const entry = entryOf(request, verdict);
-  if (request.role === 'helper') entry.quiet = true;
-  logCall(call, broker, entry, request.role);
-  const afterwards = broker.plugins.map((plugin) => plugin.execAllowed?.(caller, attempt, verdict));
-  call.letContinue();
+  if (role !== caller.role) must(setMark(tid, markFor(role, broker.config.markBase)), 'lowering the role');
+
+  const entry = entryOf({ ...exec.command, role }, review.verdict);
+  if (role === 'helper') entry.quiet = true;
+  logCall(call, broker, entry, role);
+  const record = trust.processes.begin(pid);
+  record.link = link;
+  // The wrapped shell and the agent's launch chain hold the whole run, not one command.
+  if (role === 'command' && caller.ppid !== process.pid && shellLineOf(argv) !== undefined)
+    record.commandLine ??= Symbol();
+  trust.holders.forget(tid);
+  const granted = trust.holders.claim(record, argv, review);
+  const claim = server ? trust.servers?.claim(caller, exec, server) : granted;
+  for (const plugin of broker.plugins) plugin.afterExec?.(caller, exec);
+
   broker.threads.forgetAll();
-  for (const step of afterwards) step?.();
+  if (!claim && Object.keys(variables).length === 0) return call.letContinue();
+  atFirstInstruction(pid, tid, {
+    letContinue: () => call.letContinue(),
+    work: (isStopped) => confirmStart(pid, exec, isStopped, claim, variables),
+  });
   return ANSWERED;
+}
+
+function exec(call: Call, broker: Broker, dirfd: number, at: number, flags: number): number {
+  const { caller } = call;
+  const { trust } = broker;
+  const attempt = identify(call, dirfd, at, flags);
+  const assignment = assignRole(call, broker, attempt);
+  const request: CommandRequest = { ...attempt.command, role: assignment.role };
+  const judged = assignment.refusal ?? judge(call, broker, attempt, request);
+  const review = answered(trust.holders.review(caller, request, () => trust.environmentOf(caller, attempt), judged));
+  const verdict = consent(call, broker, attempt, request, review.verdict);
+  return admit(call, broker, attempt, assignment, { ...review, verdict });
 }
 
 export const execCalls = {

@@ -12,11 +12,6 @@ const nameSet = z.prefault(
   textAs((text) => new Set(split(text))),
   '',
 );
-/** Variable names, in which `*` stands for anything. */
-const variables = z.prefault(
-  textAs((text) => new RegExp(`^(?:${split(text).join('|').replaceAll('*', '.*')})$`, 's')),
-  '',
-);
 
 /** A regular expression for a whole value. Line breaks and the indent after them only lay it out. */
 const patternWith = (flags: string) => textAs((text) => new RegExp(`^(?:${text.replace(/(^|\n)\s*/g, '')})$`, flags));
@@ -56,15 +51,17 @@ const form = z.strictObject({
   why: z.optional(z.string()),
 });
 
+/** Lists of variables, as globs. All but `free` ones must be as they were at the start of the run. */
 const environment = z.strictObject({
-  free: variables,
-  refused: variables,
-  fixed: variables,
-  homes: variables,
-  own: variables,
-  code: variables,
-  settled: variables,
-  patterns: z.prefault(z.record(z.string(), pattern), {}),
+  free: names,
+  refused: names,
+  /** A change is undone, as for a variable that no list names, where any other list would refuse it. */
+  reset: names,
+  fixed: names,
+  /** These name places that must be the user's own, or that the mode can't write, or hold an interpreter's options. */
+  own: names,
+  settled: names,
+  switches: names,
 });
 
 /** Variables that a granted process is given. */
@@ -101,24 +98,13 @@ export const grammarSchema = z.strictObject({
   flagsFirst: flag,
   forms: z.array(form),
   environment: z.prefault(environment, {}),
+  /** It puts any variable into its output, so none is undone. */
+  readsAnyVariable: flag,
   set,
   config: z.optional(z.strictObject({ format: z.enum(['curlrc', 'wgetrc']), files: names, unless: names })),
   /** Files in the current folder that the run must not be able to write. */
   settled: names,
   helpers: list(helper),
-});
-
-const runtime = z.strictObject({
-  programs: pattern,
-  switches: names,
-  environment,
-  set,
-});
-
-export const runtimesSchema = z.strictObject({
-  version: z.literal(1),
-  environment,
-  runtimes: z.record(z.string(), runtime),
 });
 
 export const requestsSchema = z.strictObject({
@@ -142,5 +128,5 @@ export type Grammar = z.output<typeof grammarSchema>;
 export type Form = z.output<typeof form>;
 export type RequestRules = z.output<typeof requestsSchema>;
 export type ValueCheck = z.output<typeof valueCheck>;
-export type EnvironmentRules = z.output<typeof environment>;
+export type VariableRules = Partial<z.output<typeof environment>>;
 export type SqlWords = z.output<typeof functionsSchema>;

@@ -30,8 +30,7 @@ export interface Finding {
 export type Reviewer = (
   policy: Policy,
   input: PolicyInput,
-  request: CommandRequest,
-  env: string[],
+  question: { request: CommandRequest; env: string[] },
 ) => Promise<{ verdict: Verdict; withheld?: string }>;
 
 /** What these lead to depends on the process that opens them. */
@@ -118,12 +117,10 @@ export function createChecker(input: PolicyInput, review: Reviewer): (step: Step
     const assigned = assignments.map(({ text }) => /^([^=]*)=?(.*)$/s.exec(text)?.slice(1, 3) ?? []);
     const env: Record<string, string> = { ...places.variables, TMPDIR: places.temp, ...Object.fromEntries(assigned) };
     const { request, found } = commandRequest(texts, cwd ?? places.workspace, env.PATH ?? '');
-    const { verdict, withheld } = await review(
-      policy,
-      input,
+    const { verdict, withheld } = await review(policy, input, {
       request,
-      Object.entries(env).map((pair) => pair.join('=')),
-    );
+      env: Object.entries(env).map((pair) => pair.join('=')),
+    });
     const finding = findingOf(request, verdict);
     if (!found) finding.notes.push('no such program was found, so it is judged by its name');
     else if (withheld) finding.notes.push(`it gets no grant from its rule: ${withheld}`);

@@ -6,6 +6,7 @@ import { lazy } from '../../policy/lazy.ts';
 import { nameOf } from '../../policy/paths.ts';
 import { OPERATIONS, type WriteOperation } from '../../policy/types.ts';
 import { shippedRulesFolder } from '../../runtime/folders.ts';
+import { workOf } from '../../trust/runtimes.ts';
 import { readToml } from '../toml.ts';
 
 /** A word that is not `known` holds the text of an expansion. */
@@ -27,7 +28,6 @@ const [flag, operation] = [z.optional(z.boolean()), z.optional(z.enum(OPERATIONS
 const schema = z.strictObject({
   version: z.literal(1),
   builtins: z.array(z.string()),
-  shells: z.array(z.string()),
   starts: z.record(z.string(), z.strictObject({ ...syntax, assigns: flag, appends: flag, after: words })),
   writes: z.record(z.string(), z.strictObject({ ...syntax, operation, destination: operation })),
 });
@@ -67,9 +67,9 @@ function operandsOf({ options = [], skip = 0, instead = [] }: Syntax, args: Argu
 
 /** The line of `bash -c LINE`. */
 export function scriptOf([program, ...args]: Argument[]): Argument | undefined {
-  if (!facts().shells.includes(nameOf(program?.text ?? ''))) return undefined;
-  const [first] = operandsOf({ options: ['-o', '-O', '-euo', '-eo'] }, args);
-  return first && args.slice(0, first).some(({ text }) => /^-[a-zA-Z]*c/.test(text)) ? args[first] : undefined;
+  const argv = [program?.text ?? '', ...args.map(({ text }) => text)];
+  const { line, options } = workOf(argv);
+  return line === undefined ? undefined : args[options.length];
 }
 
 export function commandsStartedBy([program, ...args]: Argument[]): { argv: Argument[]; assignments: Argument[] }[] {

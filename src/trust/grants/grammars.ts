@@ -3,7 +3,7 @@ import { readFileSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import { parse } from 'smol-toml';
 import { NotReading, quoted } from '../../policy/grammars/fault.ts';
-import { functionsSchema, grammarSchema, requestsSchema, runtimesSchema } from '../../policy/grammars/schema.ts';
+import { functionsSchema, grammarSchema, requestsSchema } from '../../policy/grammars/schema.ts';
 import { codeOf } from '../../runtime/failure.ts';
 import { shippedRulesFolder } from '../../runtime/folders.ts';
 
@@ -22,7 +22,5 @@ function loader<Data>(folder: string, schema: { parse(data: unknown): Data }): (
 
 export const loadGrammar = loader('grammars', grammarSchema);
 export const loadSqlWords = loader('grammars/sql', functionsSchema);
-const loadShared = loader('grammars/shared', runtimesSchema);
-export const loadRuntimes = () => loadShared('runtimes');
 const loadRequests = loader('grammars/shared', requestsSchema);
 export const loadRequestRules = () => loadRequests('requests');

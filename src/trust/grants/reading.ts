@@ -6,9 +6,9 @@ import { NotReading, quoted } from '../../policy/grammars/fault.ts';
 import { matchGrammar, type Value } from '../../policy/grammars/match.ts';
 import { checkRequests } from '../../policy/grammars/requests.ts';
 import type { Grammar } from '../../policy/grammars/schema.ts';
-import type { Reach } from '../own-files.ts';
 import { loadRequestRules } from './grammars.ts';
 import type { Starter } from './permit.ts';
+import type { Reach } from './reach.ts';
 import { checkSql } from './sql/check.ts';
 
 function readNamed(path: string, reach: Reach): string {

@@ -5,37 +5,56 @@ import { onlyAsksForHelp } from '../../policy/grammars/match.ts';
 import type { Grammar } from '../../policy/grammars/schema.ts';
 import type { PolicyInput } from '../../policy/input.ts';
 import type { CommandRequest, Policy, Verdict } from '../../policy/types.ts';
-import { createReach, type Reach } from '../own-files.ts';
-import { findProgram, type Program, runsOnly } from '../program.ts';
-import { scriptRequest } from '../script.ts';
-import { checkEnvironment } from './environment.ts';
-import { loadGrammar, loadRuntimes } from './grammars.ts';
-import type { Permit, Review, Starter } from './permit.ts';
+import { type Program, programOf, runsOnly, scriptRequest } from '../program.ts';
+import { RUNTIMES, VARIABLES_OF_ALL } from '../runtimes.ts';
+import { writableRecord } from '../writable.ts';
+import { settleVariables, withChanges } from './environment.ts';
+import { loadGrammar } from './grammars.ts';
+import type { Permit, Question, Review, Starter } from './permit.ts';
+import { createReach, type Reach } from './reach.ts';
 import { checkReading } from './reading.ts';
 
-interface Case {
+interface Case extends Question {
   policy: Policy;
-  request: CommandRequest;
-  env: string[];
   reach: Reach;
-  starter?: Starter;
-  addedArguments?: Permit['addedArguments'];
+  program: Program;
 }
 
-const NOT_OWN = 'the run could have written this program';
+type Start = Pick<Permit, 'variables' | 'env' | 'vouched' | 'addedArguments'>;
 
-/** Returns why the command is not known to only read, if it isn't. */
-async function faultOf(command: Case, program: Program | undefined, grammar: Grammar | undefined, args: string[]) {
-  const { environment, runtimes } = loadRuntimes();
+const NOT_OWN = `a run could have written this program (${writableRecord} lists where)`;
+const NOT_INSTALLED = 'it lies neither on the PATH that the run started with, nor in a folder of root’s';
+
+/** What the program is to start with, or why it is not known to only read. `args` are for the grammar. */
+async function checkStart(
+  command: Case,
+  grammar: Grammar | undefined,
+  args: string[],
+  isHelper = false,
+): Promise<Start | string> {
+  const { program, reach, starter, env: entries } = command;
+  const named = RUNTIMES.filter((runtime) => runtime === program.runtime || runtime.name === grammar?.runtime);
   // With no grammar to say so, a binary may have any interpreter built in.
-  const named = [program?.runtime, grammar?.runtime].flatMap((name) => runtimes[name ?? ''] ?? []);
-  const languages = grammar || named.length > 0 ? named : Object.values(runtimes);
-  const rules = [...languages, ...(grammar ? [grammar] : [])].map((source) => source.environment);
+  const sources = [...(grammar || named.length > 0 ? named : RUNTIMES), ...(grammar ? [grammar] : [])];
+  const rules = [VARIABLES_OF_ALL, ...sources.map(({ environment }) => environment)];
+  const byWrapper = starter?.inPlace ? entries.filter((entry) => !starter.permit.env.includes(entry)) : [];
+  const vouched = [...(starter?.permit.vouched ?? []), ...byWrapper];
+  // Only a grammar knows which variables its program reads. A direct helper has what the granted program gave it.
+  const keepsUnlisted = !grammar || grammar.readsAnyVariable || (isHelper && starter?.direct === true);
   try {
-    if (grammar)
-      command.addedArguments = await checkReading(grammar, args, command.env, command.reach, command.starter);
-    checkEnvironment([environment, ...rules], command.env, command.reach);
-    return undefined;
+    const settled = settleVariables({ rules, entries, vouched, keepsUnlisted }, reach);
+    const addedArguments =
+      grammar && (await checkReading(grammar, args, withChanges(entries, settled), reach, starter));
+    const set = { ...program.runtime?.set };
+    for (const [name, value] of Object.entries(grammar?.set ?? {}))
+      set[name] = value === '$SHARED_TEMPS' ? reach.sharedTemps.join(':') : value;
+    const variables = { ...settled, ...set };
+    return {
+      variables,
+      addedArguments,
+      env: withChanges(entries, variables),
+      vouched: [...vouched, ...withChanges([], set)],
+    };
   } catch (error) {
     if (error instanceof NotReading) return error.message;
     throw error;
@@ -51,65 +70,81 @@ function namesAgree(policy: Policy, request: CommandRequest, rule: string): bool
   );
 }
 
+/** Whether the user set the program up: installed it, named its path in the rule, or has a granted one start it. */
+function isSetUp({ policy, reach, starter, wasGranted }: Case, judged: CommandRequest, rule: string): boolean {
+  if (starter || wasGranted || reach.own.isInstalled(judged.path)) return true;
+  const elsewhere = `/proc/${basename(judged.path)}`;
+  return policy.judge({ ...judged, path: elsewhere, realPath: elsewhere }).grant?.rule !== rule;
+}
+
 /** `judged` is the request that got the verdict: the command itself, or the script that it interprets. */
 async function reviewGrant(command: Case, judged: CommandRequest, verdict: Verdict): Promise<Review> {
   const { grant, ...plain } = verdict;
   if (!grant) return { verdict };
-  const { policy, reach } = command;
+  const { policy, reach, request, program } = command;
   const args = judged.argv.slice(1);
   const grammar = grant.grammar === undefined ? undefined : loadGrammar(grant.grammar);
-  const program = findProgram(command.request, reach);
-  const fault = await faultOf(command, program, grammar, args);
-  if (fault !== undefined && grammar) {
-    const unchecked = { ...judged, grammarFault: fault };
+  const start = await checkStart(command, grammar, args);
+  if (typeof start === 'string' && grammar) {
+    const unchecked = { ...judged, grammarFault: start };
     const other = policy.judge(unchecked);
     // What the user's own rule grants needs no grammar.
     if (other.grant) return reviewGrant(command, unchecked, { ...other, decision: verdict.decision });
     if (onlyAsksForHelp(args)) return { verdict: plain };
     const isModesOwn = other.decision === 'deny' && other.source === 'mode';
-    return { verdict: isModesOwn ? { ...other, reason: `${fault}. ${grammar.hint}` } : other };
+    return { verdict: isModesOwn ? { ...other, reason: `${start}. ${grammar.hint}` } : other };
   }
-  if (fault !== undefined || !program) return { verdict: plain, withheld: fault ?? NOT_OWN };
+  if (typeof start === 'string') return { verdict: plain, withheld: start };
+  const binary = reach.own.binaryOf(request, program);
+  if (binary === undefined) return { verdict: plain, withheld: NOT_OWN };
+  if (!isSetUp(command, judged, grant.rule)) return { verdict: plain, withheld: NOT_INSTALLED };
   if (!namesAgree(policy, judged, grant.rule)) return { verdict: plain, withheld: 'it runs under another name' };
-  const variables = { ...program.variables };
-  for (const [name, value] of Object.entries(grammar?.set ?? {}))
-    variables[name] = value === '$SHARED_TEMPS' ? reach.sharedTemps.join(':') : value;
   // A writing mode lets SQL write, so it adds no read-only transaction, and such a grant ends with the mode.
-  const { restricted } = policy.mode;
-  const dependsOnMode = reach.dependsOnMode || (!restricted && command.addedArguments !== undefined);
-  const addedArguments = grammar && restricted ? command.addedArguments : undefined;
-  return { verdict, permit: { ...program, variables, addedArguments, grant, judged, dependsOnMode, encrypted: false } };
+  const addedArguments = policy.mode.restricted ? start.addedArguments : undefined;
+  const dependsOnMode = reach.dependsOnMode || addedArguments !== start.addedArguments;
+  return {
+    verdict,
+    permit: {
+      ...start,
+      addedArguments,
+      binary,
+      before: program.before,
+      grant,
+      judged,
+      dependsOnMode,
+      encrypted: false,
+    },
+  };
+}
+
+/** The script that the command runs, if that is the user's own and nothing else is loaded. */
+function ownScriptOf({ request, reach }: Case): CommandRequest | undefined {
+  const script = scriptRequest(request);
+  return script && reach.own.file(script.path) !== undefined && runsOnly(request, script) ? script : undefined;
 }
 
 /** A helper that the granted program needs shares its grant. */
 async function reviewHelper(command: Case, { permit, direct }: Starter): Promise<Permit | undefined> {
-  const { request, reach } = command;
+  const { request, reach, program } = command;
   const [name, args] = [basename(request.path), request.argv.slice(1)];
   const helpers = permit.grant.grammar === undefined ? [] : loadGrammar(permit.grant.grammar).helpers;
   const helper = helpers.find((entry) => (direct || !entry.direct) && entry.command.test([name, ...args].join(' ')));
-  const script = scriptRequest(request);
-  const isListed = (path: string) => permit.grant.helpers?.includes(basename(path));
-  const isUsersHelper = isListed(name) || (script && isListed(script.path) && runsOnly(request, script, reach));
+  const isListed = (path: string | undefined) => path !== undefined && permit.grant.helpers?.includes(basename(path));
+  const isUsersHelper = isListed(name) || isListed(ownScriptOf(command)?.path);
   if ((!helper && !isUsersHelper) || basename(request.argv[0] ?? '') !== name) return undefined;
 
-  const program = findProgram(request, reach);
+  const binary = reach.own.binaryOf(request, program);
   const grammar = helper && loadGrammar(helper.grammar ?? 'helper');
-  if (!program || (await faultOf(command, program, grammar, helper?.grammar ? args : [])) !== undefined)
-    return undefined;
+  const start = await checkStart(command, grammar, helper?.grammar ? args : [], true);
+  if (binary === undefined || typeof start === 'string') return undefined;
   const dependsOnMode = permit.dependsOnMode || reach.dependsOnMode;
   const encrypted = permit.encrypted || (helper?.encrypted ?? false);
-  return { ...permit, ...program, addedArguments: undefined, dependsOnMode, encrypted };
+  return { ...permit, ...start, binary, before: program.before, dependsOnMode, encrypted };
 }
 
-/** `starter` is the granted process that this command descends from, if there is one. */
-export async function reviewExec(
-  policy: Policy,
-  input: PolicyInput,
-  request: CommandRequest,
-  env: string[],
-  starter?: Starter,
-): Promise<Review> {
-  const command = { policy, request, env, starter, reach: createReach(policy, input, request.cwd) };
+export async function reviewExec(policy: Policy, input: PolicyInput, question: Question): Promise<Review> {
+  const { request, starter } = question;
+  const command = { ...question, policy, reach: createReach(policy, input, request.cwd), program: programOf(request) };
   const verdict = policy.judge(request);
   const mayRun = verdict.decision === 'allow' || verdict.source === 'mode';
   const shared = starter && mayRun ? await reviewHelper(command, starter) : undefined;
@@ -122,8 +157,8 @@ export async function reviewExec(
   }
   if (verdict.grant) return reviewGrant(command, request, verdict);
 
-  const script = verdict.decision === 'allow' ? scriptRequest(request) : undefined;
-  if (!script || !runsOnly(request, script, command.reach)) return { verdict };
+  const script = verdict.decision === 'allow' ? ownScriptOf(command) : undefined;
+  if (!script) return { verdict };
   const { decision, ...scriptVerdict } = policy.judge(script);
   // A script that needs the user's yes has had it when it holds the grant already, on its way through `env`.
   const lineOf = ({ path, argv }: CommandRequest) => [path, ...argv.slice(1)].join('\0');

@@ -1,0 +1,21 @@
+import type { Question, Review } from './grants/permit.ts';
+import type { Identity, RolesConfig } from './roles.ts';
+import type { Offer, ServersConfig } from './servers.ts';
+
+declare module '../runtime/protocol.ts' {
+  interface PluginConfigs {
+    roles: RolesConfig;
+    servers: ServersConfig;
+  }
+  interface BrokerAsks {
+    'trust.review'(question: Question): Review;
+    'trust.identified'(agent: { names: string[] }): Identity;
+    /** The real paths of the scripts that the agent's settings name. */
+    'trust.namedScripts'(): string[];
+    'trust.offer'(server: { argv: string[]; cwd: string }): Offer;
+  }
+  interface BrokerServices {
+    /** Does ahead what the first helper would wait for. */
+    'trust.warmUp'(): void;
+  }
+}
