@@ -1,12 +1,15 @@
 import { relative, resolve } from 'node:path';
 import { counted } from '../audit/describe.ts';
 import { appendRecord } from '../audit/writer.ts';
+import { patchesOf } from '../checkpoints/patch.ts';
+import { patchText } from '../checkpoints/patch-text.ts';
 import { exclusively } from '../checkpoints/recover.ts';
 import { auditEntryOf } from '../checkpoints/transaction.ts';
+import { loadState } from '../plans/store.ts';
 import { verifyBeforeApply } from '../plans/verify.ts';
 import { isWithin } from '../policy/paths.ts';
-import { performApply, planApply } from '../proposals/apply.ts';
-import { type Commits, fetchCommits, packCommits } from '../proposals/commits.ts';
+import { type ApplyPlan, performApply, planApply } from '../proposals/apply.ts';
+import { type Commits, findHistory, importCommits, nameOfRef } from '../proposals/commits.ts';
 import { dropProposal, sweepProposals } from '../proposals/drop.ts';
 import { type Proposal, readProposal } from '../proposals/proposal.ts';
 import { Failure, ONLY_THE_USER } from '../runtime/failure.ts';
@@ -19,6 +22,7 @@ import { askLine, chooseRun, pickRun } from './pick-run.ts';
 interface Options {
   yes?: boolean;
   branch?: boolean;
+  merge?: boolean;
   run?: string;
 }
 
@@ -43,37 +47,60 @@ function inWorkspace(given: string, { workspace, copy }: Proposal): string {
   throw new Failure(`${plainLine(given)} is outside the workspace ${plainLine(workspace)}. Name a path in it.`);
 }
 
-async function wantsBranch({ branches }: Commits): Promise<boolean> {
-  const names = plainLine(branches.map(([, branch]) => branch).join(', '));
-  return !/^no?$/i.test((await askLine(`The proposal has commits. Keep them as ${names}? [Y/n] `)) ?? '');
+async function wantsRefs(commits: Commits[]): Promise<boolean> {
+  const names = commits.flatMap(({ refs, repository }) => refs.map((ref) => nameOfRef(ref, repository)));
+  return !/^no?$/i.test((await askLine(`The proposal has commits. Keep them as ${names.join(', ')}? [Y/n] `)) ?? '');
+}
+
+function showPlan({ lines, merges }: ApplyPlan): void {
+  printLines(lines);
+  if (merges.length > 0) printLines(['Merged with your edits, the proposal makes these changes to your files:']);
+  const colour = process.stdout.isTTY && process.stdout.hasColors();
+  for (const patch of patchesOf(merges)) process.stdout.write(patchText(patch, colour));
+}
+
+function listRefs({ refs, repository }: Commits): string[] {
+  const LEADS = {
+    branch: "The proposal's commits are on the branch",
+    stash: 'A stash is on the branch',
+    tag: 'Added the tag',
+  };
+  return refs.map((ref) => `${LEADS[ref.kind]} ${nameOfRef(ref, repository)}.`);
 }
 
 export async function applyCommand(paths: string[], options: Options): Promise<void> {
   const [run, proposal] = await pickProposal(options.run);
   const chosen = paths.map((path) => inWorkspace(path, proposal));
   await verifyBeforeApply(run, (text) => process.stdout.write(text));
-  const plan = planApply(run.id, proposal, chosen);
-  let commits = options.branch && !plan.isPartial ? await packCommits(run.id, proposal) : undefined;
-  printLines(plan.lines);
+  // The gates have verified the proposal, and no merge of it.
+  const plan = planApply(run.id, proposal, chosen, Boolean(options.merge) && !loadState(run.id)?.options.gated);
+  const takesHistory = options.branch && !plan.isPartial;
+  const { commits = [], stranded = [] } = takesHistory ? await findHistory(run.id, proposal, plan.dotGits) : {};
+  showPlan(plan);
   if (!options.yes && plan.steps.length > 0) await confirm(`Apply this to ${plainLine(proposal.workspace)}?`);
-  if (!options.yes && commits && !(await wantsBranch(commits))) commits = undefined;
+  const takesRefs = takesHistory && (options.yes || commits.length === 0 || (await wantsRefs(commits)));
 
   const summary =
     plan.steps.length > 0 ? `Applied ${counted(plan.steps.length, 'change')}.` : 'The proposal changes no files.';
   await exclusively(run.id, async () => {
     if (!readProposal(run.id))
       throw new Failure('the proposal was applied or discarded meanwhile. Nothing was changed.');
-    if (plan.steps.length > 0) performApply(run.id, proposal, plan);
+    if (plan.steps.length > 0) performApply(run.id, proposal, plan, plan.isPartial || isLive(run));
     appendRecord(run.id, auditEntryOf('apply', summary, plan.steps));
   });
   printLines([plan.steps.length > 0 ? `${summary} \`planguard rewind --run ${run.id}\` undoes this.` : summary]);
-  if (commits) {
-    await fetchCommits(proposal, commits);
-    printLines(commits.branches.map(([, branch]) => `The proposal's commits are on the branch ${plainLine(branch)}.`));
+  for (const one of takesRefs ? commits : []) {
+    await importCommits(proposal, one);
+    printLines(listRefs(one));
   }
   if (plan.isPartial) printLines(['The rest of the proposal is still waiting.']);
   else if (isLive(run)) printLines(['The run goes on, and so does its proposal.']);
-  else dropProposal(run.id, proposal);
+  else if (stranded.length > 0) {
+    printLines([
+      `The copy stays at ${plainLine(proposal.copy)}, as the workspace has no repository for the commits in ${plainLine(stranded.join(', '))}.`,
+      'Make one there with `git init` and apply again, or go without them: `planguard discard`.',
+    ]);
+  } else dropProposal(run.id, proposal);
 }
 
 export async function discardCommand(options: Options): Promise<void> {

@@ -36,7 +36,8 @@ export function addChangesCommands(program: Command): void {
     .description('bring a proposal into the workspace, all or nothing')
     .argument('[paths...]', 'only these files or folders')
     .option(...YES)
-    .option('--no-branch', "don't keep the proposal's commits as a branch")
+    .option('--no-branch', "don't bring over the proposal's commits, stashes and tags")
+    .option('--no-merge', 'refuse a file that you changed too, even in other lines')
     .option(...RUN_OPTION)
     .action(async (paths, options) => (await import('./apply.ts')).applyCommand(paths, options));
 

@@ -9,13 +9,16 @@ import { inspect, isUnedited } from '../checkpoints/state.ts';
 import type { Step } from '../checkpoints/steps.ts';
 import { capture, type Store, saveContent } from '../checkpoints/store.ts';
 import { transact } from '../checkpoints/transaction.ts';
-import { readVersion, type Version } from '../checkpoints/versions.ts';
+import { type FileChange, readVersion, type Version } from '../checkpoints/versions.ts';
 import { isBelow, isWithin } from '../policy/paths.ts';
 import { gitPartOf } from '../policy/scope.ts';
 import { codeOf, Failure } from '../runtime/failure.ts';
 import { plainLine } from '../text/plain.ts';
+import { saveBase } from './bases.ts';
+import { mergeVersions } from './merge.ts';
 import { keepsFixedLines, LARGEST_WITH_RANGE } from './only.ts';
 import type { Proposal } from './proposal.ts';
+import { mayHoldOwnPath } from './relocate.ts';
 import { type ProposedChange, scanProposal } from './scan.ts';
 
 const CACHE = /^(?:.*?\/)??(?:__pycache__|\.(?:pytest|mypy|ruff)_cache)(?=\/|$)/s;
@@ -27,6 +30,14 @@ export interface ApplyPlan {
   lines: string[];
   /** Changes remain that were not chosen. */
   isPartial: boolean;
+  merges: Merge[];
+  dotGits: string[];
+}
+
+/** From the workspace's file to what it will be. */
+interface Merge extends FileChange {
+  base: Version;
+  proposed: Version;
 }
 
 function refuse(problem: string, lines: string[], advice: string): never {
@@ -85,22 +96,36 @@ function checkFixedLines({ fixed }: Proposal, changes: ProposedChange[]): void {
   refuse('the proposal changes lines that --only did not allow', lines, '`planguard diff` shows them.');
 }
 
-export function planApply(runId: string, proposal: Proposal, chosen: string[]): ApplyPlan {
-  const { changes: all, standing } = scanProposal(runId, proposal);
+function mergeOf({ path, real, base, now: proposed, isConflict }: ProposedChange, workspace: string): Merge[] {
+  if (!isConflict || !base || mayHoldOwnPath(path)) return [];
+  const old: Version = { state: real, at: [workspace, path] };
+  const now = mergeVersions(base, old, proposed);
+  return now ? [{ path, old, now, base, proposed }] : [];
+}
+
+/** Unless it `mayMerge`, a file that both sides changed is a conflict, whichever lines they touched. */
+export function planApply(runId: string, proposal: Proposal, chosen: string[], mayMerge: boolean): ApplyPlan {
+  const { changes: all, standing, dotGits } = scanProposal(runId, proposal);
   const picked = chosen.length > 0 ? choose(all, chosen) : all;
   // Both sides may have built: then the workspace keeps its own output, whole.
   const rebuilt = findRebuiltFolders(whereOf(proposal.copy));
   const outputOf = ({ path }: ProposedChange) => rebuilt.of(path, true) ?? CACHE.exec(path)?.[0];
   const builtTwice = new Set(picked.filter(({ isConflict }) => isConflict).map(outputOf));
   const skipped = new Set<string>();
-  const changes = picked.filter((change) => {
+  const crossing = picked.filter((change) => {
     const output = builtTwice.size > 0 ? outputOf(change) : undefined;
     const barrier =
       output && builtTwice.has(output) ? [`${output}/`, 'rebuilt in the workspace too'] : barrierTo(change, proposal);
     if (barrier) skipped.add(line('left out', barrier[0] as string, barrier[1]));
     return !barrier;
   });
-  checkFixedLines(proposal, changes);
+  checkFixedLines(proposal, crossing);
+  const merges = mayMerge ? crossing.flatMap((change) => mergeOf(change, proposal.workspace)) : [];
+  const merged = new Map(merges.map(({ path, now }) => [path, now]));
+  const changes = crossing.map((change) => {
+    const now = merged.get(change.path);
+    return now ? { ...change, now, isConflict: false } : change;
+  });
 
   const wanted = changes.map(({ path, real, now }) => ({ path, from: real, to: now.state }));
   const { steps, blocked, kept } = fitToTree(proposal.workspace, wanted, () => false);
@@ -115,11 +140,17 @@ export function planApply(runId: string, proposal: Proposal, chosen: string[]): 
     steps,
     versions: new Map(changes.map(({ path, now }) => [path, now])),
     lines: [
-      ...listSteps(steps, ['add', 'change']),
+      ...listSteps(
+        steps.filter(({ path }) => !merged.has(path)),
+        ['add', 'change'],
+      ),
+      ...merges.map(({ path }) => line('merge', path, 'other lines changed in the workspace')),
       ...kept.map((path) => line('keep', `${path}/`, 'it holds files that stay')),
       ...skipped,
     ],
     isPartial: picked.length < all.length,
+    merges,
+    dotGits,
   };
 }
 
@@ -131,13 +162,26 @@ function saveProposed(store: Store, copy: string, step: Step, { state, content }
   return refuse('the proposal changed just now', [line('changed', step.path)], 'Apply it again.');
 }
 
-/** Call it from `exclusively`. */
-export function performApply(runId: string, { workspace, copy }: Proposal, { steps, versions }: ApplyPlan): void {
+function saveBases(runId: string, copy: string, { versions, merges }: ApplyPlan, goesOn: boolean): void {
+  const rebuilt = findRebuiltFolders(whereOf(copy));
+  for (const [path, version] of goesOn ? versions : []) {
+    if (version.state.kind === 'file' && !rebuilt.of(path, false)) saveBase(runId, path, version, version);
+  }
+  for (const { path, old, now, base, proposed } of merges) {
+    saveBase(runId, path, old, base);
+    saveBase(runId, path, now, proposed);
+  }
+}
+
+/** Call it from `exclusively`. The proposal `goesOn` if more of it can be applied later. */
+export function performApply(runId: string, { workspace, copy }: Proposal, plan: ApplyPlan, goesOn: boolean): void {
+  const { steps, versions } = plan;
   const store = { folder: appliedFolder(runId), root: workspace };
   let saved: Step[];
   try {
     mkdirSync(store.folder, { recursive: true, mode: 0o700 });
     saved = steps.map((step) => saveProposed(store, copy, step, versions.get(step.path) as Version));
+    saveBases(runId, copy, plan, goesOn);
   } catch (error) {
     if (error instanceof Failure) throw error;
     throw new Failure(

@@ -14,7 +14,7 @@ import { say } from '../runtime/say.ts';
 import { plainLine } from '../text/plain.ts';
 import { copyTree } from './copy.ts';
 import { dropProposal, sweepProposals } from './drop.ts';
-import { detachGit, readTips } from './git-copy.ts';
+import { detachGit } from './git-copy.ts';
 import { dataFolder, type FixedLines, manifestFile, type Proposal, recordFolder, saveProposal } from './proposal.ts';
 
 const QUIET_FOR = 500;
@@ -42,14 +42,13 @@ export async function beginProposal({ id, workspace, policyInput }: RunSetup, fi
   const copy = join(dataFolder('proposals'), id, basename(workspace) || 'root');
   const excluded = inside([dataFolder('proposals'), dataFolder('worktrees'), resolveExisting(stateFolder), temp]);
   const proposal: Proposal = {
-    v: 1,
+    v: 3,
     id,
     workspace,
     copy,
     isWhole: false,
     fixed,
     protectedPaths: [...inside(protectedPaths), ...excluded],
-    tips: [],
   };
   const progress = showProgress();
   sweepProposals();
@@ -73,7 +72,7 @@ export async function beginProposal({ id, workspace, policyInput }: RunSetup, fi
     const names = unreadable.slice(0, 5).map(plainLine).join(', ') + (unreadable.length > 5 ? ', ...' : '');
     say(`planguard: the proposal lacks ${counted(unreadable.length, 'path')} that you can't read: ${names}`);
   }
-  const whole = { ...proposal, isWhole: true, tips: readTips(copy) };
+  const whole = { ...proposal, isWhole: true };
   saveProposal(id, whole);
   return whole;
 }

@@ -16,7 +16,8 @@ function proposedChanges(runId: string, proposal: Proposal): Changes {
   const files = scanProposal(runId, proposal).changes.filter(({ path, isConflict }) => {
     const folder = rebuilt.of(path, false);
     if (folder) notes.add(rebuiltNote(folder));
-    else if (isConflict) notes.add(`${plainLine(path)} has changed in the workspace too, so it can't be applied.`);
+    else if (isConflict)
+      notes.add(`${plainLine(path)} has changed in the workspace too, so it can't be applied as it is.`);
     return !folder;
   });
   return { files, notes: [...notes] };

@@ -1,7 +1,7 @@
 // Gives a copy a git folder of its own, by reading and writing files: no git runs here.
 import { existsSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { childrenOf, readEntry, walk } from '../checkpoints/tree.ts';
+import { childrenOf, readEntry } from '../checkpoints/tree.ts';
 import { copyTree, replaceFile } from './copy.ts';
 
 const LARGEST = 256 << 20;
@@ -29,13 +29,4 @@ export async function detachGit(
     const config = readEntry(git, name, LARGEST)?.toString();
     if (config) replaceFile(join(git, name), config.replace(/^[ \t]*(?:worktree|bare)[ \t]*=.*\n?/gim, ''));
   }
-}
-
-/** The commits that HEAD, the branches and the stash name. */
-export function readTips(copy: string): string[] {
-  const files = ['.git/HEAD', '.git/refs/stash'];
-  walk(copy, '.git/refs/heads', (path) => files.push(path) > 0);
-  const loose = files.map((path) => readEntry(copy, path, 1000)?.toString() ?? '');
-  const packed = readEntry(copy, '.git/packed-refs', LARGEST)?.toString() ?? '';
-  return [...new Set([...loose, packed].join('\n').match(/^[0-9a-f]{40,64}(?=$| refs\/heads\/)/gm))].sort();
 }

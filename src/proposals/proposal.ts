@@ -17,7 +17,8 @@ export interface FixedLines {
 }
 
 export interface Proposal {
-  v: 1;
+  /** Version 2 changed only the checkpoints beside it. Version 3 can have merged files, and bases for them. */
+  v: 1 | 3;
   /** The run that made it. A run that resumes it takes the record over. */
   id: string;
   workspace: string;
@@ -27,8 +28,6 @@ export interface Proposal {
   fixed: FixedLines[];
   /** planguard's own files within the workspace, relative to it. */
   protectedPaths: string[];
-  /** The commits that the copy's branches, HEAD and stash began at. */
-  tips: string[];
 }
 
 export function dataFolder(name: 'proposals' | 'worktrees'): string {
@@ -43,16 +42,21 @@ export function manifestFile(runId: string): string {
   return join(recordFolder(runId), 'manifest');
 }
 
+export function recordFile(runId: string): string {
+  return join(recordFolder(runId), 'proposal.json');
+}
+
 export function saveProposal(runId: string, proposal: Proposal): void {
-  saveFile(join(recordFolder(runId), 'proposal.json'), JSON.stringify(proposal));
+  saveFile(recordFile(runId), JSON.stringify(proposal));
 }
 
 /** Also one that is half made or half removed. */
 export function readRecord(runId: string): Proposal | undefined {
-  const file = join(recordFolder(runId), 'proposal.json');
+  const file = recordFile(runId);
   if (!existsSync(file)) return undefined;
   const proposal: Proposal = JSON.parse(readFileSync(file, 'utf8'));
-  if (proposal.v !== 1) throw new Failure(`${file} was written by a newer planguard. Upgrade planguard to use it.`);
+  if (proposal.v !== 1 && proposal.v !== 3)
+    throw new Failure(`${file} was written by a newer planguard. Upgrade planguard to use it.`);
   return proposal;
 }
 

@@ -1,5 +1,5 @@
 // Finds what a proposal changes by comparing its copy with the manifest, so the user's own edits to the copy count.
-import { type BigIntStats, existsSync } from 'node:fs';
+import { existsSync } from 'node:fs';
 import { isPlan } from '../checkpoints/coverage.ts';
 import {
   appliedFolder,
@@ -13,17 +13,21 @@ import { byPath } from '../checkpoints/steps.ts';
 import { readEntry, walk } from '../checkpoints/tree.ts';
 import { type FileChange, hasContent, isSameVersion, savedVersion, type Version } from '../checkpoints/versions.ts';
 import { O } from '../linux/files.ts';
-import { isWithin } from '../policy/paths.ts';
+import { isWithin, nameOf } from '../policy/paths.ts';
 import { Failure } from '../runtime/failure.ts';
+import { readBase } from './bases.ts';
 import { type Entry, readManifest, stateOf } from './manifest.ts';
 import { manifestFile, type Proposal } from './proposal.ts';
 import { LARGEST_RELOCATED, mayHoldOwnPath, moveContent } from './relocate.ts';
+import { isAsCopied } from './touched.ts';
 
 export interface ProposedChange extends FileChange {
   /** What the workspace has now. */
   real: State;
   /** That is no longer what the proposal began from. */
   isConflict: boolean;
+  /** For a conflict: what both sides began from, if that is known. */
+  base?: Version;
   /** Where this very file was when the proposal began, if it only moved. */
   movedFrom?: string;
 }
@@ -32,17 +36,12 @@ export interface Scan {
   changes: ProposedChange[];
   /** By inode in the copy, an unchanged name of a file with hard links. */
   standing: Map<string, string>;
-}
-
-function isAsCopied(copy: string, entry: Entry, stats: BigIntStats): boolean {
-  const [path, mode, , , , , first, second] = entry;
-  if (Number(stats.mode) !== mode) return false;
-  if (stats.isFile()) return `${stats.ino}` === first && `${stats.ctimeNs}` === second;
-  return !stats.isSymbolicLink() || inspect(copy, path).target === second;
+  /** The copy's folders named `.git`. */
+  dotGits: string[];
 }
 
 /** What the copy has at a path, as the workspace should get it. */
-function proposedVersion({ copy, workspace }: Proposal, path: string, entry: Entry | undefined): Version {
+export function proposedVersion({ copy, workspace }: Proposal, path: string, entry: Entry | undefined): Version {
   const state = inspect(copy, path, { hashed: false });
   if (state.target !== undefined) {
     const target = isWithin(state.target, copy) ? workspace + state.target.slice(copy.length) : state.target;
@@ -68,7 +67,9 @@ export function scanProposal(runId: string, proposal: Proposal): Scan {
   const histories = [...new Set([proposal.id, runId])].flatMap((id) => historyIn(checkpointsFolder(id)) ?? []);
   const standing = new Map<string, string>();
   const candidates = new Set(['', ...manifest.keys()]);
+  const dotGits: string[] = [];
   walk(copy, '', (path, stats) => {
+    if (stats.isDirectory() && nameOf(path) === '.git') dotGits.push(path);
     if (isLeftOut(path)) return false;
     const entry = manifest.get(path);
     if (!entry || !isAsCopied(copy, entry, stats) || applied?.has(path)) candidates.add(path);
@@ -104,17 +105,27 @@ export function scanProposal(runId: string, proposal: Proposal): Scan {
       if (now.state.shared) standing.set(now.state.inode as string, path);
       continue;
     }
-    const [base, brought] = [baseOf(path, entry), applied?.get(path)?.left];
-    const isBase = isIdentical(entry ? stateOf(entry) : NONE, real.state) || isSameVersion(base, real);
-    const isKnown = isBase || (brought !== undefined && isUnedited(brought, real.state));
+    const [first, brought] = [baseOf(path, entry), applied?.get(path)?.left];
+    const taken = readBase(runId, path, brought?.hash);
+    const base = taken ?? first;
+    const isFirst = isIdentical(entry ? stateOf(entry) : NONE, real.state) || isSameVersion(first, real);
+    const isKnown = isFirst || (taken ? isSameVersion(taken, real) : brought && isUnedited(brought, real.state));
     // With no saved content, a file that only got another name is told by its inode and time.
     const isUntouched = !hasContent(base) && entry && isUnedited({ ...base.state, inode: entry[6] }, now.state);
     if (!isKnown && (isSameVersion(base, now) || isUntouched)) continue;
     const old = isKnown || (base.state.kind === 'file' && !hasContent(base)) ? real : base;
     const movedFrom = origins.get(`${now.state.inode}/${now.state.ctime}`);
-    changes.push({ path, old, now, real: real.state, isConflict: !isKnown, movedFrom });
+    changes.push({
+      path,
+      old,
+      now,
+      real: real.state,
+      isConflict: !isKnown,
+      base: old === base ? base : undefined,
+      movedFrom,
+    });
   }
-  return { changes: withoutBarePlansFolder(changes).sort(byPath), standing };
+  return { changes: withoutBarePlansFolder(changes).sort(byPath), standing, dotGits };
 }
 
 function withoutBarePlansFolder(changes: ProposedChange[]): ProposedChange[] {

@@ -84,14 +84,14 @@ describe.each([
     expect(box.read('src/a.js')).toBe('fixed\n');
   });
 
-  test('4: what the user changed meanwhile is not overwritten', async () => {
+  test('4: a file that the user changed meanwhile stops apply, whichever lines changed', async () => {
     const box = createProject();
-    const shell = await building(box, {}, { flags });
-    box.write('src/a.js', 'the user’s\n');
-    await shell.send('cat src/a.js; echo fixed > src/a.js');
+    const shell = await building(box, {}, { flags: gated ? flags : ['--propose'] });
+    box.write('src/a.js', 'the user’s\na\n');
+    await shell.send('cat src/a.js; echo fixed >> src/a.js');
     await shell.finish();
-    if (gated) expect((await box.planguard(['apply', '--yes'])).stderr).toContain('src/a.js');
-    expect(box.read('src/a.js')).toBe(gated ? 'the user’s\n' : 'fixed\n');
+    expect((await box.planguard(['apply', '--yes'])).stderr.includes('src/a.js')).toBe(gated);
+    expect(box.read('src/a.js')).toBe(gated ? 'the user’s\na\n' : 'the user’s\na\nfixed\n');
   });
 
   test('5: a failed verification stops apply, and the next plan may only narrow', async () => {
