@@ -1,0 +1,92 @@
+// A grant, and a start outside the guard, go only to a program that no run could have written.
+import { mkdtempSync, readFileSync, rmSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { describe, expect, onTestFinished, test } from 'vitest';
+import { recordHttp } from '../support/http-recorder.js';
+import { createSandbox, users } from '../support/sandbox.js';
+import { planguardInTerminal } from '../support/terminal.js';
+
+const TICKETS = `#!${process.execPath}\nrequire('http').get(process.env.URL, (reply) => reply.resume()).on('error', () => {});\n`;
+const RULE = '[[allow]]\ncommand = "tickets"\nnetwork = true\n';
+
+async function setUp(options) {
+  const box = createSandbox(options);
+  const server = await recordHttp();
+  box.env.URL = server.url;
+  box.rules(RULE);
+  /** Whether the program in that folder, which is on PATH, reaches the server in plan mode. It does unguarded. */
+  async function isGranted(folder, { onPath = true } = {}) {
+    const [line, env] = [`${folder}/tickets`, onPath ? { PATH: `${folder}:${box.env.PATH}` } : {}];
+    await box.sh(line, { env });
+    expect(server.take().requests).toHaveLength(1);
+    await box.guarded(line, { env });
+    return server.take().requests.length > 0;
+  }
+  const install = (folder) => join(box.write(join(box.home, folder, 'tickets'), TICKETS, 0o755), '..');
+  return { box, install, isGranted };
+}
+
+describe.each(users)('as root: $root', (user) => {
+  test('a program counts on the starting PATH, but not in a shared temp folder, whatever its age', async () => {
+    const { box, install, isGranted } = await setUp(user);
+    expect(await isGranted(install('bin'))).toBe(true);
+    const shared = mkdtempSync(join(tmpdir(), 'pg-shared-'));
+    onTestFinished(() => rmSync(shared, { recursive: true }));
+    box.own(shared);
+    box.write(join(shared, 'tickets'), TICKETS, 0o755);
+    expect(await isGranted(shared)).toBe(false);
+  });
+});
+
+test.each([
+  ['a cache', '.cache/bin'],
+  ['another agent’s state', '.codex/bin'],
+  ['what a shipped grant writes', '.kube/cache/bin'],
+])('a program in %s gets no grant', async (_, folder) => {
+  const { install, isGranted } = await setUp();
+  expect(await isGranted(install(folder))).toBe(false);
+});
+
+test('a program off the starting PATH gets a grant only from a rule that names its path', async () => {
+  const { box, install, isGranted } = await setUp();
+  const folder = install('elsewhere');
+  expect(await isGranted(folder, { onPath: false })).toBe(false);
+  box.rules(RULE.replace('"tickets"', '"~/elsewhere/tickets"'));
+  expect(await isGranted(folder, { onPath: false })).toBe(true);
+});
+
+test('what an earlier run could write stays out: its workspace, and what a rule that has gone allowed', async () => {
+  const { box, install, isGranted } = await setUp();
+  const [project, tools] = [install('project/bin'), install('tools')];
+  await box.guarded('true', { cwd: join(project, '..') });
+  expect([await isGranted(project), await isGranted(tools)]).toEqual([true, true]);
+  box.rules(`${RULE}[[allow]]\nwrite = "~/tools/**"`);
+  await box.guarded('true', { mode: 'agent', cwd: join(project, '..') });
+  box.rules(RULE);
+  expect([await isGranted(project), await isGranted(tools)]).toEqual([false, false]);
+});
+
+test('a shim on PATH passes its grant to the version that it picks', async () => {
+  const { box, install, isGranted } = await setUp();
+  const version = install('versions/1');
+  const manager = box.write(join(box.home, 'shims/manager'), `#!/bin/sh\nexec ${version}/tickets\n`, 0o755);
+  box.write(join(box.home, 'shims/tickets'), `#!/bin/sh\nexec ${manager}\n`, 0o755);
+  box.rules(`${RULE}[[allow]]\ncommand = "manager"`);
+  expect(await isGranted(join(box.home, 'shims'))).toBe(true);
+});
+
+test('the pager is never a program that a run could have written, however it is named', async () => {
+  const box = createSandbox({ git: true, files: { 'a.txt': 'a\n' } });
+  const ran = join(box.home, 'ran');
+  const pager = (path) => box.write(path, `#!/bin/sh\necho "$0" >> ${ran}\ncat\n`, 0o755);
+  const [own, cached, inWorkspace] = [pager('../home/bin/mine'), pager('../home/.cache/bin/less'), pager('tools/page')];
+  await box.run(['ln', '-s', inWorkspace, join(box.home, 'bin/linked')]);
+  await box.guarded('echo b > a.txt', { mode: 'agent' });
+  const PATH = `${join(cached, '..')}:${join(own, '..')}:${box.env.PATH}`;
+  for (const PAGER of ['less', 'linked', inWorkspace, `sh ${inWorkspace}`, 'mine']) {
+    const terminal = planguardInTerminal(box, ['diff'], { env: { PATH, PAGER, LESS: 'FX' } });
+    await terminal.done;
+  }
+  expect(readFileSync(ran, 'utf8')).toBe(`${own}\n`);
+});
