@@ -51,7 +51,7 @@ test('what follows the profileâ€™s marker is a command, though it is the agentâ€
      if (!process.argv[2]) ${again('--no-deprecation')}; else if (process.argv[2] === 'second') ${again()}; else ${VISIT};`,
   );
   expect((await box.run(['bot'])).stdout).toBe('reached\n');
-  expect((await box.planguard(['--', 'bot'])).stdout).toMatch(/unreachable\n$/);
+  expect((await box.planguard(['--', 'bot'])).stdout).toMatch(/^unreachable\n/);
 });
 
 test.each([

@@ -14,7 +14,7 @@ export interface Environment {
   entries: string[];
   /** Entries that planguard, or the user's own wrapper of the program, has set. */
   vouched: string[];
-  /** Whether a variable that no list names stays as the command gave it. */
+  /** Whether a variable that no list names stays as the command gave it. Otherwise it goes back to the user's value. */
   keepsUnlisted: boolean;
 }
 
@@ -42,10 +42,10 @@ export function settleVariables(
 
     const users = Object.hasOwn(start, name) ? start[name] : undefined;
     if (given !== users && !vouched.includes(entry)) {
-      const isListed = is('fixed') || is('own') || is('settled') || is('switches');
+      const isListed = is('fixed') || is('own') || is('settled') || is('switches') || is('reset');
       // An agent's shell reads the user's start-up files again, which repeats what they add to a list.
       const isAsGood = given === '' || (is('own') && setOf(given) === setOf(users ?? ''));
-      if (is('reset') || (isListed ? isAsGood : !keepsUnlisted)) changes[name] = users;
+      if ((isListed && isAsGood) || (!keepsUnlisted && (!isListed || is('reset')))) changes[name] = users;
       else if (isListed) throw fault('is not as it was when the run started');
     }
 

@@ -39,8 +39,10 @@ async function checkStart(
   const rules = [VARIABLES_OF_ALL, ...sources.map(({ environment }) => environment)];
   const byWrapper = starter?.inPlace ? entries.filter((entry) => !starter.permit.env.includes(entry)) : [];
   const vouched = [...(starter?.permit.vouched ?? []), ...byWrapper];
-  // Only a grammar knows which variables its program reads. A direct helper has what the granted program gave it.
-  const keepsUnlisted = !grammar || grammar.readsAnyVariable || (isHelper && starter?.direct === true);
+  // Only a grammar knows which variables its program reads. A direct helper has what the granted program gave it, and
+  // a writing mode runs the command as it was typed.
+  const isAsTyped = !command.policy.mode.restricted || (isHelper && starter?.direct === true);
+  const keepsUnlisted = !grammar || grammar.readsAnyVariable || isAsTyped;
   try {
     const settled = settleVariables({ rules, entries, vouched, keepsUnlisted }, reach);
     const addedArguments =
@@ -99,9 +101,9 @@ async function reviewGrant(command: Case, judged: CommandRequest, verdict: Verdi
   if (binary === undefined) return { verdict: plain, withheld: NOT_OWN };
   if (!isSetUp(command, judged, grant.rule)) return { verdict: plain, withheld: NOT_INSTALLED };
   if (!namesAgree(policy, judged, grant.rule)) return { verdict: plain, withheld: 'it runs under another name' };
-  // A writing mode lets SQL write, so it adds no read-only transaction, and such a grant ends with the mode.
+  // A writing mode adds no read-only transaction and undoes no variable, so such a grant ends with the mode.
   const addedArguments = policy.mode.restricted ? start.addedArguments : undefined;
-  const dependsOnMode = reach.dependsOnMode || addedArguments !== start.addedArguments;
+  const dependsOnMode = reach.dependsOnMode || (!policy.mode.restricted && grammar !== undefined);
   return {
     verdict,
     permit: {
