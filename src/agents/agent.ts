@@ -98,6 +98,16 @@ export class Agent {
     return this.profile?.takes_messages ?? false;
   }
 
+  /** Whether it has neither hooks nor a context file to tell it of a change of mode. */
+  get hearsOnlyMessages(): boolean {
+    return this.profile !== undefined && !this.hasHooks && !this.profile.context?.live;
+  }
+
+  /** What an agent that takes its settings from the editor is to find in each request that opens a session. */
+  sessionSettings(): Document {
+    return (this.recipe && composeLaunch(this.recipe, { modes: [] }))?.session ?? {};
+  }
+
   addContext(text: string): void {
     this.recipe?.context.push(text);
     this.apply();
@@ -166,6 +176,7 @@ export class Agent {
 
   /** For `run.restart`. Undefined when the profile does not say how to give a prompt or to resume. */
   launchFor({ mode, ...opening }: { mode: string; prompt?: string; resume?: boolean }): Launch | undefined {
+    if (this.setup.ui.underEditor && (opening.prompt !== undefined || opening.resume)) return undefined;
     const composed = this.recipe && composeLaunch(this.recipe, { modes: this.lineage(mode), ...opening });
     const { launch } = this.setup;
     return composed && { argv: composed.argv, env: { ...launch.env, ...composed.env }, cwd: launch.cwd };
@@ -174,7 +185,7 @@ export class Agent {
   /** Starts the agent again. False when the profile does not say how to give a prompt or to resume. */
   async restart(run: Run, opening: { mode: string; prompt?: string; resume?: boolean }): Promise<boolean> {
     const { profile, userArguments } = this;
-    const isOnScreen = profile && run.ui.interactive && !conversationFree(userArguments, profile).isHeadless;
+    const isOnScreen = profile && run.ui.hasScreen && !conversationFree(userArguments, profile).isHeadless;
     const ready = opening.resume && isOnScreen ? profile.resumed_screen : undefined;
     const launch = this.launchFor(ready ? { ...opening, prompt: undefined } : opening);
     if (!launch) return false;

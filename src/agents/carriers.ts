@@ -40,6 +40,7 @@ function readJson(value: string, cwd: string): Document {
 
 /** What the user gave through a carrier that takes only one document. */
 export function givenThrough(carrier: Carrier, given: Arguments, cwd: string): Document {
+  if (carrier.form === 'session') return {};
   try {
     if (carrier.form === 'variable') return parseJson(process.env[carrier.variable] ?? '{}') as Document;
     const values = valuesOf(given, carrier.flag);
@@ -85,7 +86,8 @@ export function carry(
   carrier: Carrier,
   document: Document,
   save: (content: string) => string,
-): { words: string[]; env: Record<string, string> } {
+): { words: string[]; env: Record<string, string>; session?: Document } {
+  if (carrier.form === 'session') return { words: [], env: {}, session: documentWith(carrier.at, document) };
   if (carrier.form === 'variable') return { words: [], env: { [carrier.variable]: JSON.stringify(document) } };
   // A file, because any user of the machine can read arguments, and settings hold keys.
   const values = carrier.form === 'pairs' ? pairsOf(document) : [save(JSON.stringify(document))];

@@ -84,7 +84,7 @@ export function saveContext(recipe: Recipe): Document {
 export function composeLaunch(
   recipe: Recipe,
   start: StartOptions,
-): { argv: string[]; env: Record<string, string> } | undefined {
+): { argv: string[]; env: Record<string, string>; session?: Document } | undefined {
   const { profile, head } = recipe;
   const words = start.prompt === undefined && !start.resume ? recipe.words : startWords(recipe, start);
   if (!words) return undefined;
@@ -106,6 +106,7 @@ export function composeLaunch(
   );
 
   const added = [...recipe.arguments, ...(context.arguments ?? [])];
+  let session: Document = {};
   for (const [name, carrier] of carriers) {
     const isMain = name === 'settings';
     const merged = mergeDocuments(
@@ -123,8 +124,9 @@ export function composeLaunch(
     const load = carry(carrier, document, (content) => recipe.save(`${name}.json`, content));
     added.push(...load.words);
     Object.assign(env, load.env);
+    session = mergeDocuments(session, load.session ?? {});
   }
   const ours = [...added, ...wordsOf(fromProfile)];
   const middle = position === 'first' ? [...ours, ...wordsOf(kept)] : [...wordsOf(kept), ...ours];
-  return { argv: [...head, ...middle, ...own.tail], env };
+  return { argv: [...head, ...middle, ...own.tail], env, session };
 }

@@ -72,6 +72,7 @@ export const profileSchema = z.strictObject({
       z.union([
         z.strictObject({ form: z.enum(['file', 'extra-file', 'pairs']), flag: z.string() }),
         z.strictObject({ form: z.literal('variable'), variable: z.string() }),
+        z.strictObject({ form: z.literal('session'), at: z.string() }),
       ]),
     ),
   ),

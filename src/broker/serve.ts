@@ -141,6 +141,7 @@ export function serve<Observer extends string, Trusted extends string>(
     },
     flush: () => undefined,
     'trust.warmUp': () => void broker.trust.own.file('/bin/sh'),
+    'trust.addServer': (server) => broker.trust.servers?.add(server),
     finish() {
       broker.ledger.removeProvisional();
       for (const plugin of broker.plugins) plugin.finish?.();

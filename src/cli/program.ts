@@ -43,7 +43,9 @@ function pointToOwnHelp(parent: Command, words = parent.name()): void {
 
 function createProgram(): Command {
   const program = new Command('planguard')
-    .usage('[options] -- COMMAND [ARG]...\n       planguard <command> [options]')
+    .usage(
+      '[options] -- COMMAND [ARG]...\n       planguard /path/to/agent [ARG]...\n       planguard <command> [options]',
+    )
     .description('Run any coding agent with a plan mode that the kernel enforces.')
     .version(JSON.parse(readFileSync(join(packageFolder, 'package.json'), 'utf8')).version)
     .enablePositionalOptions()

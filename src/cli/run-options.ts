@@ -33,7 +33,9 @@ function parseFlags(args: string[]) {
 }
 
 /** Undefined when the arguments are not those of a run. */
-export function parseRunOptions(args: string[]): RunOptions | undefined {
+export function parseRunOptions(given: string[]): RunOptions | undefined {
+  // No subcommand has a slash. Editors that take one wrapper program give it the agent's path first.
+  const args = given[0]?.includes('/') && !given[0].startsWith('-') ? ['--', ...given] : given;
   const end = args.indexOf('--');
   if (end < 0 || !args[0]?.startsWith('-') || args.slice(0, end).some((word) => ASKS_ABOUT_PLANGUARD.has(word)))
     return undefined;

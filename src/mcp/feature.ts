@@ -14,6 +14,9 @@ const MAX_NAME_LENGTH = 1000;
 
 let servers: Servers | undefined;
 
+/** Undefined for a wrapped shell. */
+export const serversOf = (_run: Run): Servers | undefined => servers;
+
 const isName = (value: unknown): value is string => typeof value === 'string' && value.length <= MAX_NAME_LENGTH;
 
 async function judge(run: Run, call: Untrusted<ToolCall>, closed: AbortSignal): Promise<{ refusal?: string }> {

@@ -3,7 +3,11 @@ import { Failure } from '../runtime/failure.ts';
 const NEWLINE = 0x0a;
 
 /** MCP's stdio framing: one message a line. Each keeps its newline. */
-export async function* linesOf(input: AsyncIterable<Buffer>, mostMegabytes: number): AsyncGenerator<Buffer> {
+export async function* linesOf(
+  input: AsyncIterable<Buffer>,
+  mostMegabytes: number,
+  whose = 'an MCP',
+): AsyncGenerator<Buffer> {
   let parts: Buffer[] = [];
   let size = 0;
   for await (const chunk of input) {
@@ -15,6 +19,6 @@ export async function* linesOf(input: AsyncIterable<Buffer>, mostMegabytes: numb
     parts.push(chunk.subarray(start));
     size += chunk.length - start;
     if (size > mostMegabytes * 2 ** 20)
-      throw new Failure(`an MCP message is larger than ${mostMegabytes} MB. Ask for less at a time.`);
+      throw new Failure(`${whose} message is larger than ${mostMegabytes} MB. Ask for less at a time.`);
   }
 }

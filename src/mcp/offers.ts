@@ -18,7 +18,7 @@ async function offer(setup: RunSetup, subject: unknown, title: string, body: str
     title,
     body,
     choices: [
-      { id: 'route', key: 'r', label: "Route it through planguard's proxy, from now on" },
+      { id: 'route', key: 'r', word: 'always', label: "Route it through planguard's proxy, from now on" },
       { id: 'off', key: 'n', label: 'Leave it off' },
     ],
   });

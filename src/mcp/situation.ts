@@ -24,7 +24,7 @@ export function situationOf(
   const cwd = resolveExisting(resolve(launch.cwd, folder));
   const common = isWithin(cwd, workspace) ? gitFolders[1] : undefined;
   const repository = common && basename(common) === '.git' ? dirname(common) : undefined;
-  return { workspace, home, variables: launch.env, arguments: given, cwd, repository, headless: !ui.interactive };
+  return { workspace, home, variables: launch.env, arguments: given, cwd, repository, headless: !ui.hasScreen };
 }
 
 /** The agent's own process can reach such a server in every mode. */

@@ -83,6 +83,14 @@ function start(run: Run): void {
     return widener.then((ask) => ask(request, pid, withdrawn));
   });
   agentOf(run).addTurnContext(() => session?.takeUndelivered());
+  // An editor has no panel, so each new version comes up by itself, once.
+  let offered: number | undefined;
+  run.events.on('turnEnd', async () => {
+    const draft = (await (await opening)?.decide('look').catch(() => undefined))?.draft;
+    if (draft?.status !== 'waiting for review' || draft.problem || draft.version === offered) return;
+    offered = draft.version;
+    if (run.policy.mode.base !== 'agent') await review();
+  });
   run.ui.addPanelAction({ key: 'p', label: 'Review the plan', available: hasPlan, run: review });
   run.ui.addPanelAction({
     key: 'v',

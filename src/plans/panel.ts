@@ -20,8 +20,8 @@ function choicesFor({ run, runPlan }: Session, plan: Draft | ApprovedPlan): Choi
     { id: 'later', key: 'l', label: isInForce ? 'Close' : 'Decide later' },
     !plan.problem && !isInForce && { id: 'approve', key: 'y', label: `${approve} and build` },
     !plan.problem && canRestart && { id: 'fresh', key: 'f', label: `${approve} and build in a fresh context` },
-    { id: 'revise', key: 'c', label: 'Request changes' },
-    { id: 'edit', key: 'e', label: 'Edit in $EDITOR' },
+    run.ui.hasScreen && { id: 'revise', key: 'c', label: 'Request changes' },
+    run.ui.hasScreen && { id: 'edit', key: 'e', label: 'Edit in $EDITOR' },
     { id: 'reject', key: 'n', label: isInForce ? 'Withdraw the approval' : 'Reject' },
   ];
   return choices.filter((choice) => choice !== false);

@@ -174,7 +174,7 @@ export class Session {
       if (this.waiters.size > 0) return this.waiters.forEach((waiter) => void waiter(message));
       // With no profile to go by, only what the user wrote for the agent is typed to it.
       const isTyped = agent.profile ? agent.takesMessages : !agent.isShell && news.event === 'changes-requested';
-      if (run.ui.interactive && isTyped) {
+      if (run.ui.hasScreen && isTyped) {
         // An unknown agent may take each line as a message of its own.
         const text = agent.profile ? fullText(message) : message.text.replace(/\s*\n\s*/g, ' ');
         return run.ui.sendToAgent(plainText(text));

@@ -60,6 +60,8 @@ export interface RunEvents {
   refusal: [refusal: Refusal];
   /** The user sent the agent a message. It may be reported by both the terminal and a hook. */
   userPrompt: [];
+  /** Under an editor: the agent has finished its answer. */
+  turnEnd: [];
 }
 
 /** A refused change leaves the old policy in force. */
@@ -91,7 +93,7 @@ export interface Run extends RunSetup {
   readonly policy: Policy;
   /** Resolves once the new policy is in force and nothing can write through what it held before. Changes queue. */
   changePolicy(change: (current: PolicyInput) => Partial<PolicyInput>): Promise<PolicyChange>;
-  /** `by` goes to the log: "hotkey", "panel", "command", "plan approval". */
+  /** `by` goes to the log: "hotkey", "panel", "command", "editor", "plan approval". */
   setMode(mode: string, by: string): Promise<PolicyChange>;
   /** The same for a request from inside the run. Undefined, with no change, unless that mode allows strictly less. */
   tightenTo(mode: string, by: string): Promise<PolicyChange | undefined>;
@@ -99,7 +101,7 @@ export interface Run extends RunSetup {
   flipTarget(): string;
   /** What the hotkey does. */
   flip(): Promise<void>;
-  /** Called before the user enters a mode by hotkey, panel or command. A returned reason stops the change. */
+  /** Called before the user enters a mode by hotkey, panel, command or editor. A returned reason stops the change. */
   guardModeChange(guard: (mode: string, by: string) => Promise<string | undefined> | string | undefined): void;
   /** Judges a request made outside the broker (an MCP call), prompts if need be, logs it, and reports a refusal. */
   authorize(request: Request, withdrawn?: AbortSignal): Promise<Verdict>;

@@ -5,6 +5,8 @@ export interface Choice<Id extends string> {
   label: string;
   /** The letter that picks it. */
   key?: string;
+  /** What it is called away from the terminal, if not what its letter stands for (see `wordOf`). */
+  word?: string;
 }
 
 export interface Question<Id extends string> {
@@ -29,8 +31,12 @@ export interface PanelAction {
 }
 
 export interface Ui {
-  /** False when the run has no terminal: every question is then answered with undefined at once. */
+  /** False when there is nobody to ask: every question is then answered with undefined at once. */
   readonly interactive: boolean;
+  /** The run has a terminal. Without one, questions go to an editor or the like, and take only choices. */
+  readonly hasScreen: boolean;
+  /** An editor holds a conversation with the agent, which a restart would break. */
+  readonly underEditor?: boolean;
   /** Resolves to undefined when dismissed, withdrawn or left unanswered. Questions queue. */
   choose<Id extends string>(question: Question<Id>): Promise<Id | undefined>;
   /** Asks for one line of text. */
@@ -50,10 +56,20 @@ export interface Ui {
   screenText(): Promise<string>;
 }
 
+/** One of the agent's descriptors that is to lead to the supervisor's `to`, and not to the caller. */
+export interface Redirect {
+  fd: number;
+  to: number;
+  writes: boolean;
+}
+
 /** The run's terminal, or its absence, as the supervisor drives it. */
 export interface Terminal extends Ui {
   /** The device that becomes the agent's three streams; undefined when planguard's own pass through. */
   readonly device: string | undefined;
+  readonly redirects?: Redirect[];
+  /** The paths of those streams, where they have one. */
+  readonly streamFiles?: string[];
   /** Starts relaying. Questions can be asked before this. */
   attach(run: import('./run.ts').Run): void;
   /** The agent has stopped itself (Ctrl+Z): hands the terminal back to the shell, and resolves after `fg`. */

@@ -23,7 +23,11 @@ export function findWorkspace(given?: string): string {
   if (!existsSync('./.') || statSync('.').nlink === 0) {
     throw new Failure('the current folder no longer exists, or is closed to you. Change to one that does.');
   }
-  const current = realpathSync.native('.');
+  return workspaceAround(realpathSync.native('.'));
+}
+
+/** The git top level of a folder, else that folder. */
+export function workspaceAround(current: string): string {
   for (let folder = current; ; folder = dirname(folder)) {
     if (isTopOfRepository(folder)) return folder;
     if (folder === '/') return current;

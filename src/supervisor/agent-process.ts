@@ -4,6 +4,7 @@ import { markFor } from '../runtime/marks.ts';
 import type { Launch } from '../runtime/run.ts';
 import type { Terminal } from '../runtime/ui.ts';
 import type { BrokerThread } from './broker-thread.ts';
+import { passedOn } from './inheritance.ts';
 import { Launcher } from './launcher.ts';
 import { endLeftovers } from './leftovers.ts';
 
@@ -41,7 +42,14 @@ export class AgentProcess {
     if (terminal.device !== undefined) {
       launcher.onStopped = () => void terminal.suspend().then(() => launcher.signal(SIGNAL.SIGCONT, true));
     }
-    const plan = { ...launch, terminal: terminal.device, mark: markFor('launcher', markBase), interceptReads };
+    const redirects = passedOn(terminal.redirects);
+    const plan = {
+      ...launch,
+      redirects,
+      terminal: terminal.device,
+      mark: markFor('launcher', markBase),
+      interceptReads,
+    };
     return launcher.launch(plan, (listener) =>
       broker.call('listen', { listener, session: launcher.pid }).catch(() => {}),
     );

@@ -9,6 +9,7 @@ import { sendDescriptor } from '../linux/sockets.ts';
 import type { Architecture } from '../linux/syscalls.ts';
 import { Block, ERRNO, errnoName, must, NR, randomWords, SIGNAL, stringArray, syscall } from '../linux/system.ts';
 import { Failure } from '../runtime/failure.ts';
+import type { Redirect } from '../runtime/ui.ts';
 import { plainLine } from '../text/plain.ts';
 import { FILE_LOCK_LIMIT, landlockFault, seccompFault } from './faults.ts';
 import { LAUNCH_CHANNEL, type LaunchPlan } from './launch-plan.ts';
@@ -27,6 +28,12 @@ function takeTerminal(device: string): void {
   // A stderr that the user sent elsewhere stays there.
   for (const stream of [0, 1, 2]) if (isTerminal(stream)) must(syscall(NR.dup3, fd, stream, 0), 'dup3');
   close(fd);
+}
+
+function redirect({ fd, to, writes }: Redirect): void {
+  const pipe = openAt(AT_FDCWD, `/proc/${process.ppid}/fd/${to}`, writes ? O.O_WRONLY : O.O_RDONLY);
+  must(syscall(NR.dup3, must(pipe, "opening the supervisor's pipe"), fd, 0), 'dup3');
+  close(pipe);
 }
 
 /** Undoes what Node did to this process, so that the agent starts as from a shell. */
@@ -82,6 +89,7 @@ function execute({ argv, env }: LaunchPlan): number {
 
 export function confineAndExecute(plan: LaunchPlan): never {
   if (plan.terminal !== undefined) takeTerminal(plan.terminal);
+  plan.redirects.forEach(redirect);
   must(syscall(NR.chdir, firstName.setName(plan.cwd)), `entering ${plainLine(plan.cwd)}`);
   resetProcess(plan);
   enterGuard(plan);

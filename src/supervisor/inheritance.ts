@@ -3,6 +3,8 @@ import { isTerminal, listProc, readProc } from '../linux/files.ts';
 import { decodeList } from '../linux/names.ts';
 import { NR, syscall } from '../linux/system.ts';
 import type { Launch } from '../runtime/run.ts';
+import type { Redirect, Terminal } from '../runtime/ui.ts';
+import { LAUNCH_CHANNEL } from './launch-plan.ts';
 
 const F_GETFD = 1;
 /** What Node puts in place of a byte that is not UTF-8. */
@@ -24,9 +26,14 @@ export function inheritedLaunch(command: string[]): Launch {
   };
 }
 
+const isInherited = (fd: number): boolean => fd <= 2 || syscall(NR.fcntl, fd, F_GETFD) === 0;
+
+export function passedOn(redirects: Redirect[] = []): Redirect[] {
+  return redirects.filter(({ fd }) => fd !== LAUNCH_CHANNEL && isInherited(fd));
+}
+
 /** Our descriptors that reach the agent: the three streams unless a terminal replaces them, and such as `<(...)`. */
-export function givenStreams(hasTerminal: boolean): number[] {
-  const isPassed = (fd: number): boolean =>
-    fd <= 2 ? !(hasTerminal && isTerminal(fd)) : syscall(NR.fcntl, fd, F_GETFD) === 0;
-  return (listProc('self/fd') ?? []).filter(isPassed);
+export function givenStreams({ device, redirects = [] }: Terminal): number[] {
+  const isPassed = (fd: number): boolean => isInherited(fd) && !(fd <= 2 && device !== undefined && isTerminal(fd));
+  return (listProc('self/fd') ?? []).filter(isPassed).map((fd) => redirects.find((one) => one.fd === fd)?.to ?? fd);
 }

@@ -125,7 +125,7 @@ export class LiveRun implements Run {
     for (const holder of added) this.log({ kind: 'pause', pid: holder.pid, reason: `paused: ${holdsText(holder)}` });
     // The command has its own way to tell and to ask.
     if (by === 'command') return;
-    if (!this.ui.interactive) this.ui.notify(`paused: ${added.map(holdsText).join('; ')}`);
+    if (!this.ui.hasScreen) this.ui.notify(`paused: ${added.map(holdsText).join('; ')}`);
     this.stopOffer = new AbortController();
     void offerToStop(this.ui, paused, this.parts.markBase, this.stopOffer.signal);
   }
@@ -145,7 +145,7 @@ export class LiveRun implements Run {
   }
 
   async setMode(mode: string, by: string, whenAgentHolds?: WhenAgentHolds): Promise<PolicyChange> {
-    if (by === 'hotkey' || by === 'panel' || by === 'command') {
+    if (['hotkey', 'panel', 'command', 'editor'].includes(by)) {
       for (const guard of this.guards) {
         const reason = await guard(mode, by);
         if (reason !== undefined) return { applied: false, reason };

@@ -3,6 +3,7 @@ import { readFileSync, rmSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import { openLog } from '../audit/writer.ts';
 import { recoverInterrupted } from '../checkpoints/recover.ts';
+import { withEditor } from '../editors/detect.ts';
 import { randomWords } from '../linux/system.ts';
 import { emptyRules, type PolicyInput } from '../policy/input.ts';
 import { Failure, messageOf } from '../runtime/failure.ts';
@@ -112,11 +113,13 @@ export async function supervise(options: RunOptions, agent: AgentProcess, worker
       birth,
     };
     terminal = await openTerminal({ ...options, folder });
+    if (!options.side) terminal = await withEditor(terminal);
     const restart = (launch: Launch): Promise<void> => {
       run.log({ kind: 'run', argv: launch.argv.slice(0, 1), detail: { event: 'restart' } });
       return agent.restart(launch);
     };
     const [launch, policyInput] = [firstLaunch(options, folders), firstPolicyInput(options, workspace, folders)];
+    policyInput.places.protectedPaths.push(...(terminal.streamFiles ?? []));
     const run: LiveRun = new LiveRun({
       id,
       folder,
@@ -140,7 +143,7 @@ export async function supervise(options: RunOptions, agent: AgentProcess, worker
       pluginConfig: run.pluginConfig,
       markBase,
       terminal: terminal.device,
-      streams: givenStreams(terminal.device !== undefined),
+      streams: givenStreams(terminal),
       insideSocket: folders.insideSocket,
       ownPids: [process.pid, watchdog.pid],
     });

@@ -144,6 +144,7 @@ export function createSession(options: TerminalOptions): Terminal {
 
   return {
     interactive: true,
+    hasScreen: true,
     device: relay.pty.device,
     choose: (question) =>
       dialogs.open((finish) => questionDialog(question, finish), {

@@ -7,6 +7,7 @@ import type { TerminalOptions } from './session.ts';
 /** With no terminal the three streams pass through, and there is nobody to ask. */
 const passThrough: Terminal = {
   interactive: false,
+  hasScreen: false,
   device: undefined,
   choose: async () => undefined,
   input: async () => undefined,

@@ -1,6 +1,6 @@
 import type { Question, Review } from './grants/permit.ts';
 import type { Identity, RolesConfig } from './roles.ts';
-import type { Offer, ServersConfig } from './servers.ts';
+import type { KnownServer, Offer, ServersConfig } from './servers.ts';
 
 declare module '../runtime/protocol.ts' {
   interface PluginConfigs {
@@ -17,5 +17,6 @@ declare module '../runtime/protocol.ts' {
   interface BrokerServices {
     /** Does ahead what the first helper would wait for. */
     'trust.warmUp'(): void;
+    'trust.addServer'(server: KnownServer): void;
   }
 }

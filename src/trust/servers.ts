@@ -59,6 +59,11 @@ export class Servers {
     private readonly own: () => OwnFiles,
   ) {}
 
+  /** Adds one that the user's editor named, in place of any of that name. */
+  add(server: KnownServer): void {
+    this.config.known = [...this.config.known.filter(({ name }) => name !== server.name), server];
+  }
+
   private configured(exec: Exec): KnownServer | undefined {
     const { starts, known } = this.config;
     const [name, ...argv] = exec.command.argv.slice(starts.route.length);

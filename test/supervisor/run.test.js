@@ -40,7 +40,8 @@ test('the agent starts as it would from a shell', async () => {
     ['', `${planguardBin} --`].map((prefix) => box.run(['bash', '-c', line(prefix), look])),
   );
   expect(plain.stdout).toContain('given');
-  expect(guarded).toEqual(plain);
+  // A pipe that was opened by name has O_LARGEFILE, which means nothing for it.
+  expect({ ...guarded, stdout: guarded.stdout.replace(/(?<=flags:\t0)10000/g, '') }).toEqual(plain);
 });
 
 test('pipes pass through untouched', async () => {

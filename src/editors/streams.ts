@@ -1,0 +1,108 @@
+// The caller's stdin and stdout, and the two pipes that the agent gets in their place. Nothing in the run holds the
+// caller's, and the broker lets nothing open the supervisor's descriptors: so what comes in is the caller's word alone.
+import { close, identityOf, listProc, statusAt } from '../linux/files.ts';
+import { makePipe, Peeker, Readiness, shrinkPipe, take, unreadBytes } from '../linux/pipes.ts';
+import type { Redirect } from '../runtime/ui.ts';
+import { MAX_FIRST_LINE, type Protocol, protocolOf } from './detect.ts';
+import { Outlet } from './outlet.ts';
+
+const PAGE = 4096;
+
+function identityAt(fd: number): string | undefined {
+  const status = statusAt(fd);
+  return status && identityOf(status);
+}
+
+export class Streams {
+  private readonly input = makePipe();
+  private readonly output = makePipe();
+  private readonly peeker = new Peeker(0, PAGE);
+  private readonly callerReady = new Readiness(0, 'readable');
+  private readonly agentReady = new Readiness(this.output.read, 'readable');
+  /** The start of the input, where it had to be read to be judged. */
+  private head: Buffer = Buffer.alloc(0);
+  /** How many of the caller's bytes lie in the agent's pipe as a copy. */
+  private copied = 0;
+  private hasEnded = false;
+  readonly toAgent: Outlet = new Outlet(this.input.write, { mayBlock: false });
+  readonly toCaller: Outlet = new Outlet(1, { mayBlock: true });
+
+  /** Every descriptor that leads to the caller's two streams, such as stderr after `2>&1`. */
+  redirects(): Redirect[] {
+    const [input, output] = [identityAt(0), identityAt(1)];
+    return (listProc('self/fd') ?? []).flatMap((fd): Redirect[] => {
+      const identity = identityAt(fd);
+      if (fd !== 0 && identity === output) return [{ fd, to: this.output.write, writes: true }];
+      return identity === input ? [{ fd, to: this.input.read, writes: false }] : [];
+    });
+  }
+
+  async protocol(): Promise<Protocol | 'other'> {
+    for (;;) {
+      const next = this.peeker.peek();
+      if (next?.length === 0) return 'other';
+      const found = next && protocolOf(Buffer.concat([this.head, next]));
+      if (found) return found;
+      if (next) this.head = Buffer.concat([this.head, take(0, MAX_FIRST_LINE)]);
+      const inHead = next && protocolOf(this.head);
+      if (inHead) return inHead;
+      await this.callerReady.wait();
+    }
+  }
+
+  async *fromCaller(): AsyncGenerator<Buffer> {
+    yield this.head;
+    for (;;) {
+      await this.callerReady.wait();
+      const bytes = take(0);
+      if (bytes.length === 0 && this.peeker.peek()?.length === 0) return;
+      yield bytes;
+    }
+  }
+
+  /** Until the run has ended, or the caller has stopped reading. */
+  async *fromAgent(): AsyncGenerator<Buffer> {
+    while (!this.toCaller.isBroken) {
+      if (!this.hasEnded) await this.agentReady.wait();
+      const isLast = this.hasEnded;
+      yield take(this.output.read);
+      if (isLast) return;
+    }
+    // The agent meets a broken pipe, as it would have on the caller's.
+    close(this.output.read);
+  }
+
+  /** Takes from the caller only what the agent has read, as the rest may be meant for the next command. */
+  async passInput(): Promise<void> {
+    shrinkPipe(this.input);
+    await this.toAgent.write(this.head);
+    const emptied = new Readiness(this.input.write, 'writable');
+    for (;;) {
+      await emptied.wait();
+      this.settleInput();
+      while (!this.peeker.peek()) await this.callerReady.wait();
+      const bytes = this.peeker.peek();
+      if (!bytes?.length || this.hasEnded) return;
+      this.copied = bytes.length;
+      await this.toAgent.write(bytes);
+    }
+  }
+
+  private settleInput(): void {
+    take(0, Math.max(0, this.copied - unreadBytes(this.input.read)));
+    this.copied = 0;
+  }
+
+  async endInput(): Promise<void> {
+    await this.toAgent.flushed;
+    this.toAgent.isBroken = true;
+    close(this.input.write);
+  }
+
+  /** Every process of the run has ended. */
+  end(): void {
+    this.hasEnded = true;
+    this.settleInput();
+    this.agentReady.interrupt();
+  }
+}

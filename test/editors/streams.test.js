@@ -1,0 +1,55 @@
+import { randomBytes } from 'node:crypto';
+import fc from 'fast-check';
+import { expect, test } from 'vitest';
+import { protocolOf } from '../../src/editors/detect.ts';
+import { createSandbox, planguardBin, until } from '../support/sandbox.js';
+
+test('only the first message of a known protocol counts as one, however it is cut', () => {
+  const kinds = {
+    '{"jsonrpc":"2.0","id":0,"method":"initialize","params":{"protocolVersion":1}}': 'acp',
+    '\ufeff\r\n {"params":{"protocolVersion":2},"method":"initialize"}\r': 'acp',
+    '{"request_id":"a","type":"control_request","request":{"subtype":"initialize"}}': 'claude',
+    '{"jsonrpc":"2.0","id":0,"method":"initialize","params":{"protocolVersion":"2025-06-18"}}': 'other',
+    '{"id":0,"method":"initialize","params":{"clientInfo":{}}}': 'other',
+    'Content-Length: 2\r\n\r\n{}': 'other',
+    '{\n  "pretty": true\n}': 'other',
+  };
+  for (const [text, kind] of Object.entries(kinds)) {
+    const bytes = Buffer.from(`${text}\n`);
+    expect(protocolOf(bytes), text).toBe(kind);
+    const isConsistent = (cut) => [undefined, kind].includes(protocolOf(bytes.subarray(0, cut)));
+    fc.assert(fc.property(fc.nat(bytes.length), isConsistent), { seed: 1 });
+  }
+});
+
+test.each(['socket', 'pipe'])('other input that comes late on a %s passes byte for byte', async (kind) => {
+  const box = createSandbox();
+  const guarded = `${planguardBin} -- sh -c 'echo ready; cat'`;
+  const child = box.start(['bash', '-c', kind === 'pipe' ? `cat | ${guarded} | cat` : guarded]);
+  child.stdout.setEncoding('latin1');
+  await until(() => child.out === 'ready\n');
+  const bytes = Buffer.concat([
+    Buffer.from(`{"method":"fs/write_text_file","a":"${'x'.repeat(9000)}"}\n`),
+    randomBytes(2 ** 21),
+  ]);
+  child.stdin.end(bytes);
+  expect((await child.done).stdout === `ready\n${bytes.toString('latin1')}`).toBe(true);
+});
+
+test('input that the command leaves unread is still there for the next one', async () => {
+  const box = createSandbox();
+  const child = box.start([
+    'bash',
+    '-c',
+    `cat | { ${planguardBin} -- bash -c 'echo ready; read line; echo "1:$line"'; cat; }`,
+  ]);
+  await until(() => child.out === 'ready\n');
+  child.stdin.end('a\nb\nc\n');
+  expect((await child.done).stdout).toBe('ready\n1:a\nb\nc\n');
+});
+
+test('with silent input, stderr keeps its order, and a reader that leaves ends the command', async () => {
+  const box = createSandbox();
+  const line = `${planguardBin} -- bash -c 'echo 1; echo 2 >&2; echo 3 >/dev/stdout; yes' 2>&1 | head -4; echo \${PIPESTATUS[0]}`;
+  expect((await box.start(['bash', '-c', line]).done).stdout).toBe('1\n2\n3\ny\n141\n');
+});
