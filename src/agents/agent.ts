@@ -83,6 +83,11 @@ export class Agent {
     return this.recipe?.hookedTools !== undefined;
   }
 
+  /** False for a version that is known to go on with a tool whose hook was killed. */
+  get hooksCanGuard(): boolean {
+    return this.hasHooks && this.recipe?.blocksOnFailure !== false;
+  }
+
   /** Absolute globs of the plan files that the agent keeps among its state. */
   get planFolders(): string[] {
     const { places } = this.setup.policyInput;

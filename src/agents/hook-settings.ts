@@ -9,8 +9,12 @@ export type HookEvent = 'turn' | 'tool';
 /** In seconds. A tool's hook waits for the user, who may be reviewing a plan. */
 const TIMEOUTS = { turn: 60, tool: 7 * 24 * 3600 };
 
+/** Any agent stops a tool for status 2 with a message, so the shell turns the relay's death into that. */
+const OR_STOP = ` && exit 0; echo 'planguard: its hook failed, so the tool was stopped.' >&2; exit 2`;
+
 export function hookLine(relays: Relays, event: HookEvent): string {
-  return relays[event].argv.map((word) => `'${word.replaceAll("'", "'\\''")}'`).join(' ');
+  const words = relays[event].argv.map((word) => `'${word.replaceAll("'", "'\\''")}'`);
+  return words.join(' ') + (event === 'tool' ? OR_STOP : '');
 }
 
 /** Codex runs a hook only when its settings hold this digest of it. */
@@ -25,17 +29,17 @@ function digestOf(label: string, group: { hooks: Document[] }): string {
 /** `earlier` are the launch's other settings, whose hooks come first. */
 export function hookSettings(
   names: NonNullable<Profile['hooks']>,
-  relays: Relays,
+  { relays, blocksOnFailure }: { relays: Relays; blocksOnFailure: boolean | undefined },
   tools: string[],
   earlier: Document,
 ): Document {
   const [hooks, state]: [Document, Document] = [{}, {}];
+  // A Codex that does not know the field leaves it out of its digest, and would then never run the hook.
+  const onFailure = (blocksOnFailure ?? !names.trust_source) && { onFailure: 'block' };
   for (const event of tools.length > 0 ? (['turn', 'tool'] as const) : (['turn'] as const)) {
     const hook = { type: 'command', command: hookLine(relays, event), timeout: TIMEOUTS[event] };
     const group =
-      event === 'turn'
-        ? { hooks: [hook] }
-        : { matcher: `^(${tools.join('|')})$`, hooks: [{ ...hook, onFailure: 'block' }] };
+      event === 'turn' ? { hooks: [hook] } : { matcher: `^(${tools.join('|')})$`, hooks: [{ ...hook, ...onFailure }] };
     hooks[names[event]] = [group];
     if (!names.trust_source) continue;
     const label = names[event].replace(/\B[A-Z]/g, '_$&').toLowerCase();

@@ -26,6 +26,8 @@ export interface Recipe {
   arguments: string[];
   /** Patterns of the tools that the hook sees; undefined when the run has no hooks. */
   hookedTools: string[] | undefined;
+  /** Whether this version of the agent can stop a tool whose hook has died; undefined when that is not known. */
+  blocksOnFailure: boolean | undefined;
   relays: Relays;
   /** Keeps a file in the run's folder, and gives its path. */
   save(name: string, content: string): string;
@@ -115,10 +117,7 @@ export function composeLaunch(
       (isMain && context.settings) || {},
     );
     const hooks =
-      isMain &&
-      profile.hooks &&
-      recipe.hookedTools &&
-      hookSettings(profile.hooks, recipe.relays, recipe.hookedTools, merged);
+      isMain && profile.hooks && recipe.hookedTools && hookSettings(profile.hooks, recipe, recipe.hookedTools, merged);
     const document = mergeDocuments(merged, hooks || {});
     if (Object.keys(document).length === 0) continue;
     const load = carry(carrier, document, (content) => recipe.save(`${name}.json`, content));

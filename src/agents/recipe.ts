@@ -9,6 +9,7 @@ import { type Recipe, startsConversation } from './launch.ts';
 import { relaysOf } from './relay.ts';
 import { sandboxInUse } from './sandbox.ts';
 import type { Profile } from './schema.ts';
+import { installedVersion, isAtLeast } from './version.ts';
 
 /** Undefined when the agent would not call a hook. */
 function toolsToHook({ hooks }: Profile, parsed: Arguments, settings: Document): string[] | undefined {
@@ -46,6 +47,8 @@ export function firstRecipe(
   const replaced = sandboxInUse(profile, parsed, layers, setup.workspace);
   if (replaced) setup.policyInput.agent.replacedSandbox = replaced;
   const sandbox = replaced && profile.sandbox;
+  const since = profile.hooks?.blocks_since;
+  const version = since && installedVersion(argv[start - 1] ?? '', setup.launch);
   return {
     profile,
     head: argv.slice(0, start),
@@ -59,6 +62,7 @@ export function firstRecipe(
     settings: sandbox ? { settings: documentWith(sandbox.setting, sandbox.off) } : {},
     arguments: sandbox?.flag ? [`${sandbox.flag}=${sandbox.off}`] : [],
     relays: relaysOf(setup),
+    blocksOnFailure: since && version ? isAtLeast(version, since) : undefined,
     hookedTools: converses && !setup.options.side ? toolsToHook(profile, parsed, effective) : undefined,
   };
 }

@@ -92,6 +92,7 @@ export const profileSchema = z.strictObject({
     enter_plan: text,
     exit_plan: text,
     trust_source: text,
+    blocks_since: text,
     off_flags: words,
     off_variables: words,
     off_settings: table,

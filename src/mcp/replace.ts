@@ -41,14 +41,14 @@ async function replaceServers(setup: RunSetup, agent: Agent, servers: Servers, r
   const hasRemote = servers.configured.some((server) => isRemote(server, setup.launch.env));
   const canPlugIn = plugin !== undefined && !reader.holds('plugin_off');
   const usesPlugin = canPlugIn && (hasRemote || reader.holds('plugin_needed'));
-  const isWatched = usesPlugin || (hook !== undefined && agent.hasHooks);
+  const isWatched = usesPlugin || (hook !== undefined && agent.hooksCanGuard);
 
   for (const server of servers.configured) {
     if (server.url === undefined ? isLocked : isWatched) continue;
     const { name, url = '' } = server;
     if (isLocked) {
       throw new Failure(
-        `the MCP server ${plainLine(name)} can't be filtered: a policy fixes it, and the agent's hooks are off. Switch them on.`,
+        `the MCP server ${plainLine(name)} can't be filtered: a policy fixes it, and the agent's hooks are off or too old. Switch them on, or update it.`,
       );
     }
     const answer = isRemote(server, setup.launch.env)

@@ -1,7 +1,9 @@
 // An agent goes on with a tool when its hook merely fails, unless it is told otherwise.
 import { readdirSync, readFileSync } from 'node:fs';
+import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { calls, setUp } from './support.js';
+import { toolsFolder } from '../../support/sandbox.js';
+import { calls, DONE, setUp } from './support.js';
 
 /** The processes of this sandbox's tool hook, the outermost first. */
 function hookProcesses(box) {
@@ -23,23 +25,46 @@ function hookProcesses(box) {
 }
 
 const VICTIMS = { outermost: (pids) => pids.slice(0, 1), innermost: (pids) => pids.slice(-1), all: (pids) => pids };
+const older = (name) => join(toolsFolder, 'agents-before-on-failure/node_modules/.bin', name);
 
-test.each(['claude', 'codex'])('%s: a hook that is killed stops the tool', async (name) => {
-  const agent = await setUp(name);
-  const killed = [];
-  let choose;
+async function expectStopped(agent, kinds, options) {
+  let [choose, killed] = [undefined, []];
   // The hook waits while planguard asks the server for its list.
   agent.web.prependListener('request', () => {
-    const pids = choose?.(hookProcesses(agent.box)) ?? [];
-    if (pids.length > 0) choose = undefined;
-    for (const pid of pids) killed.push(process.kill(pid, 'SIGKILL'));
+    if (killed.length > 0) return;
+    killed = choose?.(hookProcesses(agent.box)) ?? [];
+    for (const pid of killed) process.kill(pid, 'SIGKILL');
   });
-  for (const [which, victims] of Object.entries(VICTIMS)) {
-    [choose, killed.length] = [victims, 0];
-    const { results } = await agent.headless(calls('write', ['web']));
-    expect(killed.length, which).toBeGreaterThan(0);
-    expect.soft(agent.web.calls.splice(0), `${which}: ${results}`).toEqual([]);
+  for (const kind of kinds) {
+    [choose, killed] = [VICTIMS[kind], []];
+    const { results } = await agent.headless(calls('write', ['web']), options);
+    expect(killed.length, kind).toBeGreaterThan(0);
+    expect(agent.web.calls, `${kind}: ${results}`).toEqual([]);
   }
-  await agent.headless(calls('write', ['web']), { mode: 'agent' });
+  await agent.headless(calls('write', ['web']), { ...options, mode: 'agent' });
   expect(agent.web.calls).toEqual(['write-note']);
+}
+
+test.each(['claude', 'codex'])('%s: a hook that is killed stops the tool', async (name) => {
+  await expectStopped(await setUp(name), ['outermost', 'all']);
 });
+
+test.each([
+  ['claude', 'web'],
+  ['codex', 'web_proxied'],
+])('an older %s, which would go on, has its HTTP server behind the proxy', async (name, server) => {
+  const agent = await setUp(name);
+  const steps = [...calls('read', [server]), ...calls('write', [server])];
+  const { results } = await agent.headless(steps, { command: [older(name)] });
+  expect(results).toEqual([expect.stringMatching(DONE), expect.stringContaining('planguard: refused')]);
+  expect(agent.web.calls).toEqual(['read-note']);
+});
+
+test.each(['claude', 'codex'])(
+  'an older %s behind a wrapper runs the hook, and stops if the relay dies',
+  async (name) => {
+    const agent = await setUp(name);
+    const command = [agent.box.write('../bin/helper', `#!/bin/sh\nexec ${older(name)} "$@"\n`, 0o755)];
+    await expectStopped(agent, ['innermost'], { command, flags: ['--profile', name] });
+  },
+);
