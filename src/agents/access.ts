@@ -6,7 +6,6 @@ import { expandPath, fixedPartOf } from '../policy/rule-paths.ts';
 import type { AgentAccess, Places } from '../policy/types.ts';
 import { resolveExisting } from '../runtime/places.ts';
 import { type Arguments, valuesOf } from './arguments.ts';
-import type { CodeConfig } from './config.ts';
 import { type Document, fill, readDocument } from './documents.ts';
 import { withRealGlob } from './real-globs.ts';
 import type { Profile } from './schema.ts';
@@ -88,17 +87,5 @@ export function accessOf(profile: Profile, places: Places): Pick<AgentAccess, 's
     scratch: withRealPlaces(expandAll(profile.scratch, places), places),
     quiet: expandAll(profile.quiet, places),
     sockets: expandAll(profile.sockets, places),
-  };
-}
-
-export function codeOf({ code = {}, settings = [], state }: Profile, places: Places): CodeConfig {
-  return {
-    state: expandAll(state, places),
-    paths: expandAll(code.paths, places),
-    bookkeeping: expandAll(code.bookkeeping, places),
-    perSession: expandAll(code.per_session, places),
-    byHelpers: expandAll(code.by_helpers, places),
-    frozen: expandAll(code.frozen, places),
-    settings: settings.flatMap(({ files, code }) => filesOf(files, places).map((file) => ({ file, keys: code }))),
   };
 }

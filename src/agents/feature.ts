@@ -1,27 +1,25 @@
-import { join } from 'node:path';
 import type { AgentAccess } from '../policy/types.ts';
 import type { Feature, RunSetup } from '../runtime/run.ts';
 import type { Identity } from '../trust/roles.ts';
-import { accessOf, codeOf, readSettings, stateOf } from './access.ts';
+import { accessOf, expandAll, readSettings, stateOf } from './access.ts';
 import { agentOf, createAgent } from './agent.ts';
 import { installOpener, pageOpener } from './browser.ts';
-import type { CodeConfig } from './config.ts';
-import { serveConsent } from './consent.ts';
 import { GUARD_CONTEXT } from './context.ts';
-import type { Document } from './documents.ts';
+import { type Document, documentWith, fill } from './documents.ts';
 import { hookLine } from './hook-settings.ts';
 import { serveHooks } from './hooks.ts';
 import { findLocalPorts } from './ports.ts';
 import { guessedProfile, loadCatalog, pickProfile, profileFor } from './profiles.ts';
 import { relaysOf } from './relay.ts';
 import type { Catalog, Profile } from './schema.ts';
+import { scriptsNamed } from './scripts.ts';
 import { carryTrustOver } from './trust.ts';
 import { confirmGuesses, type Guesses, watchNeeds } from './unknown-agent.ts';
+import { watchesOf } from './watches.ts';
 
 interface Session {
   catalog: Catalog;
   identity: Identity;
-  code: CodeConfig[];
   guesses: Guesses;
   needs?: () => Promise<string[]>;
 }
@@ -46,7 +44,6 @@ function adopt(
     names: [...new Set([...identity.names, ...names, ...profile.commands])],
     profile: known,
   };
-  session.code.push(codeOf(profile, places));
   const sources = {
     env: setup.launch.env,
     argv: setup.options.command,
@@ -56,6 +53,7 @@ function adopt(
     ...before,
     ...accessOf(profile, places),
     state: known ? [...before.state, ...state] : before.state,
+    watches: [...(before.watches ?? []), ...watchesOf(profile, catalog.common)],
     likelyState: [...guesses.values()].flat(),
     localPorts: [...before.localPorts, ...findLocalPorts(profile, catalog.common, sources)],
   };
@@ -69,7 +67,7 @@ export const agentsFeature: Feature = {
     const picked = pickProfile(catalog, setup.launch.argv, setup.options.profile);
     const agent = createAgent(setup, picked);
     if (agent.isShell) return;
-    const session: Session = { catalog, identity: { names: [] }, code: [], guesses: new Map() };
+    const session: Session = { catalog, identity: { names: [] }, guesses: new Map() };
     sessions.set(setup.id, session);
     Object.assign(setup.policyInput.agent, adopt(setup, session, picked.names, picked.profile, agent.userSettings));
     const [{ common }, relays] = [catalog, relaysOf(setup)];
@@ -87,8 +85,11 @@ export const agentsFeature: Feature = {
     };
     setup.pluginConfig.relay = relays;
     setup.pluginConfig.desktop = { openers, opener };
-    setup.pluginConfig.agents = { code: session.code, keptFolder: join(setup.folder, 'not-accepted') };
     carryTrustOver(setup, agent);
+    for (const { setting, rule, paths } of picked.profile?.tool_rules ?? []) {
+      const rules = expandAll(paths, setup.policyInput.places).map((path) => fill(rule, { path }));
+      agent.addSettings(documentWith(setting, rules));
+    }
     agent.addContext(GUARD_CONTEXT);
     agent.preloadContext();
   },
@@ -97,16 +98,14 @@ export const agentsFeature: Feature = {
     const [session, agent] = [sessions.get(run.id), agentOf(run)];
     if (!session) return;
     serveHooks(run, agent);
-    serveConsent(run, agent);
     confirmGuesses(run, session.guesses);
     session.needs = watchNeeds(run, session.guesses);
     const openPage = pageOpener(run, session.catalog.common.desktop.openers);
     run.onBroker('agents.open', openPage);
-    run.onBroker('trust.namedScripts', () => run.callBroker('agents.scripts'));
+    run.onBroker('trust.namedScripts', () => scriptsNamed(run.policyInput.agent.watches ?? [], run.policyInput.places));
     // Behind a wrapper or a package runner, the agent's name shows only when it starts.
     run.onBroker('trust.identified', async ({ names }) => {
       await run.changePolicy(() => ({ agent: adopt(run, session, names, profileFor(session.catalog, names)) }));
-      await run.callBroker('agents.code', session.code);
       return session.identity;
     });
     // Not at once: the launch is competing for the CPUs, and a short run would only wait for it.

@@ -32,6 +32,17 @@ function extend(base: Profile, own: Profile): Profile {
   };
 }
 
+/** What a profile with no base starts from. Its author knows the agent, so nothing is watched on a guess at what is harmless. */
+function startOf(catalog: Catalog, own: Profile): Profile {
+  const { state, code, settings, ...guessed } = guessedProfile(catalog, own.name);
+  return {
+    ...guessed,
+    state: own.state ? [] : state,
+    code: { paths: code?.paths },
+    settings: settings?.flatMap(({ files, code }) => (code ? { files, code } : [])),
+  };
+}
+
 /** A wrapped shell has no profile, so for it the user's are not read. */
 export async function loadCatalog(argv: string[] = []): Promise<Catalog> {
   const catalog: Catalog = JSON.parse(readFileSync(join(packageFolder, 'dist/agents.json'), 'utf8'));
@@ -47,8 +58,7 @@ export async function loadCatalog(argv: string[] = []): Promise<Catalog> {
       const file = join(userProfilesFolder, `${profile.name}.toml`);
       throw new Failure(`${file}: there is no profile ${plainLine(profile.extends)} to extend. ${namesOf(catalog)}`);
     }
-    const guessed = guessedProfile(catalog, profile.name);
-    const whole = extend(base ?? { ...guessed, ...(profile.state && { state: [] }) }, profile);
+    const whole = extend(base ?? startOf(catalog, profile), profile);
     catalog.profiles = [whole, ...catalog.profiles.filter(({ name }) => name !== profile.name)];
   }
   return catalog;

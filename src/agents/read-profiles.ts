@@ -6,7 +6,7 @@ import { readToml } from '../rules/toml.ts';
 import { type Catalog, commonSchema, type Profile, profileSchema } from './schema.ts';
 
 /** Spells out `{a,b}`, so that a start needs no glob library. Variables stay as they are. */
-function spelledOut(patterns: string[]): string[] {
+export function spelledOut(patterns: string[]): string[] {
   return patterns.flatMap((pattern) => {
     const variables: string[] = [];
     const hidden = pattern.replace(VARIABLE, (found) => `\uE000${variables.push(found) - 1}\uE000`);
@@ -25,7 +25,8 @@ export function readProfile(file: string): Profile {
     sockets,
     plans,
     ...Object.values(code),
-    ...settings.map((one) => one.files),
+    ...settings.flatMap(({ files, harmless, dialogs }) => [files, harmless, dialogs]),
+    ...(profile.tool_rules ?? []).map((one) => one.paths),
   ]) {
     paths?.splice(0, paths.length, ...spelledOut(paths));
   }
@@ -35,8 +36,9 @@ export function readProfile(file: string): Profile {
 /** The shipped profiles, which the build keeps as JSON. */
 export function readCatalog(folder: string): Catalog {
   const files = readdirSync(folder).filter((name) => !name.startsWith('_'));
+  const common = readToml(join(folder, '_common.toml'), commonSchema).data;
   return {
-    common: readToml(join(folder, '_common.toml'), commonSchema).data,
+    common: { ...common, state: { harmless: spelledOut(common.state.harmless) } },
     fallback: readProfile(join(folder, '_default.toml')),
     profiles: files.map((name) => readProfile(join(folder, name))),
   };

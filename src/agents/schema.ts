@@ -118,8 +118,30 @@ export const profileSchema = z.strictObject({
     env: texts,
   }),
 
-  code: section({ paths: words, bookkeeping: words, per_session: words, by_helpers: words, frozen: words }),
-  settings: z.optional(z.array(z.strictObject({ files: z.array(z.string()), code: z.array(z.string()), urls: words }))),
+  code: section({
+    watched: words,
+    harmless: words,
+    paths: words,
+    bookkeeping: words,
+    per_session: words,
+    by_helpers: words,
+    frozen: words,
+  }),
+  settings: z.optional(
+    z.array(
+      z.strictObject({
+        files: z.array(z.string()),
+        harmless: words,
+        dialogs: words,
+        code: z.optional(z.array(z.string())),
+        urls: words,
+      }),
+    ),
+  ),
+  /** Rules in the agent's own settings that keep the model's file tools from a `{path}` which the agent writes freely. */
+  tool_rules: z.optional(
+    z.array(z.strictObject({ setting: z.string(), rule: z.string(), paths: z.array(z.string()) })),
+  ),
 });
 
 const names = z.array(z.string());
@@ -133,6 +155,7 @@ export const commonSchema = z.strictObject({
     agents: names,
   }),
   helpers: z.strictObject({ configurable: names }),
+  state: z.strictObject({ harmless: names }),
   models: z.strictObject({ variables: names, not_variables: names }),
   desktop: z.strictObject({ openers: names, programs: names }),
 });

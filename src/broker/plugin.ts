@@ -19,6 +19,10 @@ export interface Change {
   other?: string;
   /** For `open`, the caller's flags; for a rename, its flags (RENAME_EXCHANGE swaps the two). */
   flags?: number;
+  /** For an `open` that creates the file: the mode that it gets. */
+  newMode?: () => number;
+  /** For `symlink`: what the link will say. */
+  target?: string;
   /** For a change of mode or ACL: the owner could no longer read and enter it. */
   locksOut?: boolean;
 }

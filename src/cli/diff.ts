@@ -4,6 +4,8 @@ import { Readable } from 'node:stream';
 import { pipeline } from 'node:stream/promises';
 import { patchBytes, patchesOf } from '../checkpoints/patch.ts';
 import { patchText, statText } from '../checkpoints/patch-text.ts';
+import { namedMatcher } from '../planting/lists.ts';
+import { namedLines } from '../planting/named.ts';
 import { changesOf } from '../proposals/changes.ts';
 import { codeOf, Failure } from '../runtime/failure.ts';
 import { INSIDE_VARIABLE } from '../runtime/names.ts';
@@ -50,6 +52,9 @@ export async function showDiff(wanted: string | undefined, options: DiffOptions)
     throw new Failure('diff works only from outside the run. Use another terminal, or `git diff` here.');
   const run = await pickRun(options.run);
   const { files, notes } = await changesOf(run, wanted);
+  const written = files
+    .filter(({ now }) => now.state.kind === 'file' || now.state.kind === 'link')
+    .map(({ path }) => path);
   const onTerminal = process.stdout.isTTY;
   const isAuto = options.color === undefined || options.color === 'auto';
   const colour = isAuto ? onTerminal && process.stdout.hasColors() : options.color === 'always';
@@ -60,5 +65,5 @@ export async function showDiff(wanted: string | undefined, options: DiffOptions)
   }
   if (onTerminal && options.pager && files.length > 0) await page(chunks(), [run.workspace, run.tree ?? run.workspace]);
   else await write(chunks(), process.stdout);
-  for (const note of notes) say(`planguard: ${note}`);
+  for (const note of [...notes, ...namedLines(written.filter(namedMatcher()))]) say(`planguard: ${note}`);
 }

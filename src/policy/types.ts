@@ -181,6 +181,34 @@ export interface Places {
   variables: Record<string, string | undefined>;
 }
 
+/** Files or trees that run by themselves later. A change to one asks, in every mode, unless it is listed as harmless. */
+export interface Watch {
+  /** As in rules. */
+  paths: string[];
+  /** Paths below those, relative to them, that are not watched. */
+  except?: string[];
+  /** Only in a folder that git takes for a repository's. */
+  in_git_folder?: boolean;
+  /** What needs no question: anything, all but links, or making what does not exist yet. `nothing` refuses quietly. */
+  allow?: 'all' | 'files' | 'new' | 'nothing';
+  /** Roles that need no question. */
+  writers?: Role[];
+  /** A rule or an answer of the user's that allows the write is enough. */
+  yields?: boolean;
+  /** The content is compared, entry by entry. A `pointer` is a `.git` file, and a `text` is one entry. */
+  format?: 'settings' | 'git' | 'pointer' | 'lines' | 'text';
+  /** Entries that may change, as `key.key` or `key.key=value` with globs. A later `!key` takes one back. */
+  harmless?: string[];
+  /** Entries that may be added. */
+  additions?: string[];
+  /** Entries that the agent may add in a run with a terminal, as it asks the user about them itself. */
+  dialogs?: string[];
+  /** Entries that name programs. With no `harmless`, all others are harmless. */
+  code?: string[];
+  /** What a new file holds while its content is being checked. */
+  starts?: string;
+}
+
 /** What the agent's profile adds. Paths are absolute globs. */
 export interface AgentAccess {
   /** Writable by the agent and its helpers. */
@@ -195,6 +223,7 @@ export interface AgentAccess {
   sockets: string[];
   /** Ports on this machine that the agent may reach in a read-only mode: its model, proxy and resolver. */
   localPorts: number[];
+  watches?: Watch[];
   /** What the agent's own sandbox, which the profile switched off, kept its commands from. */
   replacedSandbox?: { network: boolean; writes: boolean };
 }

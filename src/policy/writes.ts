@@ -99,9 +99,11 @@ export function createWriteJudge(context: PolicyContext): WriteJudge {
     if (byGrant) return byGrant.verdict;
     const gitPart = mode.restricted ? undefined : gitPartOf(path, places.gitFolders);
     if (gitPart) {
-      const replacesFolder = places.gitFolders.includes(path) && operation !== 'times';
-      return (mode.base === 'build' || agent.replacedSandbox) && (gitPart === 'control' || replacesFolder)
-        ? modeVerdict(mode, 'prompt', "asks before git's config or hooks change, since they can run programs")
+      // Its hooks and config are watched by their content.
+      return places.gitFolders.includes(path) &&
+        operation !== 'times' &&
+        (mode.base === 'build' || agent.replacedSandbox)
+        ? modeVerdict(mode, 'prompt', 'asks before the git folder is replaced')
         : modeVerdict(mode, 'allow', 'writes in the git folder');
     }
     const found = ownWritable()

@@ -134,6 +134,8 @@ export interface Feature {
   prepare?(setup: RunSetup): void | Promise<void>;
   /** The policy is in force and the agent is about to start. Register handlers here. */
   start?(run: Run): void;
+  /** Every process has ended, and a question can still be asked. */
+  beforeFinish?(run: Run): Promise<void> | undefined;
   /** Every process has ended and the terminal is restored. Returns lines for the exit summary. */
   finish?(run: Run): string[] | undefined | Promise<string[] | undefined>;
 }

@@ -5,6 +5,7 @@ import { checkpointsFeature } from '../checkpoints/feature.ts';
 import { irreversibleFeature } from '../irreversible/feature.ts';
 import { mcpFeature } from '../mcp/feature.ts';
 import { plansFeature } from '../plans/feature.ts';
+import { plantingFeature } from '../planting/feature.ts';
 import { proposalsFeature } from '../proposals/feature.ts';
 import { rulesFeature } from '../rules/feature.ts';
 import type { Feature } from '../runtime/run.ts';
@@ -17,6 +18,7 @@ export const FEATURES: Feature[] = [
   rulesFeature,
   proposalsFeature,
   agentsFeature,
+  plantingFeature,
   checkpointsFeature,
   irreversibleFeature,
   trustFeature,

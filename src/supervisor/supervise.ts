@@ -166,6 +166,7 @@ export async function supervise(options: RunOptions, agent: AgentProcess, worker
     const running = agent.run(run.launch, { broker, terminal, markBase, interceptReads: run.interceptReads });
     status = await Promise.race([running, broker.death, fault]);
     summary.push(...leftoverLines(await endLeftovers(markBase)));
+    for (const feature of started) await Promise.race([feature.beforeFinish?.(run), broker.death, fault]);
     return status;
   } catch (error) {
     killAll(markBase);

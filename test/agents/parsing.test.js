@@ -3,11 +3,11 @@ import { parse, stringify } from 'smol-toml';
 import { describe, expect, test } from 'vitest';
 import { conversationFree, parseArguments, wordsOf } from '../../src/agents/arguments.ts';
 import { givenThrough, pairsOf } from '../../src/agents/carriers.ts';
-import { codeEntriesOf } from '../../src/agents/code-entries.ts';
 import { canonical } from '../../src/agents/documents.ts';
 import { localPortOf } from '../../src/agents/ports.ts';
 import { pickProfile } from '../../src/agents/profiles.ts';
 import { readCatalog } from '../../src/agents/read-profiles.ts';
+import { entriesIn, keyRules } from '../../src/planting/entries.ts';
 
 const catalog = readCatalog('rules/agents');
 const profileNamed = (wanted) => catalog.profiles.find(({ name }) => name === wanted);
@@ -79,7 +79,7 @@ test('settings survive the trip through KEY=VALUE pairs', () => {
 });
 
 describe('what runs code in a settings file', () => {
-  const entries = (path, text) => codeEntriesOf(path, Buffer.from(text), ['hooks']);
+  const entries = (path, text) => entriesIn(Buffer.from(text), path, 'settings', keyRules([{ code: ['hooks'] }]));
 
   test('does not depend on how the file was saved, or on its other settings', () => {
     const check = (hooks, other) => {

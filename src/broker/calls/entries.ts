@@ -55,7 +55,7 @@ function symlink(call: Call, broker: Broker, dirfd: number, at: number): number 
   const content = call.text(0);
   if (content === '') return -ERRNO.ENOENT;
   const { folder, name, path } = newEntry(call, dirfd, call.text(at));
-  return makeChange(call, broker, [{ operation: 'symlink', path, status: undefined }], () =>
+  return makeChange(call, broker, [{ operation: 'symlink', path, status: undefined, target: content }], () =>
     syscall(NR.symlinkat, secondName.setName(content), folder, firstName.setName(name)),
   );
 }

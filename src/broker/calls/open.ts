@@ -93,7 +93,8 @@ function open(call: Call, broker: Broker, dirfd: number, argument: number, flags
   const target = resolvePath(call, dirfd, text, follows ? (creates ? 'create' : 'follow') : 'no-follow');
   if (has(flags, O.O_TMPFILE_BIT)) return openUnnamed(call, target, flags, mode);
   if (creates && !target.status) {
-    const change = { operation: 'open', path: target.path, status: undefined, flags } as const;
+    const newMode = () => mode & ~call.caller.umask();
+    const change = { operation: 'open', path: target.path, status: undefined, flags, newMode } as const;
     return makeChange(call, broker, [change], () => create(call, target, flags, mode));
   }
   let existing = mustExist(target);

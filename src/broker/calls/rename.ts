@@ -18,7 +18,7 @@ const RENAME_NOREPLACE = 1;
 /** A larger tree gets EXDEV, on which `mv` copies it file by file. */
 const MAX_TREE = 200_000;
 
-function* entriesBelow(top: string): Generator<{ below: string; isFolder: boolean }> {
+export function* entriesBelow(top: string): Generator<{ below: string; isFolder: boolean }> {
   const folders = [''];
   for (let count = 0, folder = folders.pop(); folder !== undefined; folder = folders.pop()) {
     for (const entry of listFolder(top + folder)) {

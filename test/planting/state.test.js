@@ -2,9 +2,9 @@
 import { symlinkSync } from 'node:fs';
 import { dirname } from 'node:path';
 import { describe, expect, test } from 'vitest';
+import { installAgent } from '../agents/support.js';
 import { createSandbox, until, users } from '../support/sandbox.js';
 import { KEYS, planguardInTerminal } from '../support/terminal.js';
-import { installAgent } from './support.js';
 
 const SETTINGS = '../home/.claude/settings.json';
 const hooks = (command) => ({ Stop: [{ hooks: [{ type: 'command', command }] }] });

@@ -1,0 +1,251 @@
+// What runs by itself later runs unguarded, so a change to it needs the user's yes, unless it is known to be harmless.
+import { rmSync } from 'node:fs';
+import { readRegularFile } from '../agents/documents.ts';
+import type { Caller, Change, Objection, PluginHost, Substitute } from '../broker/plugin.ts';
+import { AT_FDCWD, hasNoWriter, O, statusAt } from '../linux/files.ts';
+import { fsPath } from '../linux/names.ts';
+import { isBelow, isWithin, nameOf } from '../policy/paths.ts';
+import type { Verdict } from '../policy/types.ts';
+import { entriesIn, keyRules } from './entries.ts';
+import { HeldWrites } from './held-writes.ts';
+import { namedMatcher } from './lists.ts';
+import { exists, type Place, WatchMap } from './map.ts';
+import type { PlantingConfig, Question } from './protocol.ts';
+import { type Step, stepsOf } from './steps.ts';
+import { changesBy, entriesNow, replace, type WatchedFile } from './watched-file.ts';
+
+const REFUSED: Verdict = {
+  decision: 'deny',
+  source: 'plugin',
+  rule: 'agent-code',
+  reason: 'it would change what runs later without the guard, and the user did not say yes',
+  final: true,
+};
+/** An answer also covers the retries and the rename that follow. */
+const ANSWER_MS = 10_000;
+const EMPTY = Buffer.alloc(0);
+
+export class Guard {
+  readonly held: HeldWrites;
+  /** What the run wrote freely, though it runs by itself. */
+  readonly named = new Set<string>();
+  /** How the call that `review` last passed is to be performed, if not as it asks. */
+  standIn: (() => Substitute) | undefined;
+  private readonly host: PluginHost;
+  private readonly config: PlantingConfig;
+  private mapped: { map: WatchMap; isNamed: (path: string) => boolean } | undefined;
+  private answers: { key: string; path: string; isAllowed: boolean; until: number }[] = [];
+  private readonly asking = new Map<string, Objection>();
+  private readonly accepted = new Set<string>();
+  private readonly allowedFolders = new Set<string>();
+  /** For each file or install that may be made but not changed: whether this run made it. */
+  private readonly isOwn = new Map<string, boolean>();
+  /** The entries that files in the workspace had when they were removed. */
+  private readonly removed = new Set<string>();
+
+  constructor(host: PluginHost, config: PlantingConfig) {
+    this.host = host;
+    this.config = config;
+    this.held = new HeldWrites(host, config.keptFolder, (path) => this.accept(path));
+  }
+
+  load(): NonNullable<Guard['mapped']> {
+    this.mapped ??= { map: new WatchMap(this.host.policyInput), isNamed: namedMatcher() };
+    return this.mapped;
+  }
+
+  /** The agent, a link or a config may have changed. */
+  remap(): void {
+    this.mapped = undefined;
+  }
+
+  private accept(path: string): void {
+    if (!this.accepted.has(path) || this.mapped?.map.find(path)[0]?.watch.format) this.remap();
+    this.accepted.add(path);
+  }
+
+  review(caller: Caller, changes: Change[]): Objection | undefined {
+    const change = changes.at(-1) as Change;
+    const { temp, workspace } = this.host.policyInput.places;
+    this.standIn = undefined;
+    const isTemp = ({ path }: Change) => isWithin(path, temp) && !isWithin(path, workspace);
+    if (change.operation !== 'link' && changes.every(isTemp)) return undefined;
+    const { map, isNamed } = this.load();
+    const asked: Question[] = [];
+    const original = change.other;
+    const source = original ? map.find(original)[0]?.watch : undefined;
+    if (
+      original &&
+      source?.format &&
+      change.path.startsWith(`${original}.`) &&
+      !map.find(change.path)[0]?.watch.format
+    ) {
+      // A backup is a copy: the file stays, to be compared with what replaces it.
+      const isBackup = change.operation === 'link' || caller.role === 'agent';
+      if (isBackup) return this.copy(original, change.path, readRegularFile(fsPath(original)), false);
+    }
+    if (original && change.operation === 'link') {
+      const step: Step = { path: original, action: 'make', type: O.S_IFIFO, places: map.find(original) };
+      if (this.examine(step, caller, change))
+        asked.push({ path: original, lines: [`give it a second name, ${change.path}`] });
+    }
+    for (const step of stepsOf(map, changes)) {
+      const [waiting] = this.held.questions;
+      if (waiting && step.places[0]?.watch.format) return waiting;
+      const question = this.examine(step, caller, change);
+      if (question && step.places[0]?.watch.allow === 'nothing') return { ...REFUSED, quiet: true };
+      if (question) asked.push(question);
+      const isWritten = step.action !== 'remove' && step.type !== O.S_IFDIR && isBelow(step.path, workspace);
+      if (isWritten && isNamed(step.path.slice(workspace.length + 1))) this.named.add(step.path);
+    }
+    if (asked.length < 2) return asked[0] && this.consent(asked[0]);
+    return this.consent({
+      path: change.path,
+      lines: asked.flatMap(({ path, lines }) => [`${path}:`, ...lines.map((line) => `  ${line}`)]),
+    });
+  }
+
+  /** Undefined for a step that is harmless. */
+  private examine(step: Step, caller: Caller, change: Change): Question | undefined {
+    const { path, action, type, places } = step;
+    const [place] = places;
+    const say = (line: string): Question => ({ path, lines: [line] });
+    const verb = action === 'remove' ? 'remove it' : type === O.S_IFLNK ? 'make it a link' : 'write it';
+    if (type === O.S_IFLNK && this.load().map.leadsThrough(path, () => this.isUsersWish(path, caller)))
+      return say(verb);
+    if (!place) return undefined;
+    const { allow, format, writers, yields } = place.watch;
+    if (allow === 'all' || writers?.includes(caller.role) || this.allowedFolders.has(place.glob)) return undefined;
+    // Git tries whether it can make links with one that leads nowhere else.
+    if (allow === 'files' && (type !== O.S_IFLNK || action === 'remove' || /^\w+$/.test(change.target ?? '')))
+      return undefined;
+    const unit = allow === 'new' ? this.unitOf(path, place) : path;
+    if (type === O.S_IFDIR || this.isOwn.get(unit) || (yields && this.isUsersWish(path, caller))) return undefined;
+    if (action === 'remove' && this.mayRemove(step, caller)) return undefined;
+    if (action === 'chmod') {
+      const wakes = format === 'text' && !this.accepted.has(path) && entriesNow(this.fileAt(step, caller)).size > 0;
+      return wakes ? say('let it run') : undefined;
+    }
+    if (format && type === O.S_IFREG) {
+      const lines = this.compare(step, caller, change);
+      return lines.length > 0 ? { path, lines } : undefined;
+    }
+    if (unit !== path) return { path: unit, lines: ['change what it holds'] };
+    return { ...say(verb), folder: !format && !allow && place.glob.endsWith('/**') ? place.glob : undefined };
+  }
+
+  private compare(step: Step, caller: Caller, change: Change): string[] {
+    const { path, action, from = '', isCarried } = step;
+    const file = this.fileAt(step, caller);
+    if (action === 'open') {
+      this.standIn = () => this.held.hold(caller, file, change);
+      return [];
+    }
+    // A shorter file can mean more: it may have lost an `enabled = false`, or the end of a harmless value.
+    if (action === 'truncate') return change.status?.size ? ['cut it short'] : [];
+    if (action === 'remove') return changesBy(file, EMPTY);
+    const content = readRegularFile(fsPath(from));
+    const mayChange = isCarried && (statusAt(AT_FDCWD, from)?.links !== 1 || !hasNoWriter(from));
+    if (!content || mayChange) return ['replace it unchecked'];
+    if (!isCarried) this.copy(from, path, content, change.operation !== 'link');
+    return changesBy(file, content, from === path ? new Map() : undefined);
+  }
+
+  /** The writer may still hold its file open, so what takes the name is our copy. */
+  private copy(from: string, to: string, content: Buffer | undefined, moves: boolean): Objection | undefined {
+    if (!content) return { ...REFUSED, reason: 'its content could not be read for a check' };
+    this.standIn = () => {
+      replace(to, content, statusAt(AT_FDCWD, from)?.mode ?? 0o600);
+      if (moves) rmSync(fsPath(from), { force: true });
+      return { value: 0 };
+    };
+    return undefined;
+  }
+
+  private fileAt({ path, places }: Step, { role }: Caller): WatchedFile {
+    const [{ watch, name }, { map }] = [places[0] as Place, this.load()];
+    const { workspace, gitFolders } = this.host.policyInput.places;
+    const isWorkspace = (key: string) => isWithin(key, workspace) || gitFolders.includes(`${key}/.git`);
+    const rules = keyRules(
+      places
+        .map((one) => one.watch)
+        .filter(({ format }) => format === watch.format)
+        .reverse(),
+      isWorkspace,
+    );
+    // No one examines a repository in a temp folder.
+    if (watch.format === 'pointer')
+      rules.push({ parts: [() => true], value: (target) => map.isScratch(target), kind: 'guarded' });
+    return {
+      path,
+      read: (content) => entriesIn(content, watch.format === 'settings' ? name : path, watch.format, rules),
+      isKnown: (entry) =>
+        this.removed.has(`${path}\n${entry}`) ||
+        (watch.format === 'text' && map.knownHooks.has(`${nameOf(path)}\n${entry}`)),
+      hasDialogs: role === 'agent' && this.config.canAsk,
+      starts: watch.starts ?? '',
+    };
+  }
+
+  /** Files come and go with branches, and whole clones are deleted. What the run's own repository or agent loses, asks. */
+  private mayRemove(step: Step, caller: Caller): boolean {
+    const { watch, root } = step.places[0] as Place;
+    const { gitFolders } = this.host.policyInput.places;
+    if (watch.allow === 'new' || watch.writers) return true;
+    if (gitFolders.some((folder) => isBelow(step.path, folder)) || (root !== '/' && !this.load().map.isProjects(root)))
+      return false;
+    if (watch.format === 'settings' && nameOf(caller.program) !== 'git') return false;
+    if (watch.format && step.type === O.S_IFREG)
+      for (const entry of entriesNow(this.fileAt(step, caller)).keys()) this.removed.add(`${step.path}\n${entry}`);
+    return true;
+  }
+
+  /** The install that a path belongs to, where a glob ends in a wildcard and all below it, or else the path. */
+  private unitOf(path: string, { glob, watch }: Place): string {
+    const unit = glob.endsWith('*/**') ? path.split('/', glob.split('/').length - 1).join('/') : path;
+    if (!this.isOwn.has(unit)) this.isOwn.set(unit, !exists(unit));
+    if (watch.yields && this.isOwn.get(unit)) this.named.add(unit);
+    return unit;
+  }
+
+  /** The user has just said yes to this path, or has a rule of their own for it. */
+  private isUsersWish(path: string, { role }: Caller): boolean {
+    const { policy, policyInput } = this.host;
+    const { decision, source, rule } = policy.judge({
+      kind: 'write',
+      role,
+      path,
+      operation: 'open',
+      exists: true,
+      isFolder: false,
+    });
+    return (
+      decision !== 'allow' ||
+      (source === 'rule' && !policyInput.rules.rules.some(({ id, origin }) => id === rule && origin === 'shipped'))
+    );
+  }
+
+  /** The answer is bound to the lines that the user saw: other content is another question. */
+  private consent(question: Question): Objection | undefined {
+    const { path, lines, folder } = question;
+    const key = lines.join('\n');
+    this.answers = this.answers.filter(({ until }) => until > Date.now());
+    // A temp file's name starts with that of the file that it will replace.
+    const known = this.answers.find(
+      (one) =>
+        (one.path === path && one.key === key) || (folder && (one.path === path || one.path.startsWith(`${path}.`))),
+    );
+    if (known?.isAllowed) this.accept(path);
+    if (known) return known.isAllowed ? undefined : REFUSED;
+    const subject = `${path}\n${key}`;
+    const wait =
+      this.asking.get(subject) ??
+      this.host.ask('planting.consent', question, (answer) => {
+        this.asking.delete(subject);
+        this.answers.push({ key, path, isAllowed: Boolean(answer), until: Date.now() + ANSWER_MS });
+        if (answer === 'folder' && folder) this.allowedFolders.add(folder);
+      });
+    this.asking.set(subject, wait);
+    return wait;
+  }
+}

@@ -1,0 +1,152 @@
+// Which watch a path falls under, by every name that it goes by.
+import { readdirSync } from 'node:fs';
+import { basename, join } from 'node:path';
+import { readRegularFile } from '../agents/documents.ts';
+import { scriptsNamed } from '../agents/scripts.ts';
+import { AT_FDCWD, statusAt } from '../linux/files.ts';
+import { escapeGlob } from '../policy/globs.ts';
+import type { PolicyInput } from '../policy/input.ts';
+import { PathMap, pathMatcher } from '../policy/path-map.ts';
+import { folderOf, isBelow, isWithin } from '../policy/paths.ts';
+import { expandPath, fixedPartOf } from '../policy/rule-paths.ts';
+import type { Places, Watch } from '../policy/types.ts';
+import { protectionOf, resolveExisting } from '../runtime/places.ts';
+import { findGitFolders } from '../runtime/workspace.ts';
+import { isInGitFolder, namedBy } from './git.ts';
+import { loadLists } from './lists.ts';
+
+export interface Place {
+  watch: Watch;
+  glob: string;
+  /** The glob as it was given, before links were followed. */
+  name: string;
+  /** The part of the glob before its first wildcard. */
+  root: string;
+  rank: number;
+  isExcepted?: (below: string) => boolean;
+}
+
+export const exists = (path: string): boolean => statusAt(AT_FDCWD, path) !== undefined;
+
+export class WatchMap {
+  /** The name and content of each hook that the user has. A copy of one is nothing new. */
+  readonly knownHooks = new Set<string>();
+  private readonly lists = loadLists();
+  private readonly map = new PathMap<Place>();
+  private readonly places: Places;
+  private readonly visited = new Set<string>();
+  private count = 0;
+
+  constructor({ places, agent }: PolicyInput) {
+    this.places = places;
+    const { watch, programs } = this.lists;
+    for (const folder of new Set(places.variables.PATH?.split(':'))) {
+      if (!folder.startsWith('/')) continue;
+      // The system's folders are large, and no link in them leads to a cache.
+      const links = isBelow(folder, places.home) ? this.list(folder, true) : [];
+      this.add(programs, [`${escapeGlob(folder)}/*`, ...links.map(escapeGlob)]);
+    }
+    for (const one of [...watch, ...(agent.watches ?? [])]) this.add(one, this.expand(one.paths));
+    const isState = pathMatcher([...agent.state, ...agent.likelyState]);
+    const scripts = scriptsNamed(agent.watches ?? [], places).filter(
+      (path) => isState(path) && !this.find(path)[0]?.watch.format,
+    );
+    this.add({ paths: [] }, scripts.map(escapeGlob));
+    this.visit(places.workspace);
+  }
+
+  /** The places that hold a path, the deciding one first. `willExist` looks ahead to after a change. */
+  find(path: string, willExist: (path: string) => boolean = exists): Place[] {
+    const { workspace } = this.places;
+    const applies = ({ watch, root, isExcepted }: Place) => {
+      if (isExcepted?.(root === '/' ? path : path.slice(root.length))) return false;
+      if (root === '/') return !this.isScratch(path) && (!watch.in_git_folder || isInGitFolder(path, willExist));
+      if (watch.yields && this.isProjects(path)) return false;
+      // A workspace that lies in such a folder is the user's choice, and its mode decides.
+      return !(isWithin(path, workspace) && isBelow(workspace, root));
+    };
+    if (path.endsWith('/.git')) this.visited.delete(folderOf(path));
+    else if (willExist === exists && !this.isScratch(path)) this.visit(folderOf(path));
+    return this.map
+      .find(path)
+      .filter(applies)
+      .sort((a, b) => b.rank - a.rank);
+  }
+
+  /** In the workspace, unless that is or holds the home folder. */
+  isProjects(path: string): boolean {
+    const { workspace, home } = this.places;
+    return isWithin(path, workspace) && !isWithin(home, workspace);
+  }
+
+  /** Whether a link here would decide what a watched path holds. */
+  leadsThrough(path: string, isWanted = () => false): boolean {
+    return [...this.map.findThrough(path)].some(
+      ({ watch }) => watch.allow !== 'all' && !(watch.yields && (this.isProjects(path) || isWanted())),
+    );
+  }
+
+  /** Tests make repositories of every kind in temp folders. One is examined when it leaves them. */
+  isScratch(path: string): boolean {
+    const { workspace, home, gitFolders, temp, sharedTemps } = this.places;
+    const holds = (folder: string) => isWithin(path, folder);
+    return !holds(workspace) && (holds(temp) || (sharedTemps.some(holds) && !holds(home) && !gitFolders.some(holds)));
+  }
+
+  private expand(patterns: string[]): string[] {
+    return patterns.flatMap((pattern) => expandPath(pattern, this.places) ?? []);
+  }
+
+  private add(watch: Watch, globs: string[]): void {
+    const rank = ++this.count;
+    const isExcepted = watch.except && pathMatcher(watch.except.map((name) => name.replace(/\/$/, '/**')));
+    for (const name of globs) {
+      const fixed = fixedPartOf(name);
+      const rest = fixed === '/' ? name.split('/').slice(1) : name.split('/').slice(fixed.split('/').length);
+      for (const root of resolveExisting(fixed) === fixed ? [fixed] : protectionOf(fixed)) {
+        const glob = join(escapeGlob(root), ...rest);
+        this.map.add(glob, { watch, glob, name, root, rank, isExcepted });
+      }
+    }
+  }
+
+  private list(folder: string, onlyLinks = false): string[] {
+    try {
+      const entries = readdirSync(folder, { withFileTypes: true });
+      return entries.filter((entry) => !onlyLinks || entry.isSymbolicLink()).map(({ name }) => join(folder, name));
+    } catch {
+      return [];
+    }
+  }
+
+  /** Before the first change in a work tree, learns where its config has git look for hooks and more config. */
+  private visit(tree: string): void {
+    if (this.visited.has(tree)) return;
+    this.visited.add(tree);
+    if (tree !== '/') this.visit(folderOf(tree));
+    if (!exists(`${tree}/.git`)) return;
+    const { watch, git_configs } = this.lists;
+    const folders = findGitFolders(tree);
+    const own = folders.flatMap((folder) => [`${folder}/config`, `${folder}/config.worktree`]);
+    const { configs, hooks, templates } = namedBy(
+      [...this.expand(git_configs).map(fixedPartOf), ...own],
+      tree,
+      this.places.home,
+    );
+    const all = [...hooks, ...folders.map((folder) => `${folder}/hooks`)];
+    for (const hook of [...all, ...templates].flatMap((folder) => this.list(folder)))
+      this.knownHooks.add(`${basename(hook)}\n${readRegularFile(hook)}`);
+    const like = (format: string) => ({
+      ...watch.find((one) => one.in_git_folder && one.format === format),
+      paths: [],
+      in_git_folder: false,
+    });
+    const links = [
+      ...all.flatMap((folder) => this.list(folder, true)),
+      ...folders.map((folder) => `${folder}/hooks`).filter((one) => resolveExisting(one) !== one),
+    ];
+    const globs = hooks.map((folder) => escapeGlob(folder) + (isWithin(tree, folder) ? '/*' : '/**'));
+    this.add(like('text'), [...globs, ...links.map((link) => `${escapeGlob(link)}/**`)]);
+    this.add(like('git'), configs.map(escapeGlob));
+  }
+}

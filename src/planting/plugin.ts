@@ -1,0 +1,33 @@
+import type { TrustedPluginFactory } from '../broker/plugin.ts';
+import { Guard } from './guard.ts';
+import { exists } from './map.ts';
+
+export const plantingPlugin: TrustedPluginFactory<'planting'> = (host, config) => {
+  if (!config) return undefined;
+  const guard = new Guard(host, config);
+  const { held } = guard;
+  return {
+    beforeExec(_caller, _exec, role) {
+      held.settle();
+      // The next command may be the one that runs the hook.
+      return role === 'command' ? [...held.questions][0] : undefined;
+    },
+    beforeChange(caller, changes) {
+      held.settle();
+      return guard.review(caller, changes);
+    },
+    takeOver: () => guard.standIn?.(),
+    policyChanged: () => guard.remap(),
+    finish() {
+      held.settle(true);
+      if (guard.named.size > 0) host.tell('planting.named', { paths: [...guard.named].filter(exists) });
+    },
+    services: {
+      'planting.warmUp': () => void guard.load(),
+      'planting.settle'() {
+        held.settle();
+        return held.isBusy;
+      },
+    },
+  };
+};

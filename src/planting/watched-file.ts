@@ -1,0 +1,61 @@
+// One file whose content is compared. Its new content is only ever a copy that planguard has read and checked.
+import { chmodSync, realpathSync, renameSync, rmSync, writeFileSync } from 'node:fs';
+import { dirname } from 'node:path';
+import { readRegularFile } from '../agents/documents.ts';
+import { fsPath } from '../linux/names.ts';
+import { randomWords } from '../linux/system.ts';
+import { type Entries, UNREADABLE } from './entries.ts';
+
+export interface WatchedFile {
+  path: string;
+  read(content: Buffer): Entries;
+  /** Whether the user has had this entry, so that it may come back, as with a branch or a stash. */
+  isKnown(entry: string): boolean;
+  /** The writer is the agent, and the user is there to answer its own dialogs. */
+  hasDialogs: boolean;
+  /** What it holds until the first content is accepted. */
+  starts: string;
+}
+
+export function entriesNow({ path, read }: WatchedFile): Entries {
+  return read(readRegularFile(fsPath(path)) ?? Buffer.alloc(0));
+}
+
+/** What this content would change that is not harmless, for people. */
+export function changesBy(file: WatchedFile, content: Buffer, before: Entries = entriesNow(file)): string[] {
+  const after = file.read(content);
+  const isFree = (entry: string, kind: string) =>
+    kind === 'additions' || (kind === 'dialogs' && file.hasDialogs) || file.isKnown(entry);
+  const added = [...after].filter(([entry, kind]) => !before.has(entry) && !isFree(entry, kind));
+  // Agents replace a broken file with a clean one.
+  const removed = [...before.keys()].filter((entry) => !after.has(entry) && !entry.startsWith(UNREADABLE));
+  const show = (verb: string, entry: string) =>
+    entry.includes('\n')
+      ? [
+          `${verb}:`,
+          ...entry
+            .trimEnd()
+            .split('\n')
+            .map((line) => `  ${line}`),
+        ]
+      : `${verb} ${entry}`;
+  return [...removed.flatMap((entry) => show('remove', entry)), ...added.flatMap(([entry]) => show('set', entry))];
+}
+
+/** No link leads the path elsewhere. The broker's thread makes every change, so none can appear meanwhile. */
+export function mustBeInPlace(path: string): void {
+  const folder = Buffer.from(fsPath(dirname(path)));
+  if (!realpathSync.native(folder, 'buffer').equals(folder)) throw new Error('its folder has been moved');
+}
+
+export function replace(path: string, content: Buffer, mode: number): void {
+  mustBeInPlace(path);
+  const partial = fsPath(`${path}.planguard-${randomWords().join('-')}`);
+  try {
+    writeFileSync(partial, content, { flag: 'wx', mode: 0o600, flush: true });
+    chmodSync(partial, mode & 0o777);
+    renameSync(partial, fsPath(path));
+  } finally {
+    rmSync(partial, { force: true });
+  }
+}
