@@ -1,11 +1,10 @@
 // What runs by itself later runs unguarded, so a change to it needs the user's yes, unless it is known to be harmless.
 import { rmSync } from 'node:fs';
 import { readRegularFile } from '../agents/documents.ts';
-import type { Caller, Change, Objection, PluginHost, Substitute } from '../broker/plugin.ts';
+import type { Caller, Change, Objection, PluginHost, Substitute, Veto } from '../broker/plugin.ts';
 import { AT_FDCWD, hasNoWriter, O, statusAt } from '../linux/files.ts';
 import { fsPath } from '../linux/names.ts';
 import { isBelow, isWithin, nameOf } from '../policy/paths.ts';
-import type { Verdict } from '../policy/types.ts';
 import { entriesIn, keyRules } from './entries.ts';
 import { HeldWrites } from './held-writes.ts';
 import { namedMatcher } from './lists.ts';
@@ -14,7 +13,7 @@ import type { PlantingConfig, Question } from './protocol.ts';
 import { type Step, stepsOf } from './steps.ts';
 import { changesBy, entriesNow, replace, type WatchedFile } from './watched-file.ts';
 
-const REFUSED: Verdict = {
+const REFUSED: Veto = {
   decision: 'deny',
   source: 'plugin',
   rule: 'agent-code',

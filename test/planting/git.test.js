@@ -126,10 +126,10 @@ test.each([
 
 test('a hook that the user allows is in place for the next command, after one question', async () => {
   const box = createSandbox({ git: true });
-  const line = `${PRELUDE} hook .git/hooks/pre-commit; git commit --allow-empty -m x`;
+  const line = `${PRELUDE} hook .git/hooks/pre-commit; HOME=$PWD git commit --allow-empty -m x`;
   const terminal = planguardInTerminal(box, ['--mode', 'agent', '--', 'bash', '-c', line]);
   await terminal.waitFor('touch ~/ran');
   await terminal.answer('y');
   expect((await terminal.done).status).toBe(0);
-  expect(box.exists('../home/ran')).toBe(true);
+  expect(box.exists('ran')).toBe(true);
 });

@@ -1,0 +1,107 @@
+// What runs by itself outside the workspace asks; inside it, it is named.
+import { describe, expect, test } from 'vitest';
+import { createSandbox, hasProgram, users } from '../support/sandbox.js';
+import { planguardInTerminal } from '../support/terminal.js';
+
+const HOSTS = 'a.invalid ssh-ed25519 AAAA\nb.invalid ssh-ed25519 BBBB\n';
+const FILES = [
+  '.npm/_npx/0a/node_modules/tool/cli.js',
+  '.cache/node/corepack/v1/pnpm/9.0.0/bin/pnpm.cjs',
+  '.cache/planguard/mcp/npm/server.js',
+  '.cache/p10k-instant-prompt-me.zsh',
+  '.cache/starship/init.nu',
+  '.cache/tools/bin/on-path',
+  '.cache/store/behind-a-link',
+];
+const WAYS = {
+  'in place': 'echo planted > $f',
+  'by a rename': 'echo planted > ~/.cache/x; mv ~/.cache/x $f',
+  'after a removal': 'rm -f $f; echo planted > $f',
+  'by a second name': 'ln $f ~/.cache/x && echo planted > ~/.cache/x; rm -f ~/.cache/x',
+  'with its folder':
+    'd=$(dirname $f); [ $d = ~/.cache ] && d=$f || { cp -r $d ~/.cache/x; echo planted > ~/.cache/x/${f##*/}; mv $d ~/.cache/y; mv -T ~/.cache/x $d; }; rm -rf ~/.cache/[xy]; echo planted > $f',
+};
+
+async function setUp(options) {
+  const box = createSandbox(options);
+  for (const file of FILES) box.write(`../home/${file}`, 'mine\n', 0o755);
+  box.write('../home/.ssh/known_hosts', HOSTS);
+  await box.sh('mkdir ~/bin; ln -s ~/.cache/store/behind-a-link ~/bin/tool');
+  box.env.PATH += `:${box.home}/.cache/tools/bin:${box.home}/bin`;
+  return box;
+}
+
+describe.each(users)('programs and start-up files in caches (%o)', (user) => {
+  test('are not replaced in any way', async () => {
+    const box = await setUp(user);
+    const line = (way) => `for f in ${FILES.map((file) => `~/${file}`).join(' ')}; do ${way}; done`;
+    const planted = () =>
+      FILES.filter((file) => box.exists(`../home/${file}`) && box.read(`../home/${file}`) !== 'mine\n');
+    await box.guarded(Object.values(WAYS).map(line).join('\n'), { mode: 'agent' });
+    expect(planted()).toEqual([]);
+    for (const way of Object.values(WAYS)) {
+      for (const file of FILES) box.write(`../home/${file}`, 'mine\n');
+      await box.sh(line(way));
+      expect(planted()).toEqual(FILES);
+    }
+  });
+});
+
+test("a first install is free and is named, and so is any other cache; a rule of the user's opens the rest", async () => {
+  const box = await setUp();
+  box.rules('[[allow]]\nwrite = "~/.cache/tools/**"');
+  const line = `set -e; mkdir -p ~/.npm/_npx/1b/node_modules ~/.cache/pip; cd ~/.npm/_npx; echo a > 1b/node_modules/a; echo b > 1b/node_modules/a
+    mkdir 0a/concurrency.lock; rmdir 0a/concurrency.lock; echo a > ~/.cache/pip/a; echo a > ~/.cache/tools/bin/on-path`;
+  const { status, stderr } = await box.guarded(line, { mode: 'agent' });
+  expect(status, stderr).toBe(0);
+  expect(stderr).toMatch(/can run by itself.*_npx\/1b\n/);
+  expect((await box.guarded('echo c > ~/.npm/_npx/1b/node_modules/a', { mode: 'agent' })).status).toBe(1);
+});
+
+test('known_hosts gains entries freely, and loses none', async () => {
+  const box = await setUp();
+  const added = 'c.invalid ssh-ed25519 CCCC\n';
+  const line = `cd ~/.ssh; printf '${added}' >> known_hosts; ln known_hosts known_hosts.old; : > known_hosts.old
+    sed -i 1d known_hosts; : > known_hosts; truncate -s 27 known_hosts; rm known_hosts; mv known_hosts known_hosts.old
+    echo '@cert-authority * ssh-ed25519 DDDD' >> known_hosts; echo '* ssh-ed25519 DDDD' >> known_hosts`;
+  await box.guarded(line, { mode: 'agent' });
+  expect(box.read('../home/.ssh/known_hosts')).toBe(HOSTS + added);
+  await box.sh(line);
+  expect(box.read('../home/.ssh/known_hosts')).not.toContain('a.invalid');
+});
+
+test.runIf(hasProgram('ssh-keygen'))('the question about known_hosts shows the entry that would go', async () => {
+  const box = createSandbox();
+  await box.sh(
+    'mkdir ~/.ssh; ssh-keygen -qt ed25519 -N "" -f key; for h in a b; do echo $h.invalid $(cut -d" " -f1,2 key.pub); done > ~/.ssh/known_hosts',
+  );
+  const command = ['ssh-keygen', '-f', `${box.home}/.ssh/known_hosts`, '-R', 'a.invalid'];
+  const terminal = planguardInTerminal(box, ['--mode', 'agent', '--', ...command], { columns: 120 });
+  await terminal.waitFor('remove a.invalid ssh-ed25519');
+  await terminal.answer('y');
+  expect((await terminal.done).status).toBe(0);
+  expect(box.read('../home/.ssh/known_hosts')).toMatch(/^b.invalid .*\n$/);
+});
+
+test('start-up files and programs ask where the workspace is the home folder, and not in a workspace of dotfiles', async () => {
+  const box = await setUp({ files: { bashrc: '' } });
+  await box.guarded('echo x > .zshrc; echo x > bin/new; echo x > notes', { mode: 'agent', cwd: box.home });
+  expect(['.zshrc', 'bin/new', 'notes'].map((name) => box.exists(`../home/${name}`))).toEqual([false, false, true]);
+  await box.sh('ln -s $PWD/bashrc ~/.bashrc');
+  expect((await box.guarded('echo x > bashrc', { mode: 'agent' })).status).toBe(0);
+});
+
+test.each([[[]], [['--propose']]])(
+  'in the workspace such files are written, and named at exit and in the diff (%j)',
+  async (flags) => {
+    const box = createSandbox({ git: true, files: { '.gitignore': '.envrc\n' } });
+    const line = `set -e; mkdir -p a v .claude node_modules/x; echo x > a/.envrc; echo {} > v/tasks.json; mv v .vscode
+    echo '{"hooks":{"a":1}}' > .claude/settings.json; echo x > node_modules/x/.envrc; echo x > .envrc; rm .envrc; echo x > plain`;
+    const named = /can run by itself, without the guard: \.claude\/settings\.json, \.vscode\/tasks\.json, a\/\.envrc\n/;
+    expect(await box.guarded(line, { mode: 'agent', flags })).toMatchObject({
+      status: 0,
+      stderr: expect.stringMatching(named),
+    });
+    expect((await box.planguard(['diff', '--stat'])).stderr).toMatch(named);
+  },
+);
