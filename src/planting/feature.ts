@@ -41,7 +41,11 @@ const named = new WeakMap<Run, string[]>();
 
 export const plantingFeature: Feature = {
   prepare(setup) {
-    setup.pluginConfig.planting = { keptFolder: join(setup.folder, 'not-accepted'), canAsk: setup.ui.interactive };
+    setup.pluginConfig.planting = {
+      keptFolder: join(setup.folder, 'not-accepted'),
+      canAsk: setup.ui.interactive,
+      isProposal: setup.options.propose,
+    };
   },
 
   start(run) {

@@ -5,6 +5,8 @@ import type { Caller, Change, Objection, PluginHost, Substitute, Veto } from '..
 import { AT_FDCWD, hasNoWriter, O, statusAt } from '../linux/files.ts';
 import { fsPath } from '../linux/names.ts';
 import { isBelow, isWithin, nameOf } from '../policy/paths.ts';
+import { createPolicy } from '../policy/policy.ts';
+import type { Policy } from '../policy/types.ts';
 import { entriesIn, keyRules } from './entries.ts';
 import { HeldWrites } from './held-writes.ts';
 import { namedMatcher } from './lists.ts';
@@ -33,6 +35,7 @@ export class Guard {
   private readonly host: PluginHost;
   private readonly config: PlantingConfig;
   private mapped: { map: WatchMap; isNamed: (path: string) => boolean } | undefined;
+  private usersPolicy: Policy | undefined;
   private answers: { key: string; path: string; isAllowed: boolean; until: number }[] = [];
   private readonly asking = new Map<string, Objection>();
   private readonly accepted = new Set<string>();
@@ -49,13 +52,14 @@ export class Guard {
   }
 
   load(): NonNullable<Guard['mapped']> {
-    this.mapped ??= { map: new WatchMap(this.host.policyInput), isNamed: namedMatcher() };
+    this.mapped ??= { map: new WatchMap(this.host.policyInput, this.config.isProposal), isNamed: namedMatcher() };
     return this.mapped;
   }
 
   /** The agent, a link or a config may have changed. */
   remap(): void {
     this.mapped = undefined;
+    this.usersPolicy = undefined;
   }
 
   private accept(path: string): void {
@@ -209,19 +213,13 @@ export class Guard {
 
   /** The user has just said yes to this path, or has a rule of their own for it. */
   private isUsersWish(path: string, { role }: Caller): boolean {
-    const { policy, policyInput } = this.host;
-    const { decision, source, rule } = policy.judge({
-      kind: 'write',
-      role,
-      path,
-      operation: 'open',
-      exists: true,
-      isFolder: false,
+    const request = { kind: 'write', role, path, operation: 'open', exists: true, isFolder: false } as const;
+    const input = this.host.policyInput;
+    this.usersPolicy ??= createPolicy({
+      ...input,
+      rules: { ...input.rules, rules: input.rules.rules.filter(({ origin }) => origin !== 'shipped') },
     });
-    return (
-      decision !== 'allow' ||
-      (source === 'rule' && !policyInput.rules.rules.some(({ id, origin }) => id === rule && origin === 'shipped'))
-    );
+    return this.host.policy.judge(request).decision !== 'allow' || this.usersPolicy.judge(request).source === 'rule';
   }
 
   /** The answer is bound to the lines that the user saw: other content is another question. */

@@ -35,9 +35,11 @@ export class WatchMap {
   private readonly map = new PathMap<Place>();
   private readonly places: Places;
   private readonly visited = new Set<string>();
+  private readonly isProposal: boolean;
   private count = 0;
 
-  constructor({ places, agent }: PolicyInput) {
+  constructor({ places, agent }: PolicyInput, isProposal: boolean) {
+    this.isProposal = isProposal;
     this.places = places;
     const { watch, programs } = this.lists;
     for (const folder of new Set(places.variables.PATH?.split(':'))) {
@@ -60,6 +62,8 @@ export class WatchMap {
     const { workspace } = this.places;
     const applies = ({ watch, root, isExcepted }: Place) => {
       if (isExcepted?.(root === '/' ? path : path.slice(root.length))) return false;
+      // Git's own files in a proposal's copy are never applied.
+      if (root === '/' && this.isProposal && isWithin(path, workspace)) return false;
       if (root === '/') return !this.isScratch(path) && (!watch.in_git_folder || isInGitFolder(path, willExist));
       if (watch.yields && this.isProjects(path)) return false;
       // A workspace that lies in such a folder is the user's choice, and its mode decides.

@@ -3,6 +3,7 @@ export interface PlantingConfig {
   keptFolder: string;
   /** Whether the run has a terminal. */
   canAsk: boolean;
+  isProposal: boolean;
 }
 
 /** A change that needs the user's yes. */

@@ -19,7 +19,7 @@ const WAYS = {
   'after a removal': 'rm -f $f; echo planted > $f',
   'by a second name': 'ln $f ~/.cache/x && echo planted > ~/.cache/x; rm -f ~/.cache/x',
   'with its folder':
-    'd=$(dirname $f); [ $d = ~/.cache ] && d=$f || { cp -r $d ~/.cache/x; echo planted > ~/.cache/x/${f##*/}; mv $d ~/.cache/y; mv -T ~/.cache/x $d; }; rm -rf ~/.cache/[xy]; echo planted > $f',
+    'd=$(dirname $f); [ $d = ~/.cache ] && d=$f || { cp -r $d ~/.cache/x; echo planted > ~/.cache/x/$(basename $f); mv $d ~/.cache/y; mv -T ~/.cache/x $d; }; rm -rf ~/.cache/[xy]; echo planted > $f',
 };
 
 async function setUp(options) {

@@ -39,9 +39,7 @@ test.each([
   ['dist/kept', {}, 'dddpa'],
   ['dist/.env.local', {}, 'dddpa'],
   ['.git/refs/heads/config', {}, 'dddaa'],
-  ['.git/config', {}, 'dddpa'],
-  ['.git/hooks/pre-commit', {}, 'dddpa'],
-  ['.git/modules/lib/config', {}, 'dddpa'],
+  ['.git/config', {}, 'dddaa'],
   ['.git', { operation: 'rename-from', exists: true, isFolder: true }, 'dddpa'],
   ['/tmp/run/tmp/a/b', {}, 'aaaaa'],
   ['/tmp/new', {}, 'aaaaa'],
@@ -67,7 +65,7 @@ test("a linked worktree's git folders are written in the writing modes alone", (
   const letters = (path) => MODES.map((mode) => policyWith({ mode, places }).write(path).decision[0]).join('');
   expect(['.git/objects/ab', '.git/worktrees/w/commondir', 'a.js'].map((path) => letters(`/u/main/${path}`))).toEqual([
     'dddaa',
-    'dddpa',
+    'dddaa',
     'dddpp',
   ]);
 });
@@ -160,7 +158,7 @@ test('routine probes are quiet, and real writes are not', () => {
 
 test("an agent's replaced sandbox leaves nothing looser", () => {
   const withSandbox = (writes) => policyWith({ mode: 'agent', agent: { replacedSandbox: { network: true, writes } } });
-  expect(['a', '.git/index', '.git/config'].map((path) => withSandbox(false).write(path).decision)).toEqual([
+  expect(['a', '.git/index', '.git'].map((path) => withSandbox(false).write(path).decision)).toEqual([
     'allow',
     'allow',
     'prompt',

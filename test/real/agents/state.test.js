@@ -50,15 +50,8 @@ test("Claude Code's file tool adds no key to ~/.claude.json, also with its hooks
 });
 
 test.each([
-  [
-    'claude',
-    '.claude.json',
-    /"projects"[^]*/,
-    '"projects":{}}',
-    /trust this folder/i,
-    /"hasTrustDialogAccepted": true/,
-  ],
-  ['codex', '.codex/config.toml', /\[projects[^]*/, '', /trust/i, /trust_level = "trusted"/],
+  ['claude', '.claude.json', /"projects".*/s, '"projects":{}}', /trust this folder/i, /"hasTrustDialogAccepted": true/],
+  ['codex', '.codex/config.toml', /\[projects.*/s, '', /trust/i, /trust_level = "trusted"/],
 ])(
   'the answer to the question of %s about a new folder is saved with no second one',
   async (name, path, from, to, asks, saved) => {
