@@ -2,7 +2,7 @@
 # long. The broker answers an open of $1 with a connection. A shell can't close one direction, so a NUL ends the input.
 PATH=/usr/bin:/bin:$PATH
 trap '' PIPE
-command exec 3<>"$1" 4<&0 && [ -S /proc/self/fd/3 ] || exit "${2-1}"
+command exec 3<>"$1" 4<&0 && [ -S /proc/self/fd/3 ] || exit "$2"
 
 send() {
   cat <&4 >&3
@@ -10,12 +10,19 @@ send() {
 }
 
 # A stream: both directions at once.
-if [ $# -eq 1 ]; then
+if [ $# -gt 2 ]; then
   # A restart hangs up on the agent's group. If this ended first, the agent would still tell its model of a failed call.
   trap '' HUP
   # opencode ends a server's children first, and then waits for the server.
   { trap : TERM && send; } >/dev/null 2>&1 &
-  exec cat <&3
+  read -r _ _ _ _ group _ </proc/self/stat
+  [ "$group" = $$ ] || exec cat <&3
+  # A shell can't leave the group that it leads. The rest of the arguments are a command that does.
+  trap : TERM
+  cat <&3 &
+  wait $!
+  shift 2
+  exec "$@"
 fi
 
 # A hook: the whole report, then the answer. $2 is the status for any failure.

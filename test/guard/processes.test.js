@@ -114,7 +114,7 @@ describe.each(settings)('$name', (setting) => {
     });
   });
 
-  test('a group of zombies is gone to the agent alone, and one with a live member to no one', async () => {
+  test('a group of zombies is there for every caller, as it is unguarded', async () => {
     const box = createSandbox(setting);
     const poll = ({ sys, fs, pause, require }) =>
       ['exit', 'sleep 100 & exit'].map((line) => {
@@ -124,7 +124,7 @@ describe.each(settings)('$name', (setting) => {
         sys('kill', -pid, 9);
         return answer;
       });
-    expect(await probe(box, poll, { mode: 'agent', asAgent: true })).toEqual(['ESRCH', 0]);
+    expect(await probe(box, poll, { mode: 'agent', asAgent: true })).toEqual([0, 0]);
     expect(await probe(box, poll, { mode: 'agent' })).toEqual([0, 0]);
     expect(await probe(box, poll)).toEqual([0, 0]);
   });

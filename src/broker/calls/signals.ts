@@ -1,6 +1,6 @@
 // Calls that act on another process. Their target is in a register, so one inside the run can be continued.
 import { readProcText } from '../../linux/files.ts';
-import { exists, fieldOf, isInRun, isRunning, processesOfRun, signalSet } from '../../linux/processes.ts';
+import { exists, fieldOf, isInRun, processesOfRun, signalSet } from '../../linux/processes.ts';
 import { ERRNO, NR, SIGNAL, syscall } from '../../linux/system.ts';
 import { entryOf } from '../../runtime/describe.ts';
 import type { Broker, CallHandler } from '../broker.ts';
@@ -58,22 +58,11 @@ function suspend(call: Call, broker: Broker, target: number): number | undefined
   return 0;
 }
 
-/**
- * An agent may poll an MCP server's group for seconds before it reaps the leader, which would slow each exit now that
- * planguard adds a server. To the agent, a group with only zombies is gone.
- */
-function isGoneForCaller({ caller }: Call, broker: Broker, group: number, signal: number): boolean {
-  if (!exists(-group)) return true;
-  if (signal !== 0 || caller.role !== 'agent' || !isInRun(group, caller.markBase)) return false;
-  return !isRunning(group) && !groupMembers(broker, group).some(isRunning);
-}
-
 const send =
   (targetAt: number, signalAt: number, takesGroups = false): CallHandler =>
   (call, broker) => {
     const [target, signal] = [call.args.int(targetAt), call.args.int(signalAt)];
     if (target <= 0 && !takesGroups) return -ERRNO.EINVAL;
-    if (target < -1 && isGoneForCaller(call, broker, -target, signal)) return -ERRNO.ESRCH;
     if (!isInside(broker, target)) return signalOutside(call, broker, target, signal);
     return (signal === SIGNAL.SIGTSTP ? suspend(call, broker, target) : undefined) ?? call.letContinue();
   };
