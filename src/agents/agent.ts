@@ -233,17 +233,17 @@ export class Agent {
   }
 }
 
-const agents = new Map<string, Agent>();
+const agentState = (): { agent?: Agent } => ({});
 
 export function createAgent(setup: RunSetup, picked: Picked): Agent {
   const agent = new Agent(setup, picked);
-  agents.set(setup.id, agent);
+  setup.stateOf(agentState).agent = agent;
   return agent;
 }
 
 /** From the agents feature's `prepare` on. */
 export function agentOf(run: RunSetup): Agent {
-  const agent = agents.get(run.id);
+  const { agent } = run.stateOf(agentState);
   if (!agent) throw new Error('the agent is not known before its feature is prepared');
   return agent;
 }

@@ -24,7 +24,7 @@ interface Session {
   needs?: () => Promise<string[]>;
 }
 
-const sessions = new Map<string, Session>();
+const agentsState = (): { session?: Session } => ({});
 
 /** Takes a program for the agent, and gives what the agent may then reach. */
 function adopt(
@@ -68,7 +68,7 @@ export const agentsFeature: Feature = {
     const agent = createAgent(setup, picked);
     if (agent.isShell) return;
     const session: Session = { catalog, identity: { names: [] }, guesses: new Map() };
-    sessions.set(setup.id, session);
+    setup.stateOf(agentsState).session = session;
     Object.assign(setup.policyInput.agent, adopt(setup, session, picked.names, picked.profile, agent.userSettings));
     const [{ common }, relays] = [catalog, relaysOf(setup)];
     const { openers, programs } = common.desktop;
@@ -95,7 +95,7 @@ export const agentsFeature: Feature = {
   },
 
   start(run) {
-    const [session, agent] = [sessions.get(run.id), agentOf(run)];
+    const [session, agent] = [run.stateOf(agentsState).session, agentOf(run)];
     if (!session) return;
     serveHooks(run, agent);
     confirmGuesses(run, session.guesses);
@@ -115,5 +115,5 @@ export const agentsFeature: Feature = {
     for (const event of ['mode', 'policy', 'userPrompt'] as const) run.events.on(event, () => agent.refreshContext());
   },
 
-  finish: (run) => sessions.get(run.id)?.needs?.(),
+  finish: (run) => run.stateOf(agentsState).session?.needs?.(),
 };

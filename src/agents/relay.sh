@@ -22,6 +22,7 @@ if [ $# -gt 2 ]; then
   cat <&3 &
   wait $!
   shift 2
+  unset NODE_OPTIONS
   exec "$@"
 fi
 

@@ -7,7 +7,7 @@ import { resolveExisting } from '../runtime/places.ts';
 import type { InsideCaller } from '../runtime/protocol.ts';
 import type { Run, RunSetup } from '../runtime/run.ts';
 
-export const LEAVE_GROUP: string[] = [process.execPath, join(packageFolder, 'dist/leave-group.cjs')];
+const LEAVE_GROUP: string[] = [process.execPath, join(packageFolder, 'dist/leave-group.cjs')];
 /** Each has the status for a failure. With 2 it stops a tool; at the start of a turn, 2 would drop the message. */
 const SERVICES = { turn: ['1'], tool: ['2'], tools: ['1', ...LEAVE_GROUP] };
 const END_OF_INPUT = 0;

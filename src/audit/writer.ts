@@ -1,6 +1,7 @@
 import { closeSync, fstatSync, openSync, readSync, writeFileSync } from 'node:fs';
 import { codeOf, Failure, messageOf } from '../runtime/failure.ts';
 import type { AuditEntry } from '../runtime/records.ts';
+import type { RunSetup } from '../runtime/run.ts';
 import { runFolder } from '../runtime/runs.ts';
 import { createFloodGate } from './flood.ts';
 import { type AuditRecord, createEncoder, isBlocked, logFile } from './record.ts';
@@ -22,11 +23,14 @@ export interface AuditLog {
   firstBlocked(): AuditRecord[];
 }
 
-const openLogs = new Map<string, AuditLog>();
+const logState = (): { log?: AuditLog } => ({});
 
-/** The log that this process has open for a run. */
-export function logOf(run: { id: string }): AuditLog | undefined {
-  return openLogs.get(run.id);
+export function keepLog(run: RunSetup, log: AuditLog): void {
+  run.stateOf(logState).log = log;
+}
+
+export function logOf(run: RunSetup): AuditLog | undefined {
+  return run.stateOf(logState).log;
 }
 
 function writeProblem(file: string, error: unknown): string {
@@ -108,11 +112,9 @@ export function openLog(folder: string, runId: string, onFailure: (message: stri
       if (state === 'closed') return;
       log.flush();
       state = 'closed';
-      if (openLogs.get(runId) === log) openLogs.delete(runId);
       closeSync(descriptor);
     },
   };
-  if (!openLogs.has(runId)) openLogs.set(runId, log);
   return log;
 }
 

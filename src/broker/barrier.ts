@@ -21,7 +21,6 @@ import type { Role } from '../policy/types.ts';
 import { plainLine } from '../text/plain.ts';
 import type { Broker } from './broker.ts';
 import { Thread } from './caller.ts';
-import { hasUsedOutsideMemory } from './calls/shared-objects.ts';
 import { Inspection } from './holdings.ts';
 import type { Caller } from './plugin.ts';
 import type { BarrierResult, Holder, PolicyUpdate } from './protocol.ts';
@@ -29,14 +28,11 @@ import type { BarrierResult, Holder, PolicyUpdate } from './protocol.ts';
 const STOP_TIMEOUT_MS = 5000;
 const CLONE_VFORK = 0x4000;
 
-/** The threads of each paused process. */
-let paused = new Map<number, number[]>();
-
 const anyone = (role: Role): Caller => ({ tid: 0, pid: 0, ppid: 0, role, program: '', argv: [] });
 
 /** The short way, which stops no one: all that the broker handed out is closed again, or still allowed. */
-function isProvenClear({ ledger, sockets }: Broker, inspection: Inspection): boolean {
-  if (paused.size > 0 || !ledger.opened || hasUsedOutsideMemory()) return false;
+function isProvenClear({ ledger, sockets, paused, sharedObjects }: Broker, inspection: Inspection): boolean {
+  if (paused.size > 0 || !ledger.opened || sharedObjects.usedOutsideMemory) return false;
   for (const destination of [...sockets.destinations.values()].flat())
     if (!inspection.mayReach(anyone(destination.role), destination)) return false;
   for (const [path, { identity, role }] of ledger.opened) {
@@ -111,7 +107,6 @@ function holderOf(pid: number, holds: string): Holder {
 /** Lets every process go on but those in `keep`. */
 function resumeOthers(threads: Map<number, number[]>, keep: Map<number, number[]>): void {
   for (const [pid, tids] of threads) if (!keep.has(pid)) for (const tid of tids) detach(tid);
-  paused = keep;
 }
 
 function pauseHolders(
@@ -121,7 +116,7 @@ function pauseHolders(
   isParked: (tid: number) => boolean,
 ): BarrierResult {
   const { threads, stuck } = stopAll(broker, isParked);
-  let keep = paused;
+  let keep = broker.paused;
   try {
     if (stuck !== undefined)
       return { blockers: [holderOf(stuck, "files that can't be checked, as it won't pause")], canPause: false };
@@ -146,6 +141,7 @@ function pauseHolders(
     return { paused: holders };
   } finally {
     resumeOthers(threads, keep);
+    broker.paused = keep;
   }
 }
 
@@ -169,6 +165,7 @@ export function changePolicy(
     if (!result || 'blockers' in result) Object.assign(broker, previous);
   }
   if ('blockers' in result) return result;
+  broker.isAgentsOwn = undefined;
   if (isNewMode) {
     broker.prompts.modeChanged();
     // The agent may be in the middle of saving its state, which no mode forbids.

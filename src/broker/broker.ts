@@ -1,10 +1,12 @@
 // The broker's state, shared by the handlers.
+
 import type { Credentials } from '../linux/credentials.ts';
 import type { PolicyInput } from '../policy/input.ts';
 import type { CommandRequest, Policy } from '../policy/types.ts';
 import type { Trust } from '../trust/trust.ts';
 import type { Call } from './call.ts';
 import type { Threads } from './caller.ts';
+import type { SharedObjects } from './calls/shared-objects.ts';
 import type { Devices } from './devices.ts';
 import type { Ledger } from './ledger.ts';
 import type { MainThread } from './main-thread.ts';
@@ -33,6 +35,14 @@ export interface Broker {
   ownCredentials?: Credentials;
   /** While above zero, no change begins. */
   holds: number;
+  /** The threads of each process that the barrier has paused. */
+  paused: Map<number, number[]>;
+  readonly sharedObjects: SharedObjects;
+  /** How many lines of explanation each process has had, and since when. */
+  readonly explained: { since: number; lines: Map<number, number> };
+  /** Whether a path is the agent's state or scratch space, under the present policy. */
+  isAgentsOwn?: (path: string) => boolean;
+  lastLoggedChange?: { tid: number; path: string; mode: string };
   lastRefusedExec?: { tid: number; request: CommandRequest };
 }
 

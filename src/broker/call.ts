@@ -1,5 +1,5 @@
 // One attempt at answering a system call: its arguments, the descriptors it needs, and the ways it can end.
-import { onOneCpu, releaseCpu } from '../linux/affinity.ts';
+import { continuesBurst, onOneCpu } from '../linux/affinity.ts';
 import { type Credentials, withCredentials } from '../linux/credentials.ts';
 import { close, PATH_MAX } from '../linux/files.ts';
 import { readMemory, readString } from '../linux/memory.ts';
@@ -33,15 +33,6 @@ export class Park {
 export function check<Result>(result: Result | number): Result {
   if (typeof result === 'number' && result < 0) throw new Stop(-result);
   return result as Result;
-}
-
-const BURST_MS = 1;
-let lastHandOver = 0;
-let lastTaker = 0;
-
-/** In one thread's burst of opens the broker stays on one CPU. Anything else may find that CPU busy. */
-export function endBurstUnless(tid: number | undefined, now: number): void {
-  if (tid !== lastTaker || now - lastHandOver > BURST_MS) releaseCpu();
 }
 
 export class Call {
@@ -118,10 +109,8 @@ export class Call {
 
   /** Ends the call with a copy of our descriptor. */
   handOver(fd: number, closeOnExec: boolean): number {
-    const isBurst = this.since - lastHandOver <= BURST_MS;
-    lastHandOver = this.since;
-    lastTaker = this.args.tid;
-    if (isBurst) return onOneCpu(this.args.tid, () => this.args.addDescriptor(fd, closeOnExec, false));
+    if (continuesBurst(this.args.tid, this.since))
+      return onOneCpu(this.args.tid, () => this.args.addDescriptor(fd, closeOnExec, false));
     const result = this.args.addDescriptor(fd, closeOnExec, true);
     return result < 0 ? result : ANSWERED;
   }

@@ -14,9 +14,6 @@ import type { Change, Substitute, TrustedPlugin } from './plugin.ts';
 import { basePath } from './resolve.ts';
 import { type Judged, judgeChange } from './write-verdict.ts';
 
-let isAgentsOwn: ((path: string) => boolean) | undefined;
-let lastLogged: { tid: number; path: string; mode: string } | undefined;
-
 function answerWith(call: Call, substitute: Substitute, { flags = 0 }: { flags?: number }): number {
   if ('fd' in substitute) return call.handOver(call.keep(substitute.fd), (flags & O.O_CLOEXEC) !== 0);
   return 'errno' in substitute ? -substitute.errno : substitute.value;
@@ -47,18 +44,20 @@ export function orSubstitute(operation: WriteOperation, handler: CallHandler): C
 }
 
 /** Scratch files and the agent's own state are no news to the user. */
-function isRoutine({ input: { places, agent } }: Broker, { request: { path, ownTemp }, verdict }: Judged): boolean {
+function isRoutine(broker: Broker, { request: { path, ownTemp }, verdict }: Judged): boolean {
+  const { places, agent } = broker.input;
   if (isWithin(path, places.workspace) && places.workspace !== places.home) return false;
-  isAgentsOwn ??= pathMatcher([...agent.state, ...agent.scratch]);
-  return ownTemp || verdict.provisional || isWithin(path, places.temp) || isAgentsOwn(path);
+  broker.isAgentsOwn ??= pathMatcher([...agent.state, ...agent.scratch]);
+  return ownTemp || verdict.provisional || isWithin(path, places.temp) || broker.isAgentsOwn(path);
 }
 
 function log(call: Call, broker: Broker, change: Change, { request, verdict }: Judged): void {
   const [{ tid }, { path, operation }, mode] = [call.caller, change, broker.policy.mode.name];
   // Setting the mode, owner and times of a file just written is part of writing it.
   const isFollowUp = operation === 'chmod' || operation === 'chown' || operation === 'times' || operation === 'open';
-  if (isFollowUp && lastLogged?.path === path && lastLogged.tid === tid && lastLogged.mode === mode) return;
-  lastLogged = operation === 'unlink' || operation === 'rmdir' ? undefined : { tid, path, mode };
+  const last = broker.lastLoggedChange;
+  if (isFollowUp && last?.path === path && last.tid === tid && last.mode === mode) return;
+  broker.lastLoggedChange = operation === 'unlink' || operation === 'rmdir' ? undefined : { tid, path, mode };
   const entry = entryOf(request, verdict);
   if (operation === 'rename-to') entry.detail = { from: change.other };
   if (verdict.source !== 'answer' && isRoutine(broker, { request, verdict })) entry.quiet = true;

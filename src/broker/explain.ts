@@ -24,16 +24,14 @@ const RWF_NOWAIT = 8;
 
 const text = new Block(4096);
 const vector = new Block(16);
-const linesByProcess = new Map<number, number>();
-let windowStart = 0;
 
-function isFlooding(pid: number): boolean {
-  if (Math.abs(Date.now() - windowStart) > WINDOW_MS) {
-    linesByProcess.clear();
-    windowStart = Date.now();
+function isFlooding({ explained }: Broker, pid: number): boolean {
+  if (Math.abs(Date.now() - explained.since) > WINDOW_MS) {
+    explained.lines.clear();
+    explained.since = Date.now();
   }
-  const lines = (linesByProcess.get(pid) ?? 0) + 1;
-  linesByProcess.set(pid, lines);
+  const lines = (explained.lines.get(pid) ?? 0) + 1;
+  explained.lines.set(pid, lines);
   return lines > MAX_LINES_PER_WINDOW;
 }
 
@@ -72,7 +70,7 @@ function writeReopened(call: Call, broker: Broker, length: number): void {
 }
 
 export function explain(call: Call, broker: Broker, line: string): void {
-  if (isFlooding(call.caller.pid)) return;
+  if (isFlooding(broker, call.caller.pid)) return;
   const length = text.bytes.write(`${line.slice(0, 1200)}\n`);
   try {
     const stderr = canCopyDescriptors

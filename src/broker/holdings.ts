@@ -18,7 +18,6 @@ import { NR, syscall } from '../linux/system.ts';
 import { subjectOf } from '../runtime/describe.ts';
 import { plainLine } from '../text/plain.ts';
 import type { Broker } from './broker.ts';
-import { isOwnSharedMemory } from './calls/shared-objects.ts';
 import { DEVICE_ALLOWED } from './devices.ts';
 import { judgeWithGrant } from './grants.ts';
 import type { Made } from './ledger.ts';
@@ -126,7 +125,8 @@ export class Inspection {
       // "mw": it is writable, or mprotect could make it so.
       if (!flags.includes(' mw')) continue;
       if (shown.startsWith('/SYSV')) {
-        if (this.broker.policy.mode.restricted && !isOwnSharedMemory(Number(inode))) found ??= 'shared memory';
+        if (this.broker.policy.mode.restricted && !this.broker.sharedObjects.own.shm.has(Number(inode)))
+          found ??= 'shared memory';
         continue;
       }
       const path = shown.replaceAll('\\012', '\n');

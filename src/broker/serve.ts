@@ -1,6 +1,7 @@
 // The broker's thread: it waits for a call or a message, and never for anything else.
 
 import { receiveMessageOnPort } from 'node:worker_threads';
+import { endBurstUnless } from '../linux/affinity.ts';
 import { BROKER_CAPABILITIES, keepCapabilities } from '../linux/credentials.ts';
 import { close, O } from '../linux/files.ts';
 import { detachLate } from '../linux/ptrace.ts';
@@ -12,9 +13,10 @@ import type { BrokerServices } from '../runtime/protocol.ts';
 import { Trust } from '../trust/trust.ts';
 import { changePolicy } from './barrier.ts';
 import { type Broker, HOLD_TICKET } from './broker.ts';
-import { ANSWERED, Call, endBurstUnless, Park, Stop } from './call.ts';
+import { ANSWERED, Call, Park, Stop } from './call.ts';
 import { Threads } from './caller.ts';
 import { handlerOf } from './calls/index.ts';
+import { SharedObjects } from './calls/shared-objects.ts';
 import { refuseAlways } from './decide.ts';
 import { Devices } from './devices.ts';
 import { Ledger } from './ledger.ts';
@@ -68,6 +70,9 @@ function createBroker<Observer extends string, Trusted extends string>(
     sockets: new SocketBook(config),
     session: 0,
     holds: 0,
+    paused: new Map(),
+    sharedObjects: new SharedObjects(),
+    explained: { since: 0, lines: new Map() },
   };
   const configs = Object(config.pluginConfig);
   for (const name in observers) broker.plugins.push(...[observers[name](host, configs[name]) ?? []].flat());

@@ -24,13 +24,14 @@ async function* answerOrProblem(run: Run, question: string, signal: AbortSignal)
   }
 }
 
-let asked: AbortController | undefined;
+const btwState = (): { asked?: AbortController } => ({});
 
 async function askInPanel(run: Run): Promise<void> {
   const body = ['Answered from the plan, the diff, the log and the screen. The agent sees none of it.'];
   const question = (await run.ui.input('Ask about this run', { body }))?.trim();
   if (!question) return;
-  asked = new AbortController();
+  const asked = new AbortController();
+  run.stateOf(btwState).asked = asked;
   try {
     await run.ui.show(`btw: ${question}`, answerOrProblem(run, question, asked.signal));
   } finally {
@@ -50,8 +51,8 @@ export const btwFeature: Feature = {
     run.onControl('btw.view', () => viewOf(run));
     run.ui.addPanelAction({ key: 'b', label: 'btw: ask about this run', run: () => askInPanel(run) });
   },
-  finish() {
-    asked?.abort();
+  finish(run) {
+    run.stateOf(btwState).asked?.abort();
     return [];
   },
 };

@@ -12,6 +12,7 @@ const EXEC_STOP = SIGNAL.SIGTRAP | (4 << 8);
 const EXEC_WAIT_MS = 5000;
 
 const info = new Block(128);
+// The kernel ties a tracee to the thread that traces it, so these are that thread's own.
 const traced = new Set<number>();
 /** Threads to let go, which can be done only once they have stopped. */
 const leaving = new Set<number>();

@@ -12,10 +12,10 @@ import type { Route } from './start.ts';
 
 const MAX_NAME_LENGTH = 1000;
 
-let servers: Servers | undefined;
+const mcpState = (): { servers?: Servers } => ({});
 
 /** Undefined for a wrapped shell. */
-export const serversOf = (_run: Run): Servers | undefined => servers;
+export const serversOf = (run: Run): Servers | undefined => run.stateOf(mcpState).servers;
 
 const isName = (value: unknown): value is string => typeof value === 'string' && value.length <= MAX_NAME_LENGTH;
 
@@ -32,7 +32,7 @@ function leftOffLine(name: string): string {
   return `the MCP server ${plainLine(name)} was left off, as this run could not filter it. Start on a terminal to route it.`;
 }
 
-function routeOf(name: unknown): Route {
+function routeOf(servers: Servers | undefined, name: unknown): Route {
   const server = servers?.configured.find((one) => one.name === name);
   if (name !== undefined && !server) throw new Failure(`this run knows no MCP server ${plainLine(String(name))}.`);
   if (server && servers?.leftOff.has(server.name)) throw new Failure(leftOffLine(server.name));
@@ -59,14 +59,15 @@ export const mcpFeature: Feature = {
     const agent = agentOf(setup);
     if (agent.isShell) return;
     const { prepareServers } = await import('./launch.ts');
-    servers = await prepareServers(setup, agent);
+    setup.stateOf(mcpState).servers = await prepareServers(setup, agent);
   },
 
   start(run) {
+    const { servers } = run.stateOf(mcpState);
     const judgeCall = (call: Untrusted<ToolCall>, closed: AbortSignal) => judge(run, call, closed);
     run.onInside('mcp.judge', judgeCall);
     run.onControl('mcp.judge', judgeCall);
-    run.onInside('mcp.route', ({ name }) => routeOf(name));
+    run.onInside('mcp.route', ({ name }) => routeOf(servers, name));
     run.onInside('mcp.servers', () => servers?.configured ?? []);
     run.onBroker('trust.offer', async ({ argv, cwd }) => {
       const isWhatTheUserTyped = argv.join('\0') === run.options.command.join('\0');
@@ -77,5 +78,5 @@ export const mcpFeature: Feature = {
     if (servers) watchHook(run, servers);
   },
 
-  finish: () => [...(servers?.leftOff ?? [])].map(leftOffLine),
+  finish: (run) => [...(run.stateOf(mcpState).servers?.leftOff ?? [])].map(leftOffLine),
 };

@@ -1,15 +1,16 @@
 // How a filter gets its verdicts from a run.
 import { basename } from 'node:path';
-import { callFromInside, callRun } from '../runtime/channel.ts';
+import { callFromInside, callRun, keepConnection } from '../runtime/channel.ts';
 import { Failure, messageOf } from '../runtime/failure.ts';
 import { isLive, listRuns, type RunInfo, readRunInfo } from '../runtime/runs.ts';
 import { findWorkspace } from '../runtime/workspace.ts';
 import { plainLine } from '../text/plain.ts';
 import { nameOf, type Sighting } from './expand.ts';
-import { callOnKeptLine } from './kept-line.ts';
 import type { Judge } from './messages.ts';
 
 const RUNNERS = /^(node|npx|npm|pnpm|pnpx|yarn|bunx?|deno|uvx?|pipx|python[\d.]*|env|run|exec|dlx|tool|docker|podman)$/;
+
+const callOften = keepConnection();
 
 /** A name for a server that has none: its host, or the first word of its command that says something. */
 export function guessName(seen: { argv: string[] } | { url: string }): string {
@@ -36,7 +37,7 @@ export function judgeInside(server: () => string | Promise<string>): Judge {
   return async (call, signal) => {
     try {
       const payload = { server: await server(), ...call };
-      return (await callOnKeptLine('mcp.judge', payload, signal)).refusal;
+      return (await callOften('mcp.judge', payload, signal)).refusal;
     } catch (error) {
       return cannotTell(call.tool, error);
     }

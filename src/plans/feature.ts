@@ -23,8 +23,7 @@ const TOOL_NAMES: ToolName[] = [
   'plan.status',
 ];
 
-let opening: Promise<Session> | undefined;
-let session: Session | undefined;
+const plansState = (): { loading?: Promise<Session>; session?: Session } => ({});
 
 function isOutsidePlan(run: Run, request: Request, verdict: Verdict): request is WriteRequest {
   const { places, scope } = run.policyInput;
@@ -39,7 +38,9 @@ function isOutsidePlan(run: Run, request: Request, verdict: Verdict): request is
 }
 
 /** Why the user can't enter a mode. In a gated run, the only way to write is to build an approved plan. */
-function modeObstacle({ policyInput, options }: Run, mode: string): string | undefined {
+function modeObstacle(run: Run, mode: string): string | undefined {
+  const { policyInput, options } = run;
+  const { session } = run.stateOf(plansState);
   const { base } = describeMode(policyInput.rules, mode);
   if (base === 'ask' || base === 'plan' || (base !== 'build' && !options.gated)) return undefined;
   if (policyInput.scope.plan) return base === 'build' ? undefined : 'a gated run writes only in build mode.';
@@ -50,15 +51,17 @@ function modeObstacle({ policyInput, options }: Run, mode: string): string | und
 
 function start(run: Run): void {
   if (run.options.side) return;
+  const plans = run.stateOf(plansState);
   const launchMode = run.policyInput.mode;
   const open = (): Promise<Session> => {
-    opening ??= import('./session.ts').then(({ Session }) => {
-      session = new Session(run, launchMode);
-      return session;
+    plans.loading ??= import('./session.ts').then(({ Session }) => {
+      plans.session = new Session(run, launchMode);
+      return plans.session;
     });
-    return opening;
+    return plans.loading;
   };
-  const hasPlan = (): boolean => (session?.runPlan.state.draft ?? session?.runPlan.state.approved) !== undefined;
+  const hasPlan = (): boolean =>
+    (plans.session?.runPlan.state.draft ?? plans.session?.runPlan.state.approved) !== undefined;
   const review = async (): Promise<void> => (await import('./panel.ts')).review(await open());
 
   run.onBroker('plans.written', async ({ path, pid }) => (await open()).written(path, pid));
@@ -70,8 +73,8 @@ function start(run: Run): void {
   }
   run.guardModeChange(async (mode, by) => {
     const obstacle = modeObstacle(run, mode);
-    if (!obstacle || !opening || by === 'command' || run.policyInput.scope.plan) return obstacle;
-    await (await opening).decide('look');
+    if (!obstacle || !plans.loading || by === 'command' || run.policyInput.scope.plan) return obstacle;
+    await (await plans.loading).decide('look');
     if (!hasPlan()) return obstacle;
     void review();
     return 'review the plan first.';
@@ -82,11 +85,11 @@ function start(run: Run): void {
     widener ??= import('./widening.ts').then(async ({ createWidener }) => createWidener(await open()));
     return widener.then((ask) => ask(request, pid, withdrawn));
   });
-  agentOf(run).addTurnContext(() => session?.takeUndelivered());
+  agentOf(run).addTurnContext(() => plans.session?.takeUndelivered());
   // An editor has no panel, so each new version comes up by itself, once.
   let offered: number | undefined;
   run.events.on('turnEnd', async () => {
-    const draft = (await (await opening)?.decide('look').catch(() => undefined))?.draft;
+    const draft = (await (await plans.loading)?.decide('look').catch(() => undefined))?.draft;
     if (draft?.status !== 'waiting for review' || draft.problem || draft.version === offered) return;
     offered = draft.version;
     if (run.policy.mode.base !== 'agent') await review();
@@ -95,7 +98,7 @@ function start(run: Run): void {
   run.ui.addPanelAction({
     key: 'v',
     label: 'Verify the plan',
-    available: () => Boolean(session?.runPlan.state.approved?.commands.length),
+    available: () => Boolean(plans.session?.runPlan.state.approved?.commands.length),
     run: async () => (await import('./panel.ts')).verifyInPanel(await open()),
   });
   if (run.options.gated) void import('./gates.ts').then(({ startGates }) => startGates(run));
@@ -113,7 +116,7 @@ export const plansFeature: Feature = {
   },
   start,
   async finish(run) {
-    const ending = await opening;
+    const ending = await run.stateOf(plansState).loading;
     await ending?.close();
     const state = ending?.runPlan.state;
     const approved = planInForce(state);

@@ -20,7 +20,7 @@ interface Viewers extends Pick<ReadGateConfig, 'viewers' | 'editing'> {
   threads: Record<string, string>;
 }
 
-let readTool: Viewers['tools'][string] | undefined;
+const gatesState = (): { readTool?: Viewers['tools'][string] } => ({});
 
 export function prepareGates(setup: RunSetup): ReadGateConfig {
   const { options, policyInput } = setup;
@@ -36,7 +36,8 @@ export function prepareGates(setup: RunSetup): ReadGateConfig {
   agent.addContext(CONTEXT);
   const file = join(shippedRulesFolder, 'gates/viewers.toml');
   const { viewers, editing, tools, threads } = parse(readFileSync(file, 'utf8')) as unknown as Viewers;
-  readTool = agent.hasHooks ? tools[agent.name] : undefined;
+  const readTool = agent.hasHooks ? tools[agent.name] : undefined;
+  setup.stateOf(gatesState).readTool = readTool;
   if (readTool) agent.watchTools(readTool.name);
   return {
     viewers,
@@ -63,6 +64,7 @@ function watchOwnWrites(run: Run): void {
 
 export function startGates(run: Run): void {
   watchOwnWrites(run);
+  const { readTool } = run.stateOf(gatesState);
   agentOf(run).onHook('tool', async ({ tool, input }) => {
     const path: unknown = readTool && tool === readTool.name && Object(input)[readTool.path];
     if (typeof path === 'string') await run.callBroker('plans.read', resolveExisting(resolve(run.launch.cwd, path)));

@@ -1,35 +1,34 @@
 // A plan file is the agent's to write, so nothing here follows a link, waits on a FIFO or trusts a size.
+
 import * as fs from 'node:fs';
 import { basename, dirname } from 'node:path';
+import { close, openFolderWithoutLinks, pathThrough } from '../linux/files.ts';
 import { fsPath } from '../linux/names.ts';
+import { ERRNO, must } from '../linux/system.ts';
+import { isBelow } from '../policy/paths.ts';
 import { codeOf, Failure } from '../runtime/failure.ts';
 import { readFileStart } from '../runtime/regular-file.ts';
+import { replaceFile } from '../runtime/replace-file.ts';
 
 export const MAX_PLAN_BYTES: number = 256 * 1024;
-const { O_DIRECTORY, O_NOFOLLOW } = fs.constants;
+const { O_NOFOLLOW } = fs.constants;
 
 export function plansFolder(root: string): string {
   return `${root}/.planguard/plans`;
 }
 
-/** Reaches a folder one name at a time. `work` gets a path that stays on that folder, whatever is renamed meanwhile. */
+/** `work` gets a path that stays on the folder, whatever is renamed meanwhile. Makes those missing below `makeBelow`. */
 function inFolder<Result>(folder: string, work: (pinned: string) => Result, makeBelow?: string): Result {
-  const PATH_ONLY = 0o10000000 | O_DIRECTORY | O_NOFOLLOW;
-  let descriptor = fs.openSync('/', PATH_ONLY);
+  let descriptor = openFolderWithoutLinks(folder);
+  if (descriptor === -ERRNO.ENOENT && makeBelow !== undefined && isBelow(folder, makeBelow)) {
+    inFolder(dirname(folder), (parent) => fs.mkdirSync(fsPath(`${parent}/${basename(folder)}`)), makeBelow);
+    descriptor = openFolderWithoutLinks(folder);
+  }
+  must(descriptor, `opening ${folder}`);
   try {
-    let reached = '';
-    for (const name of folder.split('/').filter(Boolean)) {
-      const next = fsPath(`/proc/self/fd/${descriptor}/${name}`);
-      const mayMake = makeBelow !== undefined && reached.length >= makeBelow.length;
-      if (mayMake && !fs.lstatSync(next, { throwIfNoEntry: false })) fs.mkdirSync(next);
-      const opened = fs.openSync(next, PATH_ONLY);
-      fs.closeSync(descriptor);
-      descriptor = opened;
-      reached += `/${name}`;
-    }
-    return work(`/proc/self/fd/${descriptor}`);
+    return work(pathThrough(descriptor));
   } finally {
-    fs.closeSync(descriptor);
+    close(descriptor);
   }
 }
 
@@ -65,18 +64,9 @@ export function readPlanFile(path: string): string | undefined {
   return decodePlan(bytes);
 }
 
-/** Replaces the entry itself, so that no link, soft or hard, carries the text elsewhere. Makes folders below `root`. */
+/** No link, soft or hard, carries the text elsewhere. Makes folders below `root`. */
 export function writePlanFile(path: string, text: string, root?: string): void {
-  const replace = (folder: string): void => {
-    const partial = `${folder}/.${crypto.randomUUID()}.partial`;
-    fs.writeFileSync(partial, text, { flag: 'wx' });
-    try {
-      fs.renameSync(partial, fsPath(`${folder}/${basename(path)}`));
-    } finally {
-      fs.rmSync(partial, { force: true });
-    }
-  };
-  inFolder(dirname(path), replace, root);
+  inFolder(dirname(path), (folder) => replaceFile(`${folder}/${basename(path)}`, text), root);
 }
 
 /** Has git ignore the plans folder, with no change to any file of the user's. */

@@ -214,7 +214,7 @@ const TOOLS: { [Name in ToolName]: Tool<Name> } = {
 };
 
 const MAX_WAITING = 16;
-let waiting = 0;
+const toolsState = () => ({ waiting: 0 });
 
 export async function callTool<Name extends ToolName>(
   session: Session,
@@ -222,11 +222,13 @@ export async function callTool<Name extends ToolName>(
   input: Input<Name>,
   closed: AbortSignal,
 ): Promise<ResultOf<PlanTools[Name]>> {
-  if (waiting >= MAX_WAITING) throw new Failure(`${MAX_WAITING} requests wait for the user already. Wait for those.`);
-  waiting++;
+  const calls = session.run.stateOf(toolsState);
+  if (calls.waiting >= MAX_WAITING)
+    throw new Failure(`${MAX_WAITING} requests wait for the user already. Wait for those.`);
+  calls.waiting++;
   try {
     return await TOOLS[name](session, input, closed);
   } finally {
-    waiting--;
+    calls.waiting--;
   }
 }

@@ -7,7 +7,7 @@ import { protecting, untrustedNotice } from './run-rules.ts';
 /** Most short runs are over by then, and never pay for a watcher. */
 const WATCH_AFTER_MS = 300;
 
-let withheld = 0;
+const rulesState = () => ({ withheld: 0 });
 
 function loadOptionsOf({ workspace, options }: RunSetup): LoadOptions {
   return { workspace, files: options.rules, gated: options.gated, reuses: true };
@@ -26,12 +26,13 @@ export const rulesFeature: Feature = {
     const { policyInput } = setup;
     policyInput.rules = loaded.rules;
     policyInput.places.protectedPaths = protecting(policyInput.places, loaded.files).protectedPaths;
-    withheld = loaded.withheld;
+    setup.stateOf(rulesState).withheld = loaded.withheld;
   },
 
   start(run) {
     if (run.options.side) return;
     run.onControl('rules.input', () => run.policyInput);
+    const { withheld } = run.stateOf(rulesState);
     if (withheld > 0) run.ui.notify(untrustedNotice(withheld));
     const watch = async () => (await import('./reload.ts')).reloadOnChange(run, loadOptionsOf(run), withheld);
     setTimeout(watch, WATCH_AFTER_MS).unref();

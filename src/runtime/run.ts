@@ -86,6 +86,8 @@ export interface RunSetup {
   /** Set in `prepare` to have the broker see opens for reading too. It slows them. */
   interceptReads: boolean;
   log(entry: AuditEntry): void;
+  /** What a feature keeps for this run. `create` makes it at first use, and is the key to it from then on. */
+  stateOf<State>(create: () => State): State;
 }
 
 export interface Run extends RunSetup {

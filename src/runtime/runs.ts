@@ -1,8 +1,10 @@
 // The index of runs: one folder each, described by its run.json.
-import { existsSync, readdirSync, readFileSync, renameSync, writeFileSync } from 'node:fs';
+
+import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { codeOf, Failure } from './failure.ts';
 import { runsFolder } from './folders.ts';
+import { replaceFile } from './replace-file.ts';
 
 export interface RunInfo {
   v: 1;
@@ -42,9 +44,7 @@ export function isLive(run: RunInfo): boolean {
 
 /** Replaces a private file in one step, so that a reader or a crash never meets half of it. */
 export function saveFile(path: string, content: string | Buffer): void {
-  const partial = `${path}.${process.pid}.partial`;
-  writeFileSync(partial, content, { mode: 0o600 });
-  renameSync(partial, path);
+  replaceFile(path, content, { mode: 0o600 });
 }
 
 export function saveRunInfo(run: RunInfo): void {

@@ -16,8 +16,6 @@ const MAX_INDEX_BYTES = 256 << 20;
 /** More than ever run at once. */
 const MAX_COPIES = 16;
 
-const copies: string[] = [];
-
 function withFile<Result>(path: string, flags: number, use: (file: number) => Result): Result {
   const file = openSync(path, flags | constants.O_NOFOLLOW | constants.O_NONBLOCK, 0o600);
   try {
@@ -27,8 +25,15 @@ function withFile<Result>(path: string, flags: number, use: (file: number) => Re
   }
 }
 
-/** A copy of the workspace's git index in the run's TMPDIR; undefined when the folder is in another repository. */
-export function copyGitIndex(cwd: string, { workspace, gitFolders, temp }: Places): string | undefined {
+/**
+ * A copy of the workspace's git index in the run's TMPDIR; undefined when the folder is in another repository.
+ * It joins `copies`, of which the oldest go.
+ */
+export function copyGitIndex(
+  cwd: string,
+  { workspace, gitFolders, temp }: Places,
+  copies: string[],
+): string | undefined {
   let top = cwd;
   while (top !== '/' && !existsSync(`${top}/.git`)) top = folderOf(top);
   if (top !== workspace || gitFolders[0] === undefined) return undefined;

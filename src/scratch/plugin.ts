@@ -18,6 +18,8 @@ function isInTemp(path: string, { temp, sharedTemps, workspace, home }: Places):
 export const scratchPlugin: TrustedPluginFactory = (host) => {
   const walFile = privateWalFiles((reader) => host.tell(PRIVATE_READER, reader));
 
+  const indexCopies: string[] = [];
+
   function logged(caller: Caller, path: string, operation: WriteOperation, answer: Substitute): Substitute {
     const reason = 'errno' in answer ? 'SQLite only reads it then' : 'the tool got private scratch space';
     const { pid, argv } = caller;
@@ -57,7 +59,7 @@ export const scratchPlugin: TrustedPluginFactory = (host) => {
         rules: shippedRulesFolder,
         env: () => exec.env,
         isWritable: (path) => isInTemp(path, places),
-        copyGitIndex: () => copyGitIndex(exec.command.cwd, places),
+        copyGitIndex: () => copyGitIndex(exec.command.cwd, places, indexCopies),
       });
       return Object.fromEntries(variables);
     },

@@ -1,7 +1,7 @@
 // The run as features see it: the policy in force, the log, and the handlers that they register.
 
 import { EventEmitter } from 'node:events';
-import type { AuditLog } from '../audit/writer.ts';
+import { type AuditLog, keepLog } from '../audit/writer.ts';
 import type { Holder, PromptAnswer, PromptQuestion } from '../broker/protocol.ts';
 import type { PolicyInput } from '../policy/input.ts';
 import { describeMode } from '../policy/modes.ts';
@@ -71,6 +71,7 @@ export class LiveRun implements Run {
   private readonly parts: RunParts;
   private readonly guards: Parameters<Run['guardModeChange']>[0][] = [];
   private readonly interceptors: Parameters<Run['interceptPrompt']>[0][] = [];
+  private readonly states = new Map<() => unknown, unknown>();
   private builtPolicy: Policy | undefined;
   private changes: Promise<unknown> = Promise.resolve();
   private flips: Promise<unknown> = Promise.resolve();
@@ -86,6 +87,7 @@ export class LiveRun implements Run {
     this.launch = parts.launch;
     this.policyInput = parts.policyInput;
     this.restart = parts.restart;
+    keepLog(this, parts.auditLog);
     parts.broker.onReport = ({ entries, refusals }) => {
       for (const entry of entries) this.log(entry);
       for (const refusal of refusals) this.events.emit('refusal', refusal);
@@ -100,6 +102,11 @@ export class LiveRun implements Run {
 
   log(entry: AuditEntry): void {
     this.parts.auditLog.write(entry, entry.mode ?? this.policyInput.mode);
+  }
+
+  stateOf<State>(create: () => State): State {
+    if (!this.states.has(create)) this.states.set(create, create());
+    return this.states.get(create) as State;
   }
 
   private async apply(patch: Partial<PolicyInput>, by: string, whenAgentHolds: WhenAgentHolds): Promise<PolicyChange> {

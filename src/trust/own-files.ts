@@ -1,7 +1,7 @@
 // Whether a file is the user's own: no run could have written it, or a folder or link on the way to it, in any mode
 // and at any time.
-import { readlinkSync, type Stats } from 'node:fs';
-import { dirname, join } from 'node:path';
+import type { Stats } from 'node:fs';
+import { join } from 'node:path';
 import type { PolicyInput } from '../policy/input.ts';
 import { lazy } from '../policy/lazy.ts';
 import { pathMatcher } from '../policy/path-map.ts';
@@ -9,46 +9,20 @@ import { folderOf, isBelow, isWithin } from '../policy/paths.ts';
 import type { Places } from '../policy/types.ts';
 import { stateFolder } from '../runtime/folders.ts';
 import { resolveExisting } from '../runtime/places.ts';
-import { statusOf } from '../runtime/real-place.ts';
+import { type Entry, statusOf, wayTo } from '../runtime/real-place.ts';
 import { type Command, type Program, realFile } from './program.ts';
 import { recordedWritable, shippedWritable, writableBy } from './writable.ts';
 
-export interface Entry {
-  path: string;
-  status: Stats | undefined;
-}
-
-const MAX_LINKS = 40;
 const MAX_ENTRIES = 256;
 const MAX_PATH_LENGTH = 4096;
-
-/** Each entry that the kernel would pass on its way to the path, the last being the real one. */
-function walk(path: string): Entry[] | undefined {
-  // Such a name would reach the file system as another than the program's.
-  if (!path.isWellFormed()) return undefined;
-  const entries: Entry[] = [];
-  const names = path.split('/');
-  let [folder, links] = ['/', 0];
-  for (let name = names.shift(); name !== undefined; name = names.shift()) {
-    if (name === '' || name === '.') continue;
-    const next = name === '..' ? dirname(folder) : join(folder, name);
-    const status = statusOf(next);
-    if (entries.push({ path: next, status }) > MAX_ENTRIES) return undefined;
-    if (status?.isSymbolicLink()) {
-      const target = readlinkSync(next);
-      if (++links > MAX_LINKS || target.includes('\ufffd')) return undefined;
-      names.unshift(...target.split('/'));
-      if (target.startsWith('/')) folder = '/';
-    } else folder = next;
-  }
-  return [...entries, { path: folder, status: statusOf(folder) }];
-}
 
 /** The real path, unless an entry on the way fails the test. */
 export function realPathUnless(path: string, isUnsafe: (entry: Entry) => boolean): string | undefined {
   if (path === '/dev/null') return path;
-  const entries = path.startsWith('/') ? walk(path) : undefined;
-  return entries?.some(isUnsafe) ? undefined : entries?.at(-1)?.path;
+  if (!path.startsWith('/') || path.length > MAX_PATH_LENGTH) return undefined;
+  const { entries, real, isExact } = wayTo(path);
+  if (!isExact || entries.length > MAX_ENTRIES) return undefined;
+  return entries.some(isUnsafe) || isUnsafe({ path: real, status: statusOf(real) }) ? undefined : real;
 }
 
 /** Programs expand `~`, `$NAME` and `%d` in a path, and some drop `name/..` without looking at the name. */

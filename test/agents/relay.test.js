@@ -92,6 +92,22 @@ test('with no run to answer, a tool is stopped', async () => {
   expect(await box.sh(line, { input: '{}\nanswer\n{}\n' })).toMatchObject({ status: 2, stdout: '' });
 });
 
+test('the planning tools leave their process group when it is ended, so that no agent waits on a zombie', async () => {
+  const body = `
+    const server = require('node:child_process').spawn(tools.command, tools.args, { detached: true });
+    server.stdin.write(${JSON.stringify(request(1, 'ping'))});
+    await require('node:events').once(server.stdout, 'data');
+    process.kill(-server.pid, 'SIGTERM');
+    // Like Codex, this reaps nothing while it polls.
+    const isZombie = () => fs.readFileSync('/proc/' + server.pid + '/stat', 'utf8').includes(') Z ');
+    const poll = () => attempt(() => process.kill(-server.pid, 0));
+    for (const end = Date.now() + 30000; Date.now() < end && (!isZombie() || poll() === 'ok'); );
+    return [isZombie(), poll()];`;
+  const box = createSandbox();
+  expect(await inAgent(box, body)).toEqual([true, 'ESRCH']);
+  expect(await box.log('--blocked', '--all')).toEqual([]);
+});
+
 test('connections are bounded, and come back when they close', async () => {
   const body = `
     const path = tools.args[1], held = [];

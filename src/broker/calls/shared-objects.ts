@@ -13,16 +13,10 @@ const IPC_EXCL = 0o2000;
 /** GET_KEYRING_ID, DESCRIBE, SEARCH, READ, GET_SECURITY and CAPABILITIES. */
 const READING_KEY_OPERATIONS = new Set([0, 6, 10, 11, 17, 31]);
 
-const own: Record<Family, Set<number>> = { shm: new Set(), sem: new Set(), msg: new Set() };
-
-let usedOutsideMemory = false;
-
-export function hasUsedOutsideMemory(): boolean {
-  return usedOutsideMemory;
-}
-
-export function isOwnSharedMemory(id: number): boolean {
-  return own.shm.has(id);
+export class SharedObjects {
+  /** The ids of those that the run made. */
+  readonly own: Record<Family, Set<number>> = { shm: new Set(), sem: new Set(), msg: new Set() };
+  usedOutsideMemory = false;
 }
 
 function unlessRestricted(call: Call, broker: Broker, name: string, subject: string): number {
@@ -32,7 +26,7 @@ function unlessRestricted(call: Call, broker: Broker, name: string, subject: str
 
 const get =
   (family: Family, flagsAt: number): CallHandler =>
-  (call) => {
+  (call, { sharedObjects: { own } }) => {
     const [key, flags] = [call.args.int(0), call.args.int(flagsAt)];
     if (key !== IPC_PRIVATE && !(flags & IPC_CREAT)) return call.letContinue();
     // Exclusively, to learn whether the object is a new one.
@@ -45,8 +39,8 @@ const get =
 const use =
   (family: Family): CallHandler =>
   (call, broker) => {
-    if (own[family].has(call.args.int(0))) return call.letContinue();
-    usedOutsideMemory ||= family === 'shm' && !broker.policy.mode.restricted;
+    if (broker.sharedObjects.own[family].has(call.args.int(0))) return call.letContinue();
+    broker.sharedObjects.usedOutsideMemory ||= family === 'shm' && !broker.policy.mode.restricted;
     return unlessRestricted(call, broker, family, "use another program's System V object");
   };
 

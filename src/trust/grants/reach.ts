@@ -1,11 +1,13 @@
 // The files that one command's review rests on. A grant must not rest on one that a run could still change.
+
 import { NotReading, quoted } from '../../policy/grammars/fault.ts';
 import type { PolicyInput } from '../../policy/input.ts';
 import { isWithin } from '../../policy/paths.ts';
 import type { Policy, WriteRequest } from '../../policy/types.ts';
+import type { Entry } from '../../runtime/real-place.ts';
 import { statusOf } from '../../runtime/real-place.ts';
 import { readWholeFile } from '../../runtime/regular-file.ts';
-import { type Entry, isLiteral, OwnFiles, realPathUnless } from '../own-files.ts';
+import { isLiteral, OwnFiles, realPathUnless } from '../own-files.ts';
 import { fromFolder } from '../program.ts';
 
 const MAX_FILE_BYTES = 1 << 20;
