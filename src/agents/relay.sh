@@ -15,8 +15,8 @@ if [ $# -gt 2 ]; then
   trap '' HUP
   # opencode ends a server's children first, and then waits for the server.
   { trap : TERM && send; } >/dev/null 2>&1 &
-  read -r _ _ _ _ group _ </proc/self/stat
-  [ "$group" = $$ ] || exec cat <&3
+  read -r _ _ _ _ group session _ </proc/self/stat
+  [ "$group" = $$ ] && [ "$session" != $$ ] || exec cat <&3
   # A shell can't leave the group that it leads. The rest of the arguments are a command that does.
   trap : TERM
   cat <&3 &

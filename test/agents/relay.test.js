@@ -94,7 +94,7 @@ test('with no run to answer, a tool is stopped', async () => {
 
 test('the planning tools leave their process group when it is ended, so that no agent waits on a zombie', async () => {
   const body = `
-    const server = require('node:child_process').spawn(tools.command, tools.args, { detached: true });
+    const server = require('node:child_process').spawn('perl', ['-e', 'setpgrp; exec @ARGV', tools.command, ...tools.args]);
     server.stdin.write(${JSON.stringify(request(1, 'ping'))});
     await require('node:events').once(server.stdout, 'data');
     process.kill(-server.pid, 'SIGTERM');
