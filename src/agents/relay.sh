@@ -21,6 +21,9 @@ if [ $# -gt 2 ]; then
   trap : TERM
   cat <&3 &
   wait $!
+  # The end of either child can interrupt a call that the broker answers, so both go before the exec.
+  { kill 0 || kill 0 || kill 0; } 2>/dev/null
+  until wait; do :; done
   shift 2
   unset NODE_OPTIONS
   exec "$@"
