@@ -1,5 +1,8 @@
+import { appendFileSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { Feature, Run } from '../runtime/run.ts';
+import { codeOf } from '../runtime/failure.ts';
+import { protectionOf } from '../runtime/places.ts';
+import type { Feature, Run, RunSetup } from '../runtime/run.ts';
 import { deleteOldRuns, noteRetention } from './retention.ts';
 import { logOf } from './writer.ts';
 
@@ -17,7 +20,27 @@ function cleanUp(run: Run, limit?: number): Promise<void> {
   return deleteOldRuns({ workspace: run.workspace, keepDays }, limit).catch(() => {});
 }
 
+/** Where a CI job collects Markdown for its summary page. */
+const summaryFile = ({ options }: RunSetup): string | undefined =>
+  (!options.side && process.env.GITHUB_STEP_SUMMARY) || undefined;
+
+async function addSummary(run: Run, file: string): Promise<string[]> {
+  const { stepSummary } = await import('./step-summary.ts');
+  try {
+    appendFileSync(file, stepSummary(run));
+    return [];
+  } catch (error) {
+    return [`can't add the summary to ${file} (${codeOf(error)}). Check GITHUB_STEP_SUMMARY.`];
+  }
+}
+
 export const auditFeature: Feature = {
+  prepare(setup) {
+    // The run could write its own markup there, or put a link in its place.
+    const file = summaryFile(setup);
+    if (file) setup.policyInput.places.protectedPaths.push(...protectionOf(file));
+  },
+
   start(run) {
     if (run.options.side) return;
     const { keep_days, otel } = run.policyInput.rules.settings.log;
@@ -34,6 +57,7 @@ export const auditFeature: Feature = {
     if (cleanUpTimer) await Promise.race([cleanUp(run, AT_EXIT.runs), sleep(AT_EXIT.milliseconds)]);
     const summary =
       log.blocked > 0 ? (await import('./summary.ts')).exitSummary(log, run.id, run.policyInput.places.workspace) : [];
-    return [...summary, ...((await stopForwarding)?.() ?? [])];
+    const file = summaryFile(run);
+    return [...summary, ...(file ? await addSummary(run, file) : []), ...((await stopForwarding)?.() ?? [])];
   },
 };

@@ -20,6 +20,8 @@ export const RUN_FLAGS = {
   propose: { type: 'boolean', help: 'work on a private copy, for `planguard apply` to bring over' },
   worktree: { type: 'string', value: 'name', help: 'make a git worktree and guard the agent in it' },
   gated: { type: 'boolean', help: 'no change without an approved plan, a read first, and passing checks' },
+  wait: { type: 'boolean', help: 'with no terminal, let a prompt wait for `planguard answer`' },
+  'fail-on-blocked': { type: 'boolean', help: 'exit with 123 if the agent exits with 0 and something was refused' },
 } as const;
 
 const ASKS_ABOUT_PLANGUARD = new Set(['-h', '--help', '-V', '--version']);
@@ -45,9 +47,20 @@ export function parseRunOptions(given: string[]): RunOptions | undefined {
     propose = false,
     gated = false,
     'no-status-line': noLine,
+    'fail-on-blocked': failOnBlocked,
     ...rest
   } = parseFlags(args.slice(0, end));
   const command = args.slice(end + 1);
   if (command.length === 0) throw new Failure('there is no command after `--`. For example: planguard -- claude');
-  return { ...rest, command, rules, only, propose, gated, statusLine: !noLine, side: SIDE_RUN_VARIABLE in process.env };
+  return {
+    ...rest,
+    command,
+    rules,
+    only,
+    propose,
+    gated,
+    failOnBlocked,
+    statusLine: !noLine,
+    side: SIDE_RUN_VARIABLE in process.env,
+  };
 }

@@ -1,5 +1,6 @@
-// planguard status, mode and doctor.
+// planguard status, mode, answer and doctor.
 import type { Command } from 'commander';
+import type { WaitingPrompt } from '../runtime/answers.ts';
 import { callFromInside, callRun } from '../runtime/channel.ts';
 import { Failure } from '../runtime/failure.ts';
 import { INSIDE_VARIABLE } from '../runtime/names.ts';
@@ -31,6 +32,22 @@ function pausedLines(paused: RunStatus['paused'] = []): string[] {
   return paused.map(({ name, pid, holds }) => `paused: ${name} (${pid}), which holds ${holds}`);
 }
 
+function promptLines({ id, title, details, answers }: WaitingPrompt): string[] {
+  const choices = answers.map(({ answer, label }) => `planguard answer ${answer.padEnd(7)} ${plainLine(label)}`);
+  return [
+    `${`prompt ${id}`.padEnd(10)} ${title}`,
+    ...[...details, ...choices].map((line) => `${''.padEnd(10)} ${line}`),
+  ];
+}
+
+async function answer(word: string, options: { run?: string; prompt?: string }): Promise<void> {
+  if (options.prompt !== undefined && !/^\d+$/.test(options.prompt))
+    throw new Failure('--prompt takes the number that `planguard status` shows.');
+  const prompt = options.prompt === undefined ? undefined : Number(options.prompt);
+  const { title } = await callRun(await pickLiveRun(options.run), 'answer', { answer: word, prompt });
+  console.log(`${title} ${plainLine(word)}`);
+}
+
 function statusText(status: RunStatus): string {
   const end = status.ended === undefined ? 'was killed' : `ended with status ${status.exitStatus}`;
   const rows = {
@@ -43,6 +60,7 @@ function statusText(status: RunStatus): string {
   return [
     ...Object.entries(rows).map(([name, value]) => `${name.padEnd(10)} ${value}`),
     ...pausedLines(status.paused),
+    ...(status.prompt ? promptLines(status.prompt) : []),
   ].join('\n');
 }
 
@@ -93,6 +111,13 @@ export function addStatusCommands(program: Command): void {
     .option('--pause-agent', 'pause even the agent, if it could still write')
     .option(...RUN_OPTION)
     .action(changeMode);
+  program
+    .command('answer')
+    .description("answer a live run's waiting prompt, which `status` shows")
+    .argument('<answer>', 'yes, run, always, no, or another that the prompt offers')
+    .option('--prompt <number>', 'only if it is this prompt (default: the one that `status` showed, else the oldest)')
+    .option(...RUN_OPTION)
+    .action(answer);
   program
     .command('doctor')
     .description('check that the guard works on this machine')

@@ -2,6 +2,17 @@
 import { plainLine, plainText } from '../text/plain.ts';
 import type { Choice, Question } from './ui.ts';
 
+/** How long a question waits for a user who is away. */
+export const MAX_WAIT_MS = 12 * 3_600_000;
+
+/** A question as `status` and the library show it. */
+export interface WaitingPrompt {
+  id: number;
+  title: string;
+  details: string[];
+  answers: { answer: string; label: string }[];
+}
+
 const WORDS: Record<string, string> = { y: 'yes', r: 'run', a: 'always', n: 'no' };
 
 /** What `planguard answer` takes for it. */

@@ -1,5 +1,6 @@
 // Every message between threads and over sockets, as `name(payload): result`, in one map for each channel.
 // A folder adds its own in its protocol.ts, by merging into these interfaces, so that imports still point one way.
+import type { WaitingPrompt } from './answers.ts';
 import type { PolicyChange } from './run.ts';
 import type { RunStatus } from './status.ts';
 
@@ -21,6 +22,7 @@ export interface ControlRequests {
   flush(): void;
   mode(request: { mode: string; pauseAgent?: boolean }): PolicyChange;
   stopPaused(): void;
+  answer(request: { answer: string; prompt?: number }): WaitingPrompt;
 }
 
 /** What anything inside a run can ask: `callFromInside`, served by `run.onInside`. */

@@ -30,6 +30,9 @@ export interface RunOptions {
   propose: boolean;
   worktree?: string;
   gated: boolean;
+  /** With no terminal, a question waits for `planguard answer`. */
+  wait?: boolean;
+  failOnBlocked?: boolean;
   /** Started by `runGuarded`: its folder is removed at exit, and it needs no checkpoints, plans or tools. */
   side: boolean;
   /** The run whose plan this one carries on. */

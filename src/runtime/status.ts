@@ -1,3 +1,5 @@
+import type { WaitingPrompt } from './answers.ts';
+
 /** What `planguard status --json` prints. */
 export interface RunStatus {
   run: string;
@@ -12,6 +14,8 @@ export interface RunStatus {
   pid?: number;
   flipsTo?: string;
   paused?: { pid: number; name: string; holds: string }[];
+  /** The oldest question that waits for the user. */
+  prompt?: WaitingPrompt;
   /** Of a run that ended in order. */
   ended?: string;
   exitStatus?: number;

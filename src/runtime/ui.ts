@@ -70,6 +70,8 @@ export interface Terminal extends Ui {
   readonly redirects?: Redirect[];
   /** The paths of those streams, where they have one. */
   readonly streamFiles?: string[];
+  /** Writes a bell or the like to the user's terminal, between the agent's sequences. */
+  alert?(sequence: string): void;
   /** Starts relaying. Questions can be asked before this. */
   attach(run: import('./run.ts').Run): void;
   /** The agent has stopped itself (Ctrl+Z): hands the terminal back to the shell, and resolves after `fg`. */

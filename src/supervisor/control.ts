@@ -10,8 +10,16 @@ import type { RunStatus } from '../runtime/status.ts';
 import type { LiveRun } from './live-run.ts';
 import { serveRequests } from './server.ts';
 import { stopHolders } from './transitions.ts';
+import type { Waiting } from './waiting.ts';
 
-export function serveRun(run: LiveRun, info: RunInfo, log: AuditLog, insideSocket: string, markBase: number): void {
+export function serveRun(
+  run: LiveRun,
+  info: RunInfo,
+  log: AuditLog,
+  waiting: Waiting,
+  insideSocket: string,
+  markBase: number,
+): void {
   const status = async (): Promise<RunStatus> => {
     await run.callBroker('flush');
     return {
@@ -28,7 +36,8 @@ export function serveRun(run: LiveRun, info: RunInfo, log: AuditLog, insideSocke
     };
   };
   run.onInside('status', status);
-  run.onControl('status', status);
+  run.onControl('status', async () => ({ ...(await status()), prompt: waiting.show() }));
+  run.onControl('answer', ({ answer, prompt }) => waiting.answer(answer, prompt));
   run.onControl('flush', () => run.callBroker('flush').then(log.flush));
   run.onControl('mode', async ({ mode, pauseAgent }) => {
     const { checkMode } = await import('../rules/modes.ts');

@@ -6,10 +6,17 @@ import { recoverInterrupted } from '../checkpoints/recover.ts';
 import { withEditor } from '../editors/detect.ts';
 import { randomWords } from '../linux/system.ts';
 import { emptyRules, type PolicyInput } from '../policy/input.ts';
+import type { WaitingPrompt } from '../runtime/answers.ts';
 import { Failure, messageOf } from '../runtime/failure.ts';
 import type { SideRunLimits } from '../runtime/guarded.ts';
 import { markBaseFrom } from '../runtime/marks.ts';
-import { CONTROL_SOCKET, INSIDE_VARIABLE, RUN_VARIABLE, SIDE_RUN_VARIABLE } from '../runtime/names.ts';
+import {
+  CONTROL_SOCKET,
+  INSIDE_VARIABLE,
+  LIBRARY_VARIABLE,
+  RUN_VARIABLE,
+  SIDE_RUN_VARIABLE,
+} from '../runtime/names.ts';
 import { findPlaces, noAgentAccess } from '../runtime/places.ts';
 import type { Feature, Launch, RunOptions } from '../runtime/run.ts';
 import { processBirth, type RunInfo, saveRunInfo } from '../runtime/runs.ts';
@@ -23,12 +30,17 @@ import type { BrokerWorker } from './broker-worker.ts';
 import { serveRun } from './control.ts';
 import { FEATURES } from './features.ts';
 import { givenStreams, inheritedLaunch } from './inheritance.ts';
+import type { LAUNCH_CHANNEL } from './launch-plan.ts';
 import { endLeftovers, killAll } from './leftovers.ts';
 import { LiveRun, modeFault } from './live-run.ts';
 import { makeRunFolders, type RunFolders, removeScratch } from './run-folders.ts';
+import { Waiting } from './waiting.ts';
 import { startWatchdog } from './watchdog.ts';
 
 const MAX_NAMED_LEFTOVERS = 10;
+const BLOCKED_STATUS = 123;
+/** The launcher's own channel takes this number, so the run never inherits the library's. */
+const LIBRARY_CHANNEL: typeof LAUNCH_CHANNEL = 3;
 
 function firstPolicyInput(options: RunOptions, workspace: string, folders: RunFolders): PolicyInput {
   const limits: SideRunLimits = options.side
@@ -66,6 +78,16 @@ function leftoverLines(names: string[]): string[] {
     : [];
 }
 
+/** An editor, and a program that listens for prompts, have their own ways to call the user. */
+function announcePrompts(run: LiveRun, terminal: Terminal, waiting: Waiting): void {
+  let announce: Promise<(prompt: WaitingPrompt) => void> | undefined;
+  waiting.listeners.add((prompt) => {
+    if (!terminal.hasScreen && (terminal.interactive || !run.options.wait)) return;
+    announce ??= import('./announce.ts').then(({ announcer }) => announcer(run, terminal));
+    void announce.then((call) => call(prompt));
+  });
+}
+
 async function finishFeatures(features: Feature[], run: LiveRun): Promise<string[]> {
   const lines: string[] = [];
   for (const feature of features) {
@@ -81,6 +103,9 @@ async function finishFeatures(features: Feature[], run: LiveRun): Promise<string
 /** Resolves to the exit status. `agent` and `worker` are already starting, as they take the longest. */
 export async function supervise(options: RunOptions, agent: AgentProcess, worker: BrokerWorker): Promise<number> {
   const broker = new BrokerThread(worker);
+  // Neither the agent nor a side run is the library's child.
+  const isLibrarys = process.env[LIBRARY_VARIABLE] !== undefined;
+  delete process.env[LIBRARY_VARIABLE];
   const workspace = findWorkspace(options.workspace);
   if (!options.side) await recoverInterrupted();
   const folders = makeRunFolders(workspace, options.side);
@@ -97,6 +122,7 @@ export async function supervise(options: RunOptions, agent: AgentProcess, worker
   const summary: string[] = [];
   let terminal: Terminal | undefined;
   let conclude: ((exitStatus: number) => Promise<void>) | undefined;
+  let flushLink: (() => Promise<void>) | undefined;
   let status = 125;
   try {
     const { id, record: folder } = folders;
@@ -114,6 +140,7 @@ export async function supervise(options: RunOptions, agent: AgentProcess, worker
     };
     terminal = await openTerminal({ ...options, folder });
     if (!options.side) terminal = await withEditor(terminal);
+    const waiting = new Waiting(terminal);
     const restart = (launch: Launch): Promise<void> => {
       run.log({ kind: 'run', argv: launch.argv.slice(0, 1), detail: { event: 'restart' } });
       return agent.restart(launch);
@@ -125,7 +152,7 @@ export async function supervise(options: RunOptions, agent: AgentProcess, worker
       folder,
       workspace,
       options,
-      ui: terminal,
+      ui: waiting.ui,
       launch,
       policyInput,
       auditLog,
@@ -137,7 +164,7 @@ export async function supervise(options: RunOptions, agent: AgentProcess, worker
     const unusable = modeFault(policyInput, policyInput.mode);
     if (unusable) throw new Failure(`${unusable}.`);
 
-    serveRun(run, info, auditLog, folders.insideSocket, markBase);
+    serveRun(run, info, auditLog, waiting, folders.insideSocket, markBase);
     broker.start({
       policyInput,
       pluginConfig: run.pluginConfig,
@@ -163,10 +190,18 @@ export async function supervise(options: RunOptions, agent: AgentProcess, worker
       feature.start?.(run);
     }
     terminal.attach(run);
+    // Only now: before, no answer could reach the run.
+    if (options.wait) waiting.answerers.add('command');
+    announcePrompts(run, terminal, waiting);
+    if (isLibrarys) flushLink = (await import('./library-link.ts')).linkLibrary(LIBRARY_CHANNEL, run, waiting);
     const running = agent.run(run.launch, { broker, terminal, markBase, interceptReads: run.interceptReads });
     status = await Promise.race([running, broker.death, fault]);
     summary.push(...leftoverLines(await endLeftovers(markBase)));
     for (const feature of started) await Promise.race([feature.beforeFinish?.(run), broker.death, fault]);
+    if (options.failOnBlocked && status === 0) {
+      await broker.call('flush');
+      if (auditLog.blocked > 0) status = BLOCKED_STATUS;
+    }
     return status;
   } catch (error) {
     killAll(markBase);
@@ -175,6 +210,7 @@ export async function supervise(options: RunOptions, agent: AgentProcess, worker
   } finally {
     await terminal?.close();
     await conclude?.(status).catch((error) => summary.push(`the run's record is incomplete: ${messageOf(error)}`));
+    await flushLink?.();
     for (const line of summary) say(line.startsWith(' ') ? line : `planguard: ${line}`);
     // A run that never started leaves no record.
     rmSync(options.side || !conclude ? folders.record : join(folders.record, CONTROL_SOCKET), {

@@ -35,6 +35,7 @@ export const TIMES = {
   reaction: 400,
   /** A question that comes this soon after an answer has the user's attention already. */
   followUp: 1000,
+  /** For a user who types on past a question. One who is away has far longer: see `MAX_WAIT_MS`. */
   expiry: 120_000,
 };
 
@@ -82,12 +83,6 @@ export class Dialogs {
       };
       const entry: Entry = { ...options, dialog: create(finish), finish };
       options.signal?.addEventListener('abort', withdraw);
-      if (options.expires) {
-        entry.expiry = setTimeout(() => {
-          finish();
-          this.host.expired(entry.dialog.title);
-        }, TIMES.expiry);
-      }
       // What the user asked for goes before questions that are still waiting.
       if (options.interrupts) this.queue.push(entry);
       else this.queue.splice(this.isVisible ? 1 : 0, 0, entry);
@@ -116,6 +111,12 @@ export class Dialogs {
   noteTyping(inDraft: boolean): void {
     this.busyUntil = performance.now() + (inDraft ? TIMES.pauseInDraft : TIMES.pause);
     this.answeredAt = NEVER;
+    for (const entry of this.queue.filter(({ expires }) => expires)) {
+      entry.expiry ??= setTimeout(() => {
+        entry.finish();
+        this.host.expired(entry.dialog.title);
+      }, TIMES.expiry);
+    }
     if (this.queue.length > 0) this.schedule();
   }
 

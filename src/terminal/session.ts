@@ -160,6 +160,11 @@ export function createSession(options: TerminalOptions): Terminal {
       reading.abort();
     },
     notify,
+    alert(sequence) {
+      if (!relay.hasTerminal || !relay.screen.atRest) return;
+      relay.screen.add(sequence);
+      relay.screen.flush();
+    },
     setStatus(name, text) {
       if (text === undefined) parts.delete(name);
       else parts.set(name, text);

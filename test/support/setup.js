@@ -8,7 +8,18 @@ export default function setup(project) {
   if (process.env.PLANGUARD_INSTALLED) return project.provide('installed', process.env.PLANGUARD_INSTALLED);
   const installed = mkdtempSync(join(tmpdir(), 'planguard-build-'));
   chmodSync(installed, 0o755);
-  const parts = ['bin', 'dist', 'rules', 'test', 'node_modules', 'package.json', 'src', 'scripts', 'vitest.config.js'];
+  const parts = [
+    'bin',
+    'dist',
+    'rules',
+    'test',
+    'types',
+    'node_modules',
+    'package.json',
+    'src',
+    'scripts',
+    'vitest.config.js',
+  ];
   try {
     execFileSync('cp', ['-alf', ...parts, installed], { stdio: 'ignore' });
   } catch {

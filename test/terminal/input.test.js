@@ -261,11 +261,13 @@ describe('questions', () => {
     expect([asked.answer, seen.panels]).toEqual(['y', 0]);
   });
 
-  test('one that nobody answers expires, unless it may wait; one can be withdrawn', async () => {
-    const { seen, ask } = setUp();
+  test('one that the user types on past expires, unless it may wait; one can be withdrawn', async () => {
+    const { seen, ask, type } = setUp();
     const withdrawal = new AbortController();
     const asked = [ask(), ask({ expires: false }), ask({ expires: false, signal: withdrawal.signal })];
-    await wait(TIMES.expiry - 1);
+    await wait(30 * TIMES.expiry);
+    type('word');
+    await wait(TIMES.expiry / 2);
     expect(asked.map(({ answer }) => answer)).toEqual(['open', 'open', 'open']);
     withdrawal.abort();
     await wait(TIMES.expiry);
