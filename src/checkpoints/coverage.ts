@@ -1,4 +1,4 @@
-// Which paths of the workspace a checkpoint covers.
+// The kinds of path that a checkpoint or a proposal treats apart.
 import { escapeGlob } from '../policy/globs.ts';
 import type { PolicyInput } from '../policy/input.ts';
 import { pathMatcher } from '../policy/path-map.ts';
@@ -17,11 +17,14 @@ export function gitFolderOf(path: string): string | undefined {
   return /^(?:.*?\/)??\.git(?=\/|$)/is.exec(path)?.[0];
 }
 
+/** Whether a path of a store lies in a git folder. Those outside the tree are the only whole paths. */
+export function isGits(path: string): boolean {
+  return path.startsWith('/') || gitFolderOf(path) !== undefined;
+}
+
 export interface RebuiltFolders {
   /** The ignored folder that a tool rebuilds, if the path is one or lies in one. */
   of(path: string, isFolder: boolean): string | undefined;
-  /** Reads the ignore files again for the folders that they did not name. */
-  refresh(): void;
 }
 
 export function findRebuiltFolders(where: Where): RebuiltFolders {
@@ -37,9 +40,6 @@ export function findRebuiltFolders(where: Where): RebuiltFolders {
         if (ignored.get(folder)) return folder;
       }
       return undefined;
-    },
-    refresh() {
-      for (const [folder, isLeftOut] of ignored) if (!isLeftOut) ignored.delete(folder);
     },
   };
 }

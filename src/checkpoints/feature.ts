@@ -1,5 +1,8 @@
 import { messageOf } from '../runtime/failure.ts';
 import type { Feature, Run } from '../runtime/run.ts';
+import { maskSecrets } from '../audit/mask.ts';
+import { shorten } from '../text/plain.ts';
+import { makeReserve } from './reserve.ts';
 import { checkpointsFolder } from './history.ts';
 import { saveLimit } from './limit.ts';
 import type { CheckpointRequest } from './plugin.ts';
@@ -8,6 +11,12 @@ import type { Store } from './store.ts';
 
 /** The terminal and a hook may both report one prompt. */
 const SAME_PROMPT = 1000;
+const MAX_HASHING_AT_EXIT_MS = 500;
+const MAX_LABEL = 48;
+
+function labelOf(prompt: string): string {
+  return shorten(maskSecrets(prompt.slice(0, 4096)).replace(/\s+/g, ' ').trim(), MAX_LABEL);
+}
 
 /** Has the broker look at what the run changed, right after the change and until no file is open for writing. */
 function scheduleLooks(run: Run, onChange: () => void): void {
@@ -25,55 +34,69 @@ function scheduleLooks(run: Run, onChange: () => void): void {
   });
 }
 
-/** Returns a wait for the copies that are being made. */
-function serveSaves(run: Run, store: Store): () => Promise<unknown> {
+function serveSaves(run: Run, store: Store, limit: number): void {
   let saver: Promise<(request: SaveRequest) => Promise<SaveResult>> | undefined;
-  const copying = new Set<Promise<unknown>>();
-  run.onBroker('checkpoints.save', (request) => {
-    saver ??= import('./slow-save.ts').then(({ createSlowSaver }) => createSlowSaver(store, run.ui, saveLimit()));
-    const result = saver.then((save) => save(request));
-    if (!request.unstoppable) return result;
-    copying.add(result);
-    return result.finally(() => copying.delete(result));
+  run.onBroker('checkpoints.save', async (request) => {
+    saver ??= import('./slow-save.ts').then(({ createSlowSaver }) => createSlowSaver(store, run.ui, limit));
+    return (await saver)(request);
   });
-  // The extra turn lets the answers reach the broker before the caller's next request does.
-  return async () => copying.size > 0 && Promise.allSettled(copying).then(() => new Promise(setImmediate));
 }
+
+/** Hashes the files that were moved into the store, one after another. Returns what waits a little for the rest. */
+function serveMoves(run: Run, store: Store): () => Promise<unknown> {
+  let [queue, deadline]: [Promise<unknown>, number] = [Promise.resolve(), Number.POSITIVE_INFINITY];
+  const sealOne = async (blob: string) => {
+    const [{ inTurns }, { seal }] = await Promise.all([import('./slow-save.ts'), import('./moved.ts')]);
+    await inTurns(seal(store, blob), () => Date.now() > deadline);
+  };
+  // A file with no hash is checked by its size and time.
+  run.onBroker('checkpoints.moved', (blob) => {
+    queue = queue.then(() => sealOne(blob)).catch(() => {});
+  });
+  return () => {
+    deadline = Date.now() + MAX_HASHING_AT_EXIT_MS;
+    return queue;
+  };
+}
+
+const endings = new WeakMap<Run, () => Promise<unknown>>();
 
 export const checkpointsFeature: Feature = {
   prepare({ id, options, policyInput, pluginConfig }) {
     if (options.side) return;
-    saveLimit();
-    pluginConfig.checkpoints = { folder: checkpointsFolder(id), root: policyInput.places.workspace };
+    const store = { folder: checkpointsFolder(id), root: policyInput.places.workspace };
+    pluginConfig.checkpoints = { store, limit: saveLimit() };
+  },
+
+  async finish(run) {
+    await endings.get(run)?.();
+    return [];
   },
 
   start(run) {
-    const store = run.pluginConfig.checkpoints;
-    if (!store) return;
-    let lastPrompt = 0;
-    scheduleLooks(run, () => (lastPrompt = 0));
-    const copiesDone = serveSaves(run, store);
-    const take = async (request: CheckpointRequest) => {
-      const number = await run.callBroker('checkpoints.take', request);
-      await copiesDone();
-      return number;
-    };
-    const settle = async () => {
-      await copiesDone();
-      await run.callBroker('checkpoints.settle');
-    };
+    if (!run.pluginConfig.checkpoints) return;
+    const { store, limit } = run.pluginConfig.checkpoints;
+    let [lastPrompt, hasReserve] = [0, false];
+    scheduleLooks(run, () => {
+      lastPrompt = 0;
+      hasReserve ||= makeReserve();
+    });
+    serveSaves(run, store, limit);
+    endings.set(run, serveMoves(run, store));
+    const take = (request: CheckpointRequest) => run.callBroker('checkpoints.take', request);
+    const settle = () => run.callBroker('checkpoints.settle');
     const warn = (problem: unknown) => run.ui.notify(`No checkpoint was taken: ${messageOf(problem)}`);
 
-    run.events.on('userPrompt', () => {
+    run.events.on('userPrompt', (text) => {
       if (Date.now() - lastPrompt > SAME_PROMPT) take({ cause: 'prompt' }).catch(warn);
       lastPrompt = Date.now();
+      const words = text && labelOf(text);
+      if (words) run.callBroker('checkpoints.label', words).catch(() => {});
     });
     run.onBroker('checkpoints.failed', warn);
     run.onControl('checkpoints.take', take);
     run.onControl('checkpoints.settle', settle);
-    run.onControl('checkpoints.rewind', async ({ wanted }) =>
-      (await import('./live.ts')).rewindLive(run, settle, wanted),
-    );
+    run.onControl('checkpoints.rewind', async (request) => (await import('./live.ts')).rewindLive(run, request));
     run.ui.addPanelAction({
       key: 'c',
       label: 'Take a checkpoint',
@@ -82,7 +105,7 @@ export const checkpointsFeature: Feature = {
     run.ui.addPanelAction({
       key: 'w',
       label: 'Rewind',
-      run: async () => (await import('./live.ts')).offerRewind(run, settle),
+      run: async () => (await import('./live.ts')).offerRewind(run),
     });
   },
 };

@@ -13,6 +13,9 @@ const LARGEST_FILE = 1 << 20;
 
 export type Where = Pick<Places, 'workspace' | 'home' | 'gitFolders' | 'variables'>;
 
+/** The text that an ignore file had at another time, if it has changed. */
+type Earlier = (path: string) => string | undefined;
+
 interface Rule {
   /** Relative to the workspace. */
   glob: string;
@@ -50,18 +53,19 @@ function readSetting(file: string): string {
 }
 
 /** The user's excludes file and the repository's, weakest first. */
-function sharedRules({ home, gitFolders, variables }: Where): Rule[] {
+function sharedRules({ home, gitFolders, variables, workspace }: Where, earlier?: Earlier): Rule[] {
   const settings = join(variables.XDG_CONFIG_HOME || join(home, '.config'), 'git');
   const common = gitFolders.slice(-1);
   const configs = [join(settings, 'config'), join(home, '.gitconfig'), ...common.map((git) => join(git, 'config'))];
   const named = configs.flatMap((file) => /^[ \t]*excludesfile *= *"?([^"\r\n]+)/im.exec(readSetting(file))?.[1] ?? []);
   const excludes = named.at(-1)?.trim().replace(/^~/, home) ?? join(settings, 'ignore');
   const files = [excludes, ...common.map((git) => join(git, 'info/exclude'))];
-  return files.flatMap((file) => parseRules(readSetting(file), ''));
+  return files.flatMap((file) => parseRules(earlier?.(file.replace(`${workspace}/`, '')) ?? readSetting(file), ''));
 }
 
-function rulesOf(workspace: string, folder: string): Rule[] {
-  return parseRules(readText(workspace, childOf(folder, '.gitignore')), folder);
+function rulesOf(workspace: string, folder: string, earlier?: Earlier): Rule[] {
+  const file = childOf(folder, '.gitignore');
+  return parseRules(earlier?.(file) ?? readText(workspace, file), folder);
 }
 
 function ignores(rules: Rule[], path: string, isFolder: boolean): boolean {
@@ -69,14 +73,14 @@ function ignores(rules: Rule[], path: string, isFolder: boolean): boolean {
 }
 
 /** A test of whether git ignores a path, which is relative to the workspace and need not exist. */
-export function ignoreMatcher(where: Where): (path: string, isFolder: boolean) => boolean {
+export function ignoreMatcher(where: Where, earlier?: Earlier): (path: string, isFolder: boolean) => boolean {
   // The rules in force in each folder; undefined in an ignored one.
-  const inForce = new Map<string, Rule[] | undefined>([['', [...sharedRules(where), ...rulesOf(where.workspace, '')]]]);
+  const inForce = new Map<string, Rule[] | undefined>([['', [...sharedRules(where, earlier), ...rulesOf(where.workspace, '', earlier)]]]);
   const rulesIn = (folder: string): Rule[] | undefined => {
     if (!inForce.has(folder)) {
       const above = rulesIn(parentOf(folder));
       const isOpen = above && !ignores(above, folder, true);
-      inForce.set(folder, isOpen ? [...above, ...rulesOf(where.workspace, folder)] : undefined);
+      inForce.set(folder, isOpen ? [...above, ...rulesOf(where.workspace, folder, earlier)] : undefined);
     }
     return inForce.get(folder);
   };

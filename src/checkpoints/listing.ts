@@ -4,6 +4,8 @@ import { plainLine } from '../text/plain.ts';
 import { type Checkpoint, describeCheckpoint } from './history.ts';
 import type { RewindPlan } from './rewind-plan.ts';
 import type { Step } from './steps.ts';
+import { isGits } from './coverage.ts';
+import { logOf } from './store.ts';
 import { ancestorsOf } from './tree.ts';
 
 /** A folder that comes or goes with more entries than this takes one line. */
@@ -33,24 +35,48 @@ export function listSteps(steps: Step[], verbs: [string, string]): string[] {
     });
 }
 
-export function listRewind({ steps, conflicts, unsaved, kept, rebuilt }: RewindPlan): string[] {
+export interface RewindReport {
+  lines: string[];
+  summary: string;
+  /** Something that was saved could not be read back. */
+  isDamaged: boolean;
+}
+
+export function listRewind({ steps, skipped, gitLines, checkpoint }: RewindPlan): string[] {
+  const shown = steps.filter(({ path }) => !isGits(path));
+  const damage = checkpoint.damagedLines > 0 ? [line('damaged', logOf(checkpoint.store), damageNote(checkpoint))] : [];
   return [
-    ...listSteps(steps, ['restore', 'restore']),
-    ...conflicts.map((path) => line('conflict', path, 'edited outside the run too; left alone')),
-    ...unsaved.map((path) => line('not saved', path, 'its old content is not known; left alone')),
-    ...kept.map((path) => line('keep', `${path}/`, 'it holds files that stay')),
-    ...rebuilt.map((path) => line('left out', `${path}/`, 'changed, but not saved: rebuild it with its tool')),
+    ...listSteps(shown, ['restore', 'restore']),
+    ...skipped.map(({ label, path, why }) => line(label, path, why)),
+    ...gitLines,
+    ...damage,
   ];
 }
 
-export function summarizeRewind({ checkpoint, steps, conflicts }: RewindPlan): string {
-  const left = conflicts.length > 0 ? `, and left ${counted(conflicts.length, 'conflict')} alone` : '';
-  if (steps.length === 0) return `Nothing to rewind since ${describeCheckpoint(checkpoint)}${left}.`;
-  return `Rewound ${counted(steps.length, 'path')} to ${describeCheckpoint(checkpoint)}${left}.`;
+export function damageNote({ damagedLines }: Checkpoint): string {
+  return `${counted(damagedLines, 'line')} of it can't be read, so some changes may be missed`;
 }
 
-export function listCheckpoint({ number, time, name, cause, paths }: Checkpoint): string {
+export function summarizeRewind({ checkpoint, steps, skipped }: RewindPlan): string {
+  const conflicts = skipped.filter(({ label }) => label === 'conflict').length;
+  const left = conflicts > 0 ? `, and left ${counted(conflicts, 'conflict')} alone` : '';
+  if (steps.length === 0) return `Nothing to rewind since ${describeCheckpoint(checkpoint)}${left}.`;
+  const files = steps.filter(({ path }) => !isGits(path)).length;
+  const parts = [files > 0 && counted(files, 'path'), files < steps.length && "git's state"].filter(Boolean);
+  return `Rewound ${parts.join(' and ')} to ${describeCheckpoint(checkpoint)}${left}.`;
+}
+
+export function reportOf(plan: RewindPlan): RewindReport {
+  const keeps = plan.steps.some(({ from }) => from.kind === 'file');
+  return {
+    lines: listRewind(plan),
+    summary: summarizeRewind(plan) + (keeps ? ' `planguard kept` has what it replaced.' : ''),
+    isDamaged: plan.checkpoint.damagedLines > 0 || plan.skipped.some(({ label }) => label === 'damaged'),
+  };
+}
+
+export function listCheckpoint({ number, time, name, cause, label, paths }: Checkpoint): string {
   const when = new Date(time).toTimeString().slice(0, 8);
-  const what = plainLine(name === undefined ? cause : `${name} (${cause})`);
+  const what = plainLine(name !== undefined ? `${name} (${cause})` : label ? `${cause} "${label}"` : cause);
   return `${`${number}`.padStart(3)}  ${when}  ${what}${paths > 0 ? `, then ${counted(paths, 'path')} changed` : ''}`;
 }

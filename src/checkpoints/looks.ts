@@ -1,13 +1,12 @@
-// When the broker looks at what the run changed: at once after an edit, seldom at a file that stays open, and at the
-// new files of a burst only when it is over. Its thread has no timers, so the main thread calls `look`.
+// When the broker looks at what the run changed: at once after an edit, in batches during a burst, and seldom at a
+// file that stays open. Its thread has no timers, so the main thread calls `look`.
 import type { Recorder } from './recorder.ts';
 
-/** More calls than this with no pause is a burst. */
-const BURST = 64;
-const PAUSE = 100;
-const BURST_DELAY = 25;
-const BATCH = 256;
-const LONGEST_DELAY = 250;
+/** More calls than this between two looks is a burst. */
+const BURST = 16;
+const BURST_DELAY = 20;
+const MAX_BATCH = 512;
+const MAX_DELAY = 100;
 
 export interface Looks {
   /** The run has made a call that leaves a path unsettled. */
@@ -15,43 +14,27 @@ export interface Looks {
   inBurst(): boolean;
   /** Returns the milliseconds until the next look, if one is needed. */
   look(): number | undefined;
-  /** The last look. For the rest of a burst's new files, the time of the end tells the run's writes from later ones. */
-  finish(): void;
 }
 
 export function createLooks(recorder: Recorder, settle: (paths: string[]) => void, wake: () => void): Looks {
-  /** `calls` are those since the last look, and `streak` those since the last pause. */
-  let [calls, streak, lastActive, delay, isDue] = [0, 0, 0, 1, false];
-  const first = (paths: Iterable<string>, most: number) => {
-    const taken: string[] = [];
-    for (const path of paths) if (taken.push(path) === most) break;
-    return taken;
-  };
+  let [calls, delay, isBurst] = [0, 1, false];
   return {
     noteCall() {
-      calls++;
-      if (!isDue) wake();
-      isDue = true;
+      if (calls++ === 0 && !isBurst) wake();
     },
-    inBurst: () => calls + streak > BURST,
+    inBurst: () => isBurst || calls > BURST,
     look() {
-      const now = performance.now();
-      streak = calls + (now - lastActive > PAUSE ? 0 : streak);
-      delay = calls > 0 ? 1 : Math.min(delay * 2, LONGEST_DELAY);
-      if (calls > 0) lastActive = now;
+      const hadCalls = calls > 0;
+      isBurst = calls > (isBurst ? 4 * BURST : BURST);
       calls = 0;
-      isDue = streak > BURST;
       const before = recorder.unsettled.size;
-      const paths = first(isDue ? recorder.edited : recorder.unsettled.keys(), BATCH);
+      const paths: string[] = [];
+      for (const path of recorder.unsettled.keys()) if (paths.push(path) === MAX_BATCH) break;
       settle(paths);
       recorder.postpone(paths);
-      if (recorder.unsettled.size < before) delay = 1;
-      if (isDue) return BURST_DELAY;
+      delay = hadCalls || recorder.unsettled.size < before ? 1 : Math.min(delay * 2, MAX_DELAY);
+      if (isBurst) return before > MAX_BATCH ? 1 : BURST_DELAY;
       return recorder.unsettled.size > 0 ? delay : undefined;
-    },
-    finish() {
-      const paths = new Set([...recorder.edited, ...first(recorder.unsettled.keys(), BURST)]);
-      if (paths.size > 0) settle([...paths]);
     },
   };
 }

@@ -1,62 +1,86 @@
-// Small contents share one file of the store. Making a file for each would take several times as long as deleting it.
+// A pack is a file of a store that holds many contents in a row. A file for each would cost more than deleting it.
 import { closeSync, fstatSync, openSync, readSync } from 'node:fs';
 import { join } from 'node:path';
-import { close, O, reopen } from '../linux/files.ts';
-import { Block, NR, syscall } from '../linux/system.ts';
-import { Failure } from '../runtime/failure.ts';
+import { randomWords } from '../linux/system.ts';
+import { codeOf, Failure } from '../runtime/failure.ts';
 import { append } from './append.ts';
-import { hashOf, type State } from './state.ts';
+import { hashOf, type Piece } from './state.ts';
 
-export const MOST_PACKED = 64 * 1024;
-const NAME = 'pack';
+/** A larger file is saved by chunk. */
+export const MAX_PACKED = 64 * 1024;
+const MAX_REMEMBERED = 200_000;
 
-const reading = new Block(MOST_PACKED + 8);
-
-/** The content of a file that we hold with O_PATH, until the next call. Undefined if it can't be had at once. */
-export function readWhole(handle: number): Buffer | undefined {
-  const fd = reopen(handle, O.O_RDONLY | O.O_NONBLOCK);
-  if (fd < 0) return undefined;
-  let [length, more] = [0, 0];
-  do {
-    length += more;
-    more = syscall(NR.read, fd, reading.address + length, reading.bytes.length - length);
-  } while (more > 0);
-  close(fd);
-  return more === 0 && length <= MOST_PACKED ? reading.bytes.subarray(0, length) : undefined;
+export class Damage extends Failure {
+  constructor(file: string) {
+    super(`${file} is damaged, so a saved file can't be read from it.`);
+  }
 }
 
-/** Only a run's broker adds to its pack. */
+/** Unique among all stores, as they share files. */
+export function newName(kind: string): string {
+  return [kind, ...randomWords().map((word) => word.toString(36))].join('-');
+}
+
+export function openSaved(file: string): number {
+  try {
+    return openSync(file, 'r');
+  } catch (error) {
+    throw codeOf(error) === 'ENOENT' ? new Damage(file) : error;
+  }
+}
+
+/** Writes a new pack, and each content in it once. */
 export class Pack {
-  private readonly file: string;
+  readonly name: string = newName('pack');
+  readonly file: string;
+  private readonly pieces = new Map<string, Piece>();
   private fd: number | undefined;
   private length: number | undefined;
 
   constructor(folder: string) {
-    this.file = join(folder, NAME);
+    this.file = join(folder, this.name);
   }
 
-  add(state: State, content: Buffer): State {
+  add(content: Buffer, hash: string = hashOf(content)): Piece {
+    const known = this.pieces.get(hash);
+    if (known) return known;
     this.fd ??= openSync(this.file, 'a', 0o600);
-    const offset = this.length ?? fstatSync(this.fd).size;
+    const piece: Piece = [this.name, this.length ?? fstatSync(this.fd).size, content.length, hash];
     // Unknown, if the write fails part of the way.
     this.length = undefined;
     append(this.fd, content);
-    this.length = offset + content.length;
-    return Object.assign(state, { size: content.length, hash: hashOf(content), blob: NAME, offset });
+    this.length = piece[1] + content.length;
+    if (this.pieces.size === MAX_REMEMBERED) this.pieces.clear();
+    this.pieces.set(hash, piece);
+    return piece;
+  }
+
+  close(): void {
+    if (this.fd !== undefined) closeSync(this.fd);
+    this.fd = undefined;
   }
 }
 
-/** Undefined for a content that has a file of its own. */
-export function readPacked(folder: string, { offset, size = 0, hash }: State): Buffer | undefined {
-  if (offset === undefined) return undefined;
-  const file = join(folder, NAME);
-  const content = Buffer.alloc(size);
-  const fd = openSync(file, 'r');
-  try {
-    readSync(fd, content, 0, size, offset);
-  } finally {
-    closeSync(fd);
+export class PackReader {
+  readonly folder: string;
+  private open: { name: string; fd: number } | undefined;
+
+  constructor(folder: string) {
+    this.folder = folder;
   }
-  if (hashOf(content) !== hash) throw new Failure(`${file} is damaged, so a saved file can't be read from it.`);
-  return content;
+
+  /** Checked against its hash, or against the content that it should be. */
+  read([name, offset, size, hash]: Piece, expected?: Buffer): Buffer {
+    if (this.open?.name !== name) this.close();
+    this.open ??= { name, fd: openSaved(join(this.folder, name)) };
+    const content = Buffer.allocUnsafe(size);
+    const isWhole = readSync(this.open.fd, content, 0, size, offset) === size;
+    if (isWhole && (expected ? expected.equals(content) : hashOf(content) === hash)) return content;
+    throw new Damage(join(this.folder, name));
+  }
+
+  close(): void {
+    if (this.open) closeSync(this.open.fd);
+    this.open = undefined;
+  }
 }

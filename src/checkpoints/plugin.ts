@@ -1,100 +1,70 @@
 import type { Caller, Change, Objection, PluginFactory } from '../broker/plugin.ts';
+import { O, typeOf } from '../linux/files.ts';
 import { codeOf, messageOf } from '../runtime/failure.ts';
+import { Arrivals } from './arrivals.ts';
+import { isGits } from './coverage.ts';
 import { createLooks } from './looks.ts';
-import { createSurveyor, type Reach } from './reach.ts';
+import { type Pause, pauseWriters } from './pause.ts';
+import { createSurveyor, isIdle, type Reach } from './reach.ts';
 import { Recorder } from './recorder.ts';
 import type { SaveRequest } from './slow-save.ts';
-import type { State } from './state.ts';
+import { NONE } from './state.ts';
 import type { CheckpointRecord } from './store.ts';
 
 export type CheckpointRequest = Pick<CheckpointRecord, 'cause' | 'name'>;
 
-export const checkpointsPlugin: PluginFactory<'checkpoints'> = (host, store) => {
-  if (!store) return undefined;
-  const recorder = new Recorder(store);
-  const surveyor = createSurveyor(host.policyInput, (folder) => recorder.noteRebuilt(folder));
+export const checkpointsPlugin: PluginFactory<'checkpoints'> = (host, config) => {
+  if (!config) return undefined;
+  const recorder = new Recorder(config.store);
+  const surveyor = createSurveyor(host.policyInput);
+  const arrivals = new Arrivals((record) => recorder.write(record));
   /** The answers for calls that waited, by thread. */
   const answers = new Map<number, { path: string | undefined; refused?: string }>();
   /** Whether the present call found its path with no change under way. */
   let wasSettled = false;
   let mode = host.policy.mode.name;
-  const looks = createLooks(recorder, settle, () => host.tell('checkpoints.changed'));
+  let pause: Pause | undefined;
+  const unsettled = () => [...recorder.unsettled.keys()];
+  const glance = (paths: string[]) => recorder.settle(paths, 'glance');
+  const looks = createLooks(recorder, glance, () => host.tell('checkpoints.changed'));
 
-  function settle(paths: string[] = [...recorder.unsettled.keys()]): void {
-    recorder.settle(paths, (path, state) => {
-      if (state.shared) surveyor.aliases.add(state.inode as string, path);
-    });
-  }
+  const checkpoint = ({ cause, name }: CheckpointRequest): number => {
+    recorder.checkpoint({ t: 'checkpoint', time: Date.now(), cause, name }, config.limit);
+    surveyor.refresh();
+    const quiet = name === undefined || recorder.epoch === 1;
+    host.log({ kind: 'checkpoint', reason: cause, detail: { name }, quiet });
+    return recorder.epoch;
+  };
 
-  function saveSlowly(request: SaveRequest, pid: number, then: (refused?: string) => void): Objection {
+  function saveSlowly(request: SaveRequest, { pid, tid }: Caller, path: string | undefined): Objection {
     const { epoch } = recorder;
     return host.ask('checkpoints.save', request, (result, error) => {
-      if (!result || 'refused' in result) return then(result?.refused ?? error);
+      answers.set(tid, { path, refused: result && 'refused' in result ? result.refused : error });
+      if (!result || 'refused' in result) return;
       if ('waived' in result) recorder.waive(request.paths, pid);
-      else if (epoch === recorder.epoch) for (const [path, state] of result.states) recorder.ready.set(path, state);
-      then();
+      else if (epoch === recorder.epoch) for (const [one, state] of result.states) recorder.ready.set(one, state);
     });
-  }
-
-  /** A file that is open for writing changes with no further call, so it is saved with the checkpoint. */
-  function saveOpenFiles(): void {
-    const open = [...recorder.unsettled];
-    const save = () => open.flatMap(([path, pid]) => recorder.save([path], pid));
-    const paths = save();
-    if (paths.length === 0) return;
-    saveSlowly({ paths, unstoppable: true }, 0, () => {
-      try {
-        save();
-      } catch {
-        recorder.waive(paths, 0);
-      }
-      looks.noteCall();
-    });
-  }
-
-  function checkpoint({ cause, name }: CheckpointRequest): number {
-    if (recorder.unsettled.size > 0) settle();
-    recorder.checkpoint({ t: 'checkpoint', time: Date.now(), cause, name });
-    surveyor.refresh();
-    host.log({
-      kind: 'checkpoint',
-      reason: cause,
-      detail: { name },
-      quiet: name === undefined || recorder.epoch === 1,
-    });
-    saveOpenFiles();
-    return recorder.epoch;
   }
 
   function record({ absent, present, moves }: Reach, pid: number): string[] {
-    for (const path of absent) recorder.saveAbsence(path, pid);
+    for (const path of absent) recorder.saveBy(path, pid, () => NONE);
     const slow = recorder.save(present, pid);
     if (slow.length === 0) for (const [from, to] of moves) recorder.noteMove(from, to);
     return slow;
   }
 
   /** The usual calls, which name one path and need no look at the tree. */
-  function recordPlain(path: string, { operation, status }: Change, pid: number): boolean {
+  function recordPlain(path: string, change: Change, pid: number): boolean {
+    const { operation, status } = change;
+    if (operation === 'unlink') recorder.stopCounting(path);
     if (recorder.isUnderway(path)) return true;
-    if (status || operation !== 'open' || !surveyor.isPlainFile(path)) return false;
+    if (isIdle(change) || (status && typeOf(status) !== O.S_IFREG)) return false;
+    const move = () => (operation === 'unlink' ? recorder.saver.move(path) : undefined);
     try {
-      recorder.saveAbsence(path, pid);
-      return true;
+      return recorder.saveBy(path, pid, () => (status ? (recorder.saver.saveSmall(change.path, status) ?? move()) : NONE));
     } catch {
       return false;
     }
-  }
-
-  function beforeChange(caller: Caller, changes: Change[]): Objection | undefined {
-    const change = changes[0] as Change;
-    const path = surveyor.relative(change.path);
-    wasSettled = change.operation === 'open' && path !== undefined && !recorder.unsettled.has(path);
-    if (changes.length === 1) {
-      if (path === undefined) return undefined;
-      const isPlain = change.other === undefined && (change.status?.links ?? 1) === 1;
-      if (isPlain && recordPlain(path, change, caller.pid)) return void looks.noteCall();
-    }
-    return recordFully(caller, changes, path);
   }
 
   function recordFully(caller: Caller, changes: Change[], path: string | undefined): Objection | undefined {
@@ -105,8 +75,10 @@ export const checkpointsPlugin: PluginFactory<'checkpoints'> = (host, store) => 
       return { decision: 'deny', source: 'plugin', rule: 'checkpoint', reason: answer.refused, final: true };
     let request: SaveRequest = { paths: changes.flatMap((one) => surveyor.relative(one.path) ?? []) };
     try {
+      recorder.cancelMove();
       if (change.operation === 'times' && path !== undefined) recorder.reopen(path, caller.pid);
-      const reach = surveyor.reachOf(caller, changes);
+      const reach = surveyor.reachOf(changes);
+      if (change.other !== undefined) for (const one of reach.present) recorder.stopCounting(one);
       request = { paths: [...reach.absent, ...reach.present] };
       request = { paths: record(reach, caller.pid) };
       if (recorder.unsettled.size > 0) looks.noteCall();
@@ -115,22 +87,47 @@ export const checkpointsPlugin: PluginFactory<'checkpoints'> = (host, store) => 
       if (answer?.path === path && answer && recorder.areSaved(request.paths)) return undefined;
       request.problem = codeOf(error) ?? messageOf(error);
     }
-    if (request.paths.length === 0) return undefined;
-    const { tid } = caller;
-    return saveSlowly(request, caller.pid, (refused) => answers.set(tid, { path, refused }));
+    return request.paths.length > 0 ? saveSlowly(request, caller, path) : undefined;
   }
 
-  function afterChange(_: Caller, changes: Change[]): void {
-    const { operation, status, path: absolute } = changes[changes.length - 1] as Change;
+  function beforeChange(caller: Caller, changes: Change[]): Objection | undefined {
+    const change = changes[0] as Change;
+    const path = surveyor.relative(change.path);
+    recorder.cancelMove();
+    wasSettled = change.operation === 'open' && path !== undefined && !recorder.unsettled.has(path);
+    if (path !== undefined && changes.length === 1) {
+      const isAlone = (change.status?.links ?? 1) === 1 || change.operation === 'unlink';
+      if (isAlone && change.other === undefined && recordPlain(path, change, caller.pid)) return void looks.noteCall();
+    } else {
+      for (const one of changes.filter((each) => surveyor.relative(each.path) === undefined)) {
+        try {
+          arrivals.note(one, one.other === undefined ? undefined : surveyor.relative(one.other), caller.pid);
+        } catch {
+          // A rewind then moves the file into the store.
+        }
+      }
+      if (changes.length === 1) return undefined;
+    }
+    return recordFully(caller, changes, path);
+  }
+
+  function afterChange({ pid }: Caller, changes: Change[]): void {
+    const { operation, status, path: absolute, other } = changes[changes.length - 1] as Change;
     if (operation === 'times' || operation === 'chmod' || operation === 'chown') return;
     const path = surveyor.relative(absolute);
+    const source = operation === 'rename-to' ? surveyor.relative(other as string) : undefined;
+    if (source !== undefined && isGits(source)) recorder.writeLater({ t: 'removed', path: source });
+    if (path === undefined || !recorder.unsettled.has(path)) return;
     try {
-      if (operation === 'rename-to' || operation === 'link') recorder.stopCounting(recorder.closes.watched());
-      if (path === undefined || !recorder.unsettled.has(path)) return;
-      if (operation === 'open') recorder.closes.opened(path, absolute, wasSettled && (status?.links ?? 1) === 1);
-      else if (operation === 'unlink') recorder.settleAbsence(path);
-      // An edit by write-then-rename is over now, and the caller has not yet been told.
-      else if (operation === 'rename-to' && !looks.inBurst()) settle([path]);
+      if (operation === 'open') {
+        if (!status) arrivals.copiers.add(pid);
+        if (wasSettled && (status?.links ?? 1) === 1) recorder.closes.watch(path, absolute, status ? 'old' : 'new');
+        recorder.closes.opened(path);
+      } else if (operation === 'unlink' || operation === 'rmdir') {
+        const blob = recorder.settleAbsence(path);
+        if (blob) host.tell('checkpoints.moved', blob);
+        // An edit by write-then-rename is over now, and the caller has not yet been told.
+      } else if (operation === 'rename-to' && !looks.inBurst()) glance([path]);
     } catch {
       // The change is made, so a full disk must not fail it.
     }
@@ -153,18 +150,26 @@ export const checkpointsPlugin: PluginFactory<'checkpoints'> = (host, store) => 
     },
     finish() {
       try {
-        looks.finish();
-        recorder.end();
+        recorder.settle(unsettled(), 'last');
+        recorder.write({ t: 'end', time: Date.now() });
       } catch {
         // On a full disk the store reads like that of a killed run.
       }
     },
     services: {
       'checkpoints.take': checkpoint,
+      'checkpoints.label': (words) => recorder.write({ t: 'label', words }),
       'checkpoints.look': looks.look,
-      'checkpoints.settle': () => settle(),
-      'checkpoints.rewound'(states: [string, State][]) {
-        for (const [path, state] of states) recorder.adopt(path, state);
+      'checkpoints.settle': () => recorder.settle(unsettled(), 'thorough'),
+      'checkpoints.pause'(isOn) {
+        pause?.resume();
+        pause = isOn ? pauseWriters(config.store.root, unsettled()) : undefined;
+      },
+      'checkpoints.rewound'(paths) {
+        for (const path of paths) {
+          recorder.closes.finish(path);
+          recorder.unsettle(path, 0);
+        }
         checkpoint({ cause: 'after rewind' });
       },
     },

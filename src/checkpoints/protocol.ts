@@ -1,16 +1,18 @@
-import type { RewindReport } from './live.ts';
+import type { RewindReport } from './listing.ts';
+import type { RewindRequest } from './rewind-plan.ts';
 import type { CheckpointRequest } from './plugin.ts';
 import type { SaveRequest, SaveResult } from './slow-save.ts';
-import type { State } from './state.ts';
 import type { Store } from './store.ts';
 
 declare module '../runtime/protocol.ts' {
   interface PluginConfigs {
-    checkpoints: Store;
+    checkpoints: { store: Store; limit: number };
   }
   interface BrokerAsks {
     'checkpoints.save'(request: SaveRequest): SaveResult;
     'checkpoints.changed'(): void;
+    /** A file now has this name in the store, and no other. */
+    'checkpoints.moved'(blob: string): void;
     'checkpoints.failed'(problem: string): void;
   }
   interface BrokerServices {
@@ -19,11 +21,14 @@ declare module '../runtime/protocol.ts' {
     /** Gives the milliseconds until the next look, if one is needed. */
     'checkpoints.look'(): number | undefined;
     'checkpoints.settle'(): void;
-    'checkpoints.rewound'(states: [string, State][]): void;
+    'checkpoints.label'(words: string): void;
+    /** Pauses the processes that can write in the workspace, or lets them go on. */
+    'checkpoints.pause'(isOn: boolean): void;
+    'checkpoints.rewound'(paths: string[]): void;
   }
   interface ControlRequests {
     'checkpoints.take'(request: CheckpointRequest): number;
     'checkpoints.settle'(): void;
-    'checkpoints.rewind'(request: { wanted?: string }): RewindReport;
+    'checkpoints.rewind'(request: RewindRequest): RewindReport;
   }
 }

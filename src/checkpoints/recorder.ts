@@ -1,52 +1,62 @@
 // Keeps a run's store, on the broker's thread. A path is unsettled from a change until we have seen the state in
 // which the run left it: only against that state can a later edit be told to be someone else's.
-import { type BigIntStats, fstatSync, futimesSync, readFileSync } from 'node:fs';
+import { fstatSync, futimesSync, readFileSync, rmSync } from 'node:fs';
+import { join } from 'node:path';
 import { append } from './append.ts';
 import { CloseCounter } from './closes.ts';
-import { MOST_PACKED, Pack, readWhole } from './pack.ts';
-import { describe, hashOf, inspect, isIdentical, isUnedited, NONE, SMALL_FILE, type State } from './state.ts';
-import { type CheckpointRecord, openLog, type Store, type StoreRecord, saveFrom, toLines } from './store.ts';
+import { pauseWriters } from './pause.ts';
+import { Saver } from './saver.ts';
+import { describe, hashOf, inspect, isUnedited, NONE, SMALL_FILE, type State } from './state.ts';
+import { type CheckpointRecord, openLog, type Store, type StoreRecord } from './store.ts';
 import { withEntry } from './tree.ts';
-import { isOpenForWriting } from './writers.ts';
+import { isOpenForWriting, processesBelow, writersOf } from './writers.ts';
 
 /** More than this in one call is copied on the main thread. */
-const MOST_BYTES = 4 * SMALL_FILE;
-const MOST_FILES = 64;
+const MAX_AT_ONCE = { bytes: 4 * SMALL_FILE, files: 64 };
+/** A look at more files than this knows them by inode and time. */
+const MAX_HASHED = 32;
+/** A descriptor that is being closed or handed on belongs to no process for a moment, but not for so long. */
+const HOLDER_MS = 100;
 
 export class Recorder {
   readonly store: Store;
   /** How many checkpoints there have been. */
   epoch = 0;
-  /** With the process that last opened each. */
+  /** With the process that last opened or held each. */
   readonly unsettled = new Map<string, number>();
-  /** The unsettled paths that were there before. */
-  readonly edited = new Set<string>();
-  /** Copies that the main thread made, or gave up on, for a call that is waiting. */
+  /** Copies that the main thread made for a call that is waiting. */
   readonly ready = new Map<string, State>();
   readonly closes = new CloseCounter();
+  readonly saver: Saver;
   private readonly log: number;
-  private readonly pack: Pack;
   private readonly saved = new Set<string>();
   private readonly left = new Map<string, State>();
   private readonly foreign = new Set<string>();
-  private readonly rebuilt = new Set<string>();
-  /** The last copy of each large file, by inode: opening one for writing need not change it. */
-  private readonly copies = new Map<string | undefined, State>();
+  /** For each file that stays open: when we last searched for its holder, and whether the run had none. */
+  private readonly searched = new Map<string, { time: number; missed?: boolean }>();
+  /** A file that has a name in the store for a deletion that may still fail. */
+  private moving: { path: string; blob: string } | undefined;
+  private unwritten = '';
   private isTorn = false;
 
   constructor(store: Store) {
     this.store = store;
     this.log = openLog(store);
-    this.pack = new Pack(store.folder);
+    this.saver = new Saver(store);
+  }
+
+  /** For a record that a kill may lose. It goes out with the next. */
+  writeLater(record: StoreRecord): void {
+    this.unwritten += `${JSON.stringify(record)}\n`;
   }
 
   /** Written at once, ahead of the change, so that a killed supervisor loses nothing. */
-  private write(record: StoreRecord | StoreRecord[]): void {
-    const lines = Array.isArray(record) ? toLines(record) : `${JSON.stringify(record)}\n`;
-    const text = this.isTorn ? `\n${lines}` : lines;
+  write(record?: StoreRecord): void {
+    const text = (this.isTorn ? '\n\n' : '') + this.unwritten + (record ? `${JSON.stringify(record)}\n` : '');
     this.isTorn = true;
     append(this.log, text);
     this.isTorn = false;
+    this.unwritten = '';
   }
 
   /** The usual case for all but the first call on a file. */
@@ -63,14 +73,7 @@ export class Recorder {
     for (const path of paths) {
       const pid = this.unsettled.get(path);
       if (this.unsettled.delete(path)) this.unsettled.set(path, pid as number);
-      if (this.edited.delete(path)) this.edited.add(path);
     }
-  }
-
-  noteRebuilt(path: string): void {
-    if (this.rebuilt.has(path)) return;
-    this.rebuilt.add(path);
-    this.write({ t: 'rebuilt', path });
   }
 
   noteMove(from: string, path: string): void {
@@ -80,14 +83,14 @@ export class Recorder {
   }
 
   private noteForeign(path: string): void {
-    this.write({ t: 'foreign', path });
+    this.writeLater({ t: 'foreign', path });
     this.foreign.add(path);
     this.saved.delete(path);
   }
 
-  /** For when a path stops naming the file whose closes are counted. */
-  stopCounting(paths: string[]): void {
-    for (const path of paths) if (this.closes.finish(path)) this.noteForeign(path);
+  /** For when a path stops naming the file whose closes are counted, or stops being its only name. */
+  stopCounting(path: string): void {
+    if (this.closes.finish(path)) this.noteForeign(path);
   }
 
   /** The run is about to change a path that it had finished with. Has someone else been at it? */
@@ -96,51 +99,55 @@ export class Recorder {
     if (!left) return;
     if (!isUnedited(left, inspect(this.store.root, path, { hashed: left.hash !== undefined }))) this.noteForeign(path);
     this.write({ t: 'again', path });
+    this.unsettle(path, pid);
+  }
+
+  unsettle(path: string, pid: number): void {
     this.left.delete(path);
     this.unsettled.set(path, pid);
-    this.edited.add(path);
   }
 
   private note(path: string, state: State, pid: number): void {
     this.ready.delete(path);
-    if (state.blob && !state.hash) this.copies.set(state.inode, state);
     this.write({ t: 'old', path, state });
     this.saved.add(path);
     this.unsettled.set(path, pid);
-    if (state.kind !== 'none') this.edited.add(path);
   }
 
-  /** For a path where the caller has just seen nothing. */
-  saveAbsence(path: string, pid: number): void {
+  /** Saves a path by a short way, if that gives a state. Returns whether it is saved. */
+  saveBy(path: string, pid: number, way: () => State | undefined): boolean {
     this.reopen(path, pid);
-    if (!this.saved.has(path)) this.note(path, NONE, pid);
+    if (this.saved.has(path)) return true;
+    const state = way();
+    if (state?.moved) this.moving = { path, blob: state.blob as string };
+    if (state) this.note(path, state, pid);
+    return state !== undefined;
   }
 
   /** Saves the paths that are not saved yet, and returns those that are too much work for this thread. */
-  save(paths: Iterable<string>, pid: number): string[] {
-    const slow: string[] = [];
-    let [bytes, files] = [0, 0];
-    const saveIfQuick = (through: string, stats: BigIntStats, fd: number): State | 'slow' => {
-      const state = describe(stats, fd);
-      const copy = this.copies.get(state.inode);
-      if (state.kind !== 'file') return state;
-      if (copy && isIdentical(copy, state)) return copy;
-      [bytes, files] = [bytes + Number(stats.size), files + 1];
-      if (bytes > MOST_BYTES || files > MOST_FILES) return 'slow';
-      const content = stats.size <= MOST_PACKED ? readWhole(fd) : undefined;
-      return content ? this.pack.add(state, content) : saveFrom(this.store, state, through);
-    };
-    for (const path of paths) {
-      this.reopen(path, pid);
-      if (this.saved.has(path)) continue;
-      const state = this.ready.get(path) ?? withEntry(this.store.root, path, saveIfQuick) ?? NONE;
-      if (state === 'slow') slow.push(path);
-      else this.note(path, state, pid);
-    }
-    return slow;
+  save(paths: string[], pid: number): string[] {
+    const budget = { ...MAX_AT_ONCE };
+    return paths.filter((path) => !this.saveBy(path, pid, () => this.ready.get(path) ?? this.saver.save(path, budget)));
   }
 
-  /** The user let these change though they can't be saved. There may not even be room to say so. */
+  /** For a path that the run has just removed. Returns the file's name in the store, if it was moved there. */
+  settleAbsence(path: string): string | undefined {
+    const blob = this.moving?.blob;
+    this.moving = undefined;
+    this.adopt(path, NONE);
+    return blob;
+  }
+
+  /** After a deletion that failed, the file is the workspace's alone again. */
+  cancelMove(): void {
+    if (!this.moving) return;
+    const { path, blob } = this.moving;
+    this.moving = undefined;
+    rmSync(join(this.store.folder, blob), { force: true });
+    if (this.saved.delete(path)) this.writeLater({ t: 'void', path });
+  }
+
+  /** These change though they can't be saved. There may not even be room to say so. */
   waive(paths: string[], pid: number): void {
     for (const path of paths.filter((one) => !this.saved.has(one))) {
       try {
@@ -151,36 +158,58 @@ export class Recorder {
     }
   }
 
-  /** Records the state of each path that nothing holds open for writing. Hashing is for a few files at a time. */
-  settle(paths: string[], onState: (path: string, state: State) => void): void {
-    const records: StoreRecord[] = [];
-    for (const [index, path] of paths.entries()) {
-      const state = this.finalState(path, index < 256);
-      if (!state) continue;
-      records.push({ t: 'left', path, state });
-      this.adopt(path, state);
-      onState(path, state);
+  /** Records the state of each path that the run no longer holds. `how` is 'last' once all its processes have ended. */
+  settle(paths: string[], how: 'glance' | 'thorough' | 'last'): void {
+    this.cancelMove();
+    const open: string[] = [];
+    for (const path of paths) {
+      const state = this.stateOf(path, paths.length <= MAX_HASHED);
+      if (state) this.adopt(path, state);
+      else open.push(path);
     }
-    if (records.length > 0) this.write(records);
+    for (const path of how === 'last' ? open : this.heldByOthers(open, how === 'thorough')) {
+      this.adopt(path, this.stateOf(path, true, true) as State);
+      this.noteForeign(path);
+    }
+    if (this.unwritten) this.write();
     // If the supervisor is killed, the log's time says until when an unsettled file was the run's.
     else futimesSync(this.log, new Date(), new Date());
   }
 
-  /** For a path that the run has just removed. */
-  settleAbsence(path: string): void {
-    this.adopt(path, NONE);
-    this.write({ t: 'left', path, state: NONE });
+  /** Those of the open files that the run does not hold. */
+  private heldByOthers(open: string[], isThorough: boolean): string[] {
+    const [time, { root }] = [performance.now(), this.store];
+    for (const path of open) if (!this.searched.has(path)) this.searched.set(path, { time });
+    const isDue = (path: string) => time - (this.searched.get(path)?.time as number) >= HOLDER_MS;
+    const due = isThorough ? open : open.filter(isDue);
+    const balances = due.map((path) => this.closes.balance(path));
+    let writers = writersOf(root, due, new Set(due.map((path) => this.unsettled.get(path) as number)));
+    if (writers.size < due.length) writers = writersOf(root, due, processesBelow(process.pid));
+    return due.filter((path, index) => {
+      const [holder] = writers.get(path) ?? [];
+      if (!holder && this.searched.get(path)?.missed) return isDue(path);
+      this.searched.set(path, { time, missed: !holder });
+      if (holder) this.unsettled.set(path, holder.pid);
+      // There was a close for each of the run's opens, and yet it holds the file.
+      if (holder && (balances[index] ?? 1) < 1) {
+        this.closes.opened(path);
+        this.noteForeign(path);
+      }
+      return false;
+    });
   }
 
-  private finalState(path: string, hashed: boolean): State | undefined {
+  /** Undefined while the file is open for writing. */
+  private stateOf(path: string, hashed: boolean, evenIfOpen = false): State | undefined {
     try {
       const found = withEntry(this.store.root, path, (through, stats, fd) => {
         if (!stats.isFile()) return describe(stats, fd);
-        if (isOpenForWriting(fd, this.unsettled.get(path) ?? 0)) return 'open';
+        if (!evenIfOpen && isOpenForWriting(fd, this.unsettled.get(path) ?? 0)) return 'open';
         // The last write may have come after the first look.
         const state = describe(fstatSync(fd, { bigint: true }), fd);
         if (hashed && (state.size as number) <= SMALL_FILE) state.hash = hashOf(readFileSync(through));
-        return { ...state, mode: Number(stats.mode) & 0o7777 };
+        state.mode = Number(stats.mode) & 0o7777;
+        return state;
       });
       return found === 'open' ? undefined : (found ?? NONE);
     } catch {
@@ -189,22 +218,34 @@ export class Recorder {
   }
 
   /** Takes a state as the one that the run left. */
-  adopt(path: string, state: State): void {
-    this.stopCounting([path]);
+  private adopt(path: string, state: State): void {
+    this.stopCounting(path);
     this.unsettled.delete(path);
-    this.edited.delete(path);
+    this.searched.delete(path);
     this.left.set(path, state);
+    this.writeLater({ t: 'left', path, state });
   }
 
-  checkpoint(record: CheckpointRecord): void {
-    this.write(record);
-    this.epoch++;
-    this.saved.clear();
-    this.ready.clear();
-    this.rebuilt.clear();
-  }
-
-  end(): void {
-    this.write({ t: 'end', time: Date.now() });
+  /** A file that is open for writing changes with no further call, so it is saved now, up to `limit` bytes. */
+  checkpoint(record: CheckpointRecord, limit: number): void {
+    if (this.unsettled.size > 0) this.settle([...this.unsettled.keys()], 'thorough');
+    const { writers, resume } = pauseWriters(this.store.root, [...this.unsettled.keys()]);
+    try {
+      this.write(record);
+      this.epoch++;
+      this.saved.clear();
+      this.ready.clear();
+      for (const [path, pid] of [...this.unsettled]) {
+        const isMapped = writers.get(path)?.some(({ how }) => how === 'map');
+        try {
+          this.saveBy(path, pid, () => this.saver.save(path, { bytes: limit, files: 1 }, isMapped));
+        } catch {
+          // There is no change to refuse or to ask about.
+        }
+        this.waive([path], pid);
+      }
+    } finally {
+      resume();
+    }
   }
 }

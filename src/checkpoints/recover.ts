@@ -1,11 +1,14 @@
-// One rewind or apply at a time, and none left half done. Whoever is at work keeps a marker in one folder.
+// One rewind or apply at a time in a workspace, and none left half done. Whoever is at work keeps a marker.
 import { existsSync, mkdirSync, readdirSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { codeOf, Failure, ONLY_THE_USER } from '../runtime/failure.ts';
+import { codeOf, Failure, messageOf, ONLY_THE_USER } from '../runtime/failure.ts';
 import { stateFolder } from '../runtime/folders.ts';
 import { INSIDE_VARIABLE } from '../runtime/names.ts';
-import { processBirth } from '../runtime/runs.ts';
+import { processBirth, readRunInfo } from '../runtime/runs.ts';
+import { say } from '../runtime/say.ts';
+import { plainLine } from '../text/plain.ts';
+import { useReserve } from './reserve.ts';
 
 const MARKERS = join(stateFolder, 'changing');
 const PATIENCE = 120_000;
@@ -27,14 +30,19 @@ function placeMarker(name: string): void {
   }
 }
 
-/** Runs work on a run's saved changes with no other such work going on, after finishing any that was interrupted. */
+function release(name: string): void {
+  rmSync(join(MARKERS, name), { force: true });
+}
+
+/** Runs work on a run's saved changes, alone in its workspace, after finishing any that was interrupted there. */
 export async function exclusively<Result>(runId: string, work: () => Result | Promise<Result>): Promise<Result> {
   const own = [runId, process.pid, processBirth(process.pid)?.replace('/', '_'), crypto.randomUUID()].join(',');
-  const release = (name: string) => rmSync(join(MARKERS, name), { force: true });
+  useReserve();
+  const workspace = readRunInfo(runId)?.workspace;
   for (const deadline = Date.now() + PATIENCE; ; await sleep(10 + Math.random() * 40)) {
     placeMarker(own);
     try {
-      const others = listMarkers().filter(({ name }) => name !== own);
+      const others = listMarkers().filter((one) => one.name !== own && readRunInfo(one.runId)?.workspace === workspace);
       const rival = others.find(({ live }) => live);
       if (rival && Date.now() < deadline) continue;
       if (rival) throw new Failure(`process ${rival.pid} is still rewinding or applying. Try again when it is done.`);
@@ -53,6 +61,10 @@ export async function exclusively<Result>(runId: string, work: () => Result | Pr
 export async function recoverInterrupted(): Promise<void> {
   // Inside a run nothing can be repaired, and the next command outside does it.
   if (process.env[INSIDE_VARIABLE]) return;
-  const dead = listMarkers().find(({ live }) => !live);
-  if (dead) await exclusively(dead.runId, () => {});
+  for (const runId of new Set(listMarkers().flatMap((marker) => (marker.live ? [] : marker.runId)))) {
+    // If it fails, it holds up only the next rewind or apply in that workspace.
+    await exclusively(runId, () => {}).catch((error) =>
+      say(`planguard: can't finish the rewind or apply of run ${plainLine(runId)}: ${plainLine(messageOf(error))}`),
+    );
+  }
 }

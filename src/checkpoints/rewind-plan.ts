@@ -1,105 +1,202 @@
 // Decides what a rewind does, and changes nothing.
+import { nameOf } from '../policy/paths.ts';
 import { Failure } from '../runtime/failure.ts';
-import type { RunInfo } from '../runtime/runs.ts';
-import { gitFolderOf } from './coverage.ts';
+import { isLive, type RunInfo } from '../runtime/runs.ts';
+import { plainLine } from '../text/plain.ts';
+import { holds, isSound, readContent } from './content.ts';
+import { isGits } from './coverage.ts';
+import { type Difference, type Differences, differencesSince, mayDiffer, ownPlans } from './differences.ts';
+import { MAX_FILE_BYTES } from './git/files.ts';
+import { stagedIn } from './git/index-file.ts';
+import { readEntry } from './tree.ts';
+import { planGit } from './git/plan.ts';
 import { type Checkpoint, findCheckpoint, historySince, type PathHistory, readCheckpoints } from './history.ts';
-import { fitToTree, linkTwins } from './shape.ts';
-import { inspect, isIdentical, isUnedited, type State } from './state.ts';
-import type { Step } from './steps.ts';
-import { holds } from './store.ts';
+import { usesOf } from './in-use.ts';
+import { findStanding, fitToTree, linkTwins } from './shape.ts';
+import { inspect, type State } from './state.ts';
+import { byPath, type Step } from './steps.ts';
+
+export type { Difference };
+
+export interface RewindRequest {
+  /** A checkpoint's name or number. With none, the latest after which the run changed something. */
+  wanted?: string;
+  git?: boolean;
+}
+
+/** A path that is left as it is. */
+export interface Skipped {
+  label: 'conflict' | 'in use' | 'not saved' | 'damaged' | 'closed' | 'keep' | 'left out';
+  path: string;
+  why: string;
+}
 
 export interface RewindPlan {
   checkpoint: Checkpoint;
   steps: Step[];
-  /** Edited by someone else too. */
-  conflicts: string[];
-  /** Changed with no copy of the old content. */
-  unsaved: string[];
-  /** Folders that the run made, and that hold something else now. */
-  kept: string[];
-  rebuilt: string[];
+  skipped: Skipped[];
+  gitLines: string[];
 }
 
-/** A path that the run changed, and that differs now from what it was. */
-export interface Difference {
-  path: string;
-  old: State;
-  now: State;
-  isConflict: boolean;
-}
+/** SQLite's and DuckDB's. A database and its journal are sound only together. */
+const JOURNAL = /(?:-journal|-wal|-shm|\.wal)$/;
+const EDITED = 'edited outside the run too; left alone';
 
-function isRunsOwn({ left, isMixed }: PathHistory, now: State, until: number): boolean {
-  if (isMixed) return false;
-  return left ? isUnedited(left, now) : Number(now.ctime ?? 0) / 1e6 < until + 1;
-}
+/** The steps for the run's own files, less those that can't or must not be taken. */
+class Draft {
+  readonly steps = new Map<string, Step>();
+  readonly skipped = new Map<string, Skipped>();
+  private readonly found: Differences;
 
-/** Commits and refs stay. A git folder is rewound only as a whole: if the run destroyed it, or made it in a subfolder. */
-function staysAsItIs(git: string, paths: Map<string, PathHistory>, differences: Difference[], root: string): boolean {
-  const [old, now] = [paths.get(git)?.old, inspect(root, git)];
-  if (now.kind !== 'folder' && old?.kind !== 'folder') return old?.kind === 'none' && git === '.git';
-  const isTouched = () => differences.some(({ path, isConflict }) => isConflict && gitFolderOf(path) === git);
-  if (old && old.kind !== 'folder') return git === '.git' || isTouched();
-  return inspect(root, `${git}/HEAD`).kind !== 'none' && now.kind === 'folder';
-}
+  constructor(found: Differences) {
+    this.found = found;
+  }
 
-export function differencesSince(checkpoint: Checkpoint): {
-  differences: Difference[];
-  paths: Map<string, PathHistory>;
-  rebuilt: string[];
-  /** By inode, a name under which a file with hard links is as it was. */
-  standing: Map<string, string>;
-} {
-  const { store, until } = checkpoint;
-  const { paths, rebuilt } = historySince(checkpoint);
-  const standing = new Map<string, string>();
-  const all: Difference[] = [];
-  for (const [path, history] of paths) {
-    const { old, left, isMixed } = history;
-    const now = inspect(store.root, path);
-    if (old.kind === 'other') continue;
-    if (holds(store, path, now, old)) {
-      if (old.shared && now.inode === old.inode) standing.set(old.inode as string, path);
-    } else if (isMixed || !left || !isIdentical(old, left)) {
-      all.push({ path, old, now, isConflict: !isRunsOwn(history, now, until) });
+  skip(label: Skipped['label'], path: string, why: string): void {
+    this.steps.delete(path);
+    if (!this.skipped.has(path)) this.skipped.set(path, { label, path, why });
+  }
+
+  add({ path, old, now, isConflict, relinks }: Difference): void {
+    const isSameFile = now.shared && old.born !== undefined && now.inode === old.inode && now.born === old.born;
+    if (isConflict) this.skip('conflict', path, EDITED);
+    else if (old.kind === 'file' && !old.blob) this.skip('not saved', path, 'its old content is not known; left alone');
+    else this.steps.set(path, { path, from: now, to: old, relinks, inPlace: isSameFile || undefined });
+  }
+
+  respectWriters(root: string, supervisor: number | undefined): void {
+    const files = [...this.steps.values()].filter(({ from }) => from.kind === 'file').map(({ path }) => path);
+    // A journal may be all that differs, while its database is open.
+    const mains = [...this.steps.keys()].filter((path) => JOURNAL.test(path)).map((path) => path.replace(JOURNAL, ''));
+    const paths = new Set([...files, ...mains.filter((path) => inspect(root, path, { hashed: false }).kind === 'file')]);
+    for (const [path, { how, by }] of usesOf(root, [...paths], supervisor)) {
+      const step = this.steps.get(path);
+      if (how === 'updated') {
+        const problem = `${plainLine(path)} is open in ${by}, and a rewind under it could corrupt it`;
+        throw new Failure(`${problem}. Nothing was changed. Stop that process, and rewind again.`);
+      }
+      if (how === 'outside') this.skip('conflict', path, `open for writing outside the run, in ${by}; left alone`);
+      else if (how === 'appended' && step?.to.kind === 'file') step.inPlace = true;
+      else this.skip('in use', path, `open in ${by}; stop that, and rewind to this checkpoint again`);
     }
   }
-  const gitFolders = new Set(all.flatMap(({ path }) => gitFolderOf(path) ?? []));
-  const staying = new Set<string | undefined>(
-    [...gitFolders].filter((git) => staysAsItIs(git, paths, all, store.root)),
-  );
-  return { differences: all.filter(({ path }) => !staying.has(gitFolderOf(path))), paths, rebuilt, standing };
+
+  keepJournalsTogether(): void {
+    const mains = new Map([...this.skipped.values()].map((one) => [one.path.replace(JOURNAL, ''), one]));
+    for (const path of [...this.steps.keys()]) {
+      const other = mains.get(path.replace(JOURNAL, ''));
+      if (other) this.skip('keep', path, `it belongs with ${plainLine(nameOf(other.path))}`);
+    }
+  }
+
+  /** A move keeps a file's size and time. If it does not return to its old place, it stays in its new one. */
+  keepMoved(): void {
+    const keyOf = ({ size, mtime }: State) => `${size}/${mtime}`;
+    const [byState, byPlace] = [new Map<string, string>(), new Map<string | undefined, string>()];
+    for (const { from, path, state } of this.found.taken) {
+      byState.set(keyOf(state), from);
+      byPlace.set(path, from);
+    }
+    for (const path of this.skipped.keys()) {
+      const { old, wasRemoved } = this.found.paths.get(path) ?? {};
+      if (old?.kind === 'file' && (wasRemoved || old.inode !== this.found.paths.get(path)?.left?.inode))
+        byState.set(keyOf(old), path);
+    }
+    if (byState.size === 0) return;
+    for (const { path, from, to } of [...this.steps.values()]) {
+      const isArrival = from.kind === 'file' && keyOf(from) !== keyOf(to) && !isGits(path);
+      const origin = isArrival ? (byPlace.get(path) ?? byState.get(keyOf(from))) : undefined;
+      if (origin !== undefined) this.skip('keep', path, `moved here from ${plainLine(origin)}, where it does not return`);
+    }
+  }
+
+  fit(root: string): Step[] {
+    const mayCreate = (folder: string) => this.found.paths.has(folder) || isGits(folder);
+    const fit = () => fitToTree(root, [...this.steps.values()], mayCreate);
+    let fitted = fit();
+    const before = this.steps.size;
+    for (const path of fitted.blocked) this.skip('conflict', path, EDITED);
+    this.keepJournalsTogether();
+    this.keepMoved();
+    // Another user's folder stays in its new place, and an empty one in the old would pass for it.
+    for (const path of fitted.kept) {
+      const { owner } = this.steps.get(path)?.from ?? {};
+      for (const { path: old, from, to } of owner ? [...this.steps.values()] : []) {
+        const isTwin = from.kind === 'none' && nameOf(old) === nameOf(path) && `${to.owner}` === `${owner}`;
+        if (isTwin && to.kind === 'folder') this.skip('closed', old, `another user's, and now ${plainLine(path)}`);
+      }
+    }
+    if (this.steps.size < before) fitted = fit();
+    for (const path of fitted.blocked) this.skip('conflict', path, EDITED);
+    for (const path of fitted.kept.filter((folder) => folder !== '.planguard' && !isGits(folder)))
+      this.skip('keep', `${path}/`, 'it holds files that stay');
+    return fitted.steps;
+  }
 }
 
-function planFor(checkpoint: Checkpoint): RewindPlan {
-  const { differences, paths, rebuilt, standing } = differencesSince(checkpoint);
-  const [wanted, conflicts, unsaved]: [Step[], string[], string[]] = [[], [], []];
-  for (const { path, old, now, isConflict } of differences) {
-    if (isConflict) conflicts.push(path);
-    else if (old.kind === 'file' && !old.blob) unsaved.push(path);
-    else wanted.push({ path, from: now, to: old });
+function planFor(run: RunInfo, checkpoint: Checkpoint, { git }: RewindRequest, verifies: boolean): RewindPlan {
+  const { store } = checkpoint;
+  const found = differencesSince(checkpoint);
+  const draft = new Draft(found);
+  for (const difference of found.differences) if (!isGits(difference.path)) draft.add(difference);
+  const inGit = found.differences.filter(({ path, relinks }) => isGits(path) && !relinks);
+  const ofGit = planGit(checkpoint, inGit, found.paths, { git });
+  for (const step of ofGit.steps) draft.steps.set(step.path, step);
+  for (const [path, code] of found.unreadable) draft.skip('closed', path, `it can't be read: ${code}; left alone`);
+  for (const path of found.rebuilt) draft.skip('left out', `${path}/`, 'changed, but not saved: rebuild it with its tool');
+  for (const { path, to, content } of verifies ? [...draft.steps.values()] : []) {
+    if (to.kind === 'file' && !content && !isSound(store.folder, to))
+      draft.skip('damaged', path, `its saved copy in ${store.folder} is damaged; left alone`);
   }
-  const { steps, blocked, kept } = fitToTree(checkpoint.store.root, wanted, (folder) => paths.has(folder));
-  linkTwins(steps, standing);
-  return {
-    checkpoint,
-    steps,
-    conflicts: [...conflicts, ...blocked].sort(),
-    unsaved: unsaved.sort(),
-    kept: kept.filter((folder) => folder !== '.planguard').sort(),
-    rebuilt,
+  draft.respectWriters(store.root, isLive(run) ? run.pid : undefined);
+  const fitted = draft.fit(store.root);
+  const files = fitted.filter(({ path }) => !isGits(path));
+  findStanding(store.root, files, found.standing);
+  linkTwins(files, found.standing);
+  const twins = new Set(files.map(({ twin }) => twin));
+  // With no twin left to join, a file that is right needs no step.
+  const steps = fitted.filter(({ path, relinks, from, twin }) => !relinks || from.shared || twin !== undefined || twins.has(path));
+  return { checkpoint, steps, skipped: [...draft.skipped.values()].sort(byPath), gitLines: ofGit.lines };
+}
+
+/** `git status` rewrites the index, and stages nothing by that. */
+function isRefreshedIndex({ store }: Checkpoint, path: string, { old }: PathHistory): boolean {
+  if (!isGits(path) || nameOf(path) !== 'index' || !old.blob || !isSound(store.folder, old)) return false;
+  const staged = stagedIn(readContent(store.folder, old));
+  return staged !== undefined && staged === stagedIn(readEntry(store.root, path, MAX_FILE_BYTES));
+}
+
+/** A plan costs as much as all that follows its checkpoint, so it is made only if this turn left something. */
+function turnsThatMatter(checkpoints: Checkpoint[]): (checkpoint: Checkpoint) => boolean {
+  const plans = new Set(checkpoints.slice(0, 1).flatMap((first) => [...ownPlans(first)]));
+  return (checkpoint) => {
+    const { store } = checkpoint;
+    const { paths, rebuilt } = historySince(checkpoint, checkpoint.end);
+    const differing = [...paths].filter(([path, history]) => {
+      if (plans.has(path) || !mayDiffer(history)) return false;
+      try {
+        const now = inspect(store.root, path);
+        return now.shared !== history.old.shared || !holds(store, path, now, history.old);
+      } catch {
+        return true;
+      }
+    });
+    return rebuilt.length > 0 || differing.some(([path, history]) => !isRefreshedIndex(checkpoint, path, history));
   };
 }
 
-/** With no checkpoint named, the plan is for the latest one after which the run changed something. */
-export function planRewind(run: RunInfo, wanted?: string): RewindPlan {
+/** `verifies` reads all that is to be restored, and leaves out what is damaged. */
+export function planRewind(run: RunInfo, request: RewindRequest, verifies = false): RewindPlan {
   const checkpoints = readCheckpoints(run);
-  if (wanted !== undefined) return planFor(findCheckpoint(checkpoints, wanted));
-  let plan: RewindPlan | undefined;
-  for (const checkpoint of checkpoints.filter(({ paths }) => paths > 0).reverse()) {
-    plan = planFor(checkpoint);
-    if (plan.steps.length + plan.conflicts.length + plan.unsaved.length + plan.rebuilt.length > 0) break;
-  }
+  const planOf = (checkpoint: Checkpoint) => planFor(run, checkpoint, request, verifies);
+  if (request.wanted !== undefined) return planOf(findCheckpoint(checkpoints, request.wanted));
   const last = checkpoints.at(-1);
   if (!last) throw new Failure(`run ${run.id} has no checkpoints, so there is nothing to rewind.`);
-  return plan ?? planFor(last);
+  const matters = turnsThatMatter(checkpoints);
+  const changed = checkpoints.filter(({ paths }) => paths > 0);
+  for (const checkpoint of changed.toReversed()) {
+    const plan = matters(checkpoint) ? planOf(checkpoint) : undefined;
+    if (plan && plan.steps.length + plan.skipped.length > 0) return plan;
+  }
+  return planOf(changed[0] ?? last);
 }

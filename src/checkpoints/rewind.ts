@@ -2,18 +2,18 @@ import type { AuditEntry } from '../runtime/records.ts';
 import type { RunInfo } from '../runtime/runs.ts';
 import { summarizeRewind } from './listing.ts';
 import { exclusively } from './recover.ts';
-import { planRewind, type RewindPlan } from './rewind-plan.ts';
+import { planRewind, type RewindPlan, type RewindRequest } from './rewind-plan.ts';
 import { auditEntryOf, transact } from './transaction.ts';
 
 /** Plans afresh and rewinds, with nothing in between. The run's processes must be held, or gone. */
 export function rewind(
   run: RunInfo,
-  wanted: string | undefined,
+  request: RewindRequest,
   log: (entry: AuditEntry) => void,
   onPlan: (plan: RewindPlan) => void = () => {},
 ): Promise<RewindPlan> {
   return exclusively(run.id, () => {
-    const plan = planRewind(run, wanted);
+    const plan = planRewind(run, request, true);
     onPlan(plan);
     if (plan.steps.length === 0) return plan;
     transact(run.id, 'rewind', plan.checkpoint.store, plan.steps);

@@ -1,7 +1,7 @@
 // Makes steps fit the tree as it is: what is restored needs its folder, and a folder can go only when empty.
 import { inspect, type State } from './state.ts';
 import { byPath, type Step } from './steps.ts';
-import { ancestorsOf, childrenOf } from './tree.ts';
+import { ancestorsOf, childrenOf, walk } from './tree.ts';
 
 export interface Fitted {
   steps: Step[];
@@ -38,7 +38,12 @@ export function fitToTree(root: string, wanted: Step[], mayCreate: (folder: stri
 
   for (const step of [...steps.values()].sort(byPath).reverse()) {
     if (step.from.kind !== 'folder' || step.to.kind === 'folder') continue;
-    if (childrenOf(root, step.path).some((child) => steps.get(child)?.to.kind !== 'none')) keep(step);
+    try {
+      if (childrenOf(root, step.path).some((child) => steps.get(child)?.to.kind !== 'none')) keep(step);
+    } catch {
+      // Another user's closed folder.
+      keep(step);
+    }
   }
   fitted.steps = [...steps.values()].sort(byPath);
   return fitted;
@@ -46,9 +51,24 @@ export function fitToTree(root: string, wanted: Step[], mayCreate: (folder: stri
 
 /** Has files that were hard links of one another become so again. `standing` names such files that are in place. */
 export function linkTwins(steps: Step[], standing: Map<string, string>): void {
-  for (const step of steps.filter(({ to }) => to.kind === 'file')) {
+  const files = steps.filter(({ to }) => to.kind === 'file');
+  // The last name of a file is no longer shared by the time that it is saved.
+  const shared = new Set(files.flatMap(({ to }) => (to.shared ? `${to.inode}/${to.mtime}` : [])));
+  for (const step of files.filter(({ to }) => shared.has(`${to.inode}/${to.mtime}`))) {
     const inode = step.to.inode as string;
-    if (step.to.shared) step.twin = standing.get(inode);
-    if (step.twin === undefined && step.to.shared) standing.set(inode, step.path);
+    if (!step.inPlace) step.twin = standing.get(inode);
+    if (step.twin === undefined) standing.set(inode, step.path);
   }
+}
+
+/** Adds to `standing` the names that the run never touched, of files that are to return under another. */
+export function findStanding(root: string, steps: Step[], standing: Map<string, string>): void {
+  const sought = steps.filter(({ to, inPlace }) => to.born && !inPlace && !standing.has(to.inode as string));
+  const born = new Map(sought.map(({ to }) => [to.inode, to.born]));
+  if (born.size === 0) return;
+  const changing = new Set(steps.map(({ path }) => path));
+  walk(root, '', (path, { ino, birthtimeNs }) => {
+    if (born.get(`${ino}`) === `${birthtimeNs}` && !changing.has(path)) standing.set(`${ino}`, path);
+    return true;
+  });
 }

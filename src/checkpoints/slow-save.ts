@@ -1,16 +1,15 @@
 // Saves on the main thread what is too much for the broker's, and asks the user about what can't be saved.
-import { randomUUID } from 'node:crypto';
-import { constants, fstatSync, rmSync, statfsSync } from 'node:fs';
-import { chmod, copyFile } from 'node:fs/promises';
+import { type BigIntStats, closeSync, fstatSync, openSync, statfsSync } from 'node:fs';
 import { setImmediate as nextTurn } from 'node:timers/promises';
-import { close, pathThrough } from '../linux/files.ts';
 import { codeOf, messageOf } from '../runtime/failure.ts';
 import type { Ui } from '../runtime/ui.ts';
 import { plainLine } from '../text/plain.ts';
+import { saveChunks } from './chunk-tree.ts';
 import { LIMIT_VARIABLE, MEBIBYTE } from './limit.ts';
-import { describe, inspect, SMALL_FILE, type State } from './state.ts';
-import { blobFile, capture, type Store } from './store.ts';
-import { openEntry } from './tree.ts';
+import { bytesOnDisk } from './saver.ts';
+import { describe, SMALL_FILE, type State } from './state.ts';
+import { capture, type Store } from './store.ts';
+import { withEntry } from './tree.ts';
 
 /** Room that a copy leaves on the disk for the change itself. */
 const RESERVE = 16 * MEBIBYTE;
@@ -19,29 +18,36 @@ export interface SaveRequest {
   paths: string[];
   /** Why the broker's thread could not save them. */
   problem?: string;
-  /** The files are open already, so there is no change to ask about. */
-  unstoppable?: true;
 }
 
 export type SaveResult = { states: [string, State][] } | { waived: true } | { refused: string };
 
-async function copy(store: Store, path: string): Promise<State> {
-  const fd = openEntry(store.root, path);
+/** Lets the terminal and the rest of the main thread go on meanwhile. */
+export async function inTurns<Result>(work: Generator<void, Result>, isOver = () => false): Promise<Result | undefined> {
+  for (let steps = 1; !isOver(); steps++) {
+    const step = work.next();
+    if (step.done) return step.value;
+    if (steps % 64 === 0) await nextTurn();
+  }
+  work.return(undefined as Result);
+  return undefined;
+}
+
+function* copy(store: Store, path: string): Generator<void, State> {
+  const fd = withEntry(store.root, path, (through, stats) =>
+    stats.isFile() && stats.size > SMALL_FILE && stats.mode & 0o400n ? openSync(through, 'r') : undefined,
+  );
   if (fd === undefined) return capture(store, path);
   try {
-    const state = { ...describe(fstatSync(fd, { bigint: true }), fd), blob: randomUUID() };
-    if ((state.size ?? 0) <= SMALL_FILE || !((state.mode as number) & 0o400)) return capture(store, path);
-    const file = blobFile(store, state);
-    await copyFile(pathThrough(fd), file, constants.COPYFILE_FICLONE);
-    await chmod(file, 0o600);
-    return state;
+    return yield* saveChunks(store, path, describe(fstatSync(fd, { bigint: true }), fd), fd);
   } finally {
-    close(fd);
+    closeSync(fd);
   }
 }
 
 async function copyAll(store: Store, paths: string[], limit: number): Promise<[string, State][]> {
-  const bytes = paths.reduce((sum, path) => sum + (inspect(store.root, path, { hashed: false }).size ?? 0), 0);
+  const sizeOf = (_: string, stats: BigIntStats) => (stats.isFile() ? bytesOnDisk(stats) : 0);
+  const bytes = paths.reduce((sum, path) => sum + (withEntry(store.root, path, sizeOf) ?? 0), 0);
   if (bytes > limit) {
     const sizes = `${Math.ceil(bytes / MEBIBYTE)} MiB is over the limit of ${limit / MEBIBYTE} MiB`;
     throw new Error(`${sizes}, which ${LIMIT_VARIABLE} sets`);
@@ -49,11 +55,8 @@ async function copyAll(store: Store, paths: string[], limit: number): Promise<[s
   const { bavail, bsize } = statfsSync(store.folder);
   if (bytes + RESERVE > bavail * bsize) throw new Error('ENOSPC');
   const states: [string, State][] = [];
-  try {
-    for (const path of paths) if (states.push([path, await copy(store, path)]) % 64 === 0) await nextTurn();
-  } catch (error) {
-    for (const [, state] of states) rmSync(blobFile(store, state), { force: true });
-    throw error;
+  for (const path of paths) {
+    if (states.push([path, (await inTurns(copy(store, path))) as State]) % 64 === 0) await nextTurn();
   }
   return states;
 }
@@ -78,12 +81,12 @@ export function createSlowSaver(store: Store, ui: Ui, limit: number): (request: 
     return { refused: `the old state of ${what} can't be saved for a rewind: ${why}` };
   }
 
-  return async ({ paths, problem, unstoppable }) => {
+  return async ({ paths, problem }) => {
     try {
       if (problem) throw new Error(problem);
       return { states: await copyAll(store, paths, limit) };
     } catch (error) {
-      return unstoppable || isAlwaysWaived ? { waived: true } : ask(paths, codeOf(error) ?? messageOf(error));
+      return isAlwaysWaived ? { waived: true } : ask(paths, codeOf(error) ?? messageOf(error));
     }
   };
 }

@@ -2,9 +2,14 @@
 import { type BigIntStats, closeSync, openSync, readFileSync, readSync } from 'node:fs';
 import { readLinkAt } from '../linux/files.ts';
 import { withEntry } from './tree.ts';
+import { readXattrs, type Xattrs } from './xattrs.ts';
 
 /** A file up to this size is known by its hash; a larger one by its inode and times. */
 export const SMALL_FILE = 1 << 20;
+const HASH_LENGTH = 27;
+
+/** Where a content lies in a store. */
+export type Piece = [pack: string, offset: number, size: number, hash: string];
 
 export interface State {
   kind: 'none' | 'file' | 'folder' | 'link' | 'fifo' | 'other';
@@ -19,18 +24,25 @@ export interface State {
   ctime?: string;
   /** The file has other names. */
   shared?: true;
+  /** With other names: when it was made, which tells it from a later file with the same inode. */
+  born?: string;
+  xattrs?: Xattrs;
   hash?: string;
   /** The name of the saved content in a store. */
   blob?: string;
   /** Where the content starts, if it shares that file with others. */
   offset?: number;
+  /** The list of its chunks, if it is saved so. */
+  tree?: Piece;
+  /** The blob is the very file, and no copy. */
+  moved?: true;
 }
 
 export const NONE: State = { kind: 'none' };
 
 const [uid, gid] = [process.geteuid?.(), process.getegid?.()];
 
-/** `fd` is an O_PATH descriptor of the entry. */
+/** `fd` is a descriptor of the entry. */
 export function describe(stats: BigIntStats, fd: number): State {
   const state: State = { kind: stats.isDirectory() ? 'folder' : stats.isFIFO() ? 'fifo' : 'other' };
   if (Number(stats.uid) !== uid || Number(stats.gid) !== gid) state.owner = [Number(stats.uid), Number(stats.gid)];
@@ -38,19 +50,35 @@ export function describe(stats: BigIntStats, fd: number): State {
     return { ...state, kind: 'link', target: String(readLinkAt(fd, '')), ctime: `${stats.ctimeNs}` };
   }
   state.mode = Number(stats.mode) & 0o7777;
+  const xattrs = readXattrs(fd, Number(stats.uid) === uid);
+  if (xattrs) state.xattrs = xattrs;
   if (!stats.isFile()) return state;
   state.kind = 'file';
   state.size = Number(stats.size);
   state.inode = `${stats.ino}`;
   state.mtime = `${stats.mtimeNs}`;
   state.ctime = `${stats.ctimeNs}`;
-  if (stats.nlink > 1) state.shared = true;
+  if (stats.nlink > 1) [state.shared, state.born] = [true, `${stats.birthtimeNs}`];
   return state;
 }
 
 export function hashOf(content: Buffer): string {
   // Loaded on first use, as every start loads this file.
-  return process.getBuiltinModule('node:crypto').hash('sha256', content, 'base64url').slice(0, 27);
+  return process.getBuiltinModule('node:crypto').hash('sha256', content, 'base64url').slice(0, HASH_LENGTH);
+}
+
+/** The same hash, of a content that comes in parts. A number stands for so many zeros. */
+export class Digest {
+  private readonly hash = process.getBuiltinModule('node:crypto').createHash('sha256');
+
+  add(part: Buffer | number): void {
+    if (typeof part !== 'number') this.hash.update(part);
+    else for (let rest = part; rest > 0; rest -= SMALL_FILE) this.hash.update(Buffer.alloc(Math.min(rest, SMALL_FILE)));
+  }
+
+  end(): string {
+    return this.hash.digest('base64url').slice(0, HASH_LENGTH);
+  }
 }
 
 export function inspect(root: string, path: string, { hashed = true } = {}): State {
@@ -75,7 +103,7 @@ export function isUnedited(earlier: State, later: State): boolean {
 
 /** Stricter: a run can change a large file and set its time back. */
 export function isIdentical(a: State, b: State): boolean {
-  return isUnedited(a, b) && (a.kind !== 'file' || Boolean(a.hash && b.hash) || a.ctime === b.ctime);
+  return isUnedited(a, b) && (a.kind !== 'file' || Boolean(a.hash && b.hash) || (!!a.ctime && a.ctime === b.ctime));
 }
 
 export function sameBytes(first: string, second: string): boolean {

@@ -6,7 +6,9 @@ import { nameOf } from '../policy/paths.ts';
 import { codeOf, messageOf } from '../runtime/failure.ts';
 import { plainLine } from '../text/plain.ts';
 import { inspect, type State } from './state.ts';
-import { holds, restoreContent, type Store } from './store.ts';
+import { holds, restoreContent } from './content.ts';
+import { appendRecords, capture, type Store } from './store.ts';
+import { writeXattrs } from './xattrs.ts';
 import { atName, childOf, parentOf, withEntry } from './tree.ts';
 
 export interface Step {
@@ -17,6 +19,12 @@ export interface Step {
   twin?: string;
   /** Build output gets its own time back and a source the present, so that no stale output looks fresh. */
   keepsTime?: boolean;
+  /** The file is written over and not replaced, so that its other names and its descriptors lead to it still. */
+  inPlace?: true;
+  /** The content is right, but not which names share it. */
+  relinks?: true;
+  /** For a `to` that is not in the store yet. */
+  content?: Buffer;
 }
 
 export interface Work {
@@ -32,7 +40,7 @@ export function byPath(a: { path: string }, b: { path: string }): number {
   return a.path < b.path ? -1 : 1;
 }
 
-function setModeAndOwner(root: string, path: string, { kind, mode, owner }: State): void {
+export function setModeAndOwner(root: string, path: string, { kind, mode, owner, xattrs }: State): void {
   try {
     if (owner && path !== '') atName(root, path, (location) => fs.lchownSync(location, ...owner));
   } catch (error) {
@@ -40,9 +48,30 @@ function setModeAndOwner(root: string, path: string, { kind, mode, owner }: Stat
     if (codeOf(error) !== 'EPERM' && codeOf(error) !== 'EINVAL') throw error;
   }
   if (kind === 'link' || mode === undefined) return;
+  withEntry(root, path, (_, stats, fd) => stats.isSymbolicLink() || writeXattrs(fd, xattrs));
   withEntry(root, path, (through, stats) => {
     if (!stats.isSymbolicLink() && (Number(stats.mode) & 0o7777) !== mode) fs.chmodSync(through, mode);
   });
+}
+
+function setTime({ to, keepsTime }: Step, location: string, set: typeof fs.utimesSync): void {
+  const seconds = Number(to.mtime) / 1e9;
+  if (keepsTime && seconds >= 0) set(location, seconds, seconds);
+}
+
+function writeOver({ store }: Work, step: Step): void {
+  withEntry(store.root, step.path, (through, stats) => {
+    if (`${stats.ino}` !== step.from.inode) throw new Error('it changed meanwhile');
+    if (!(stats.mode & 0o200n)) fs.chmodSync(through, Number(stats.mode) | 0o200);
+    restoreContent(store, step.to, through, 'w');
+    setTime(step, through, fs.utimesSync);
+  });
+  setModeAndOwner(store.root, step.path, step.to);
+}
+
+/** A kill may have left the file half written, but so may someone have edited it since. */
+function keepFirst(store: Store, path: string): void {
+  appendRecords(store, [{ t: 'old', path, state: capture(store, path) }]);
 }
 
 function linkToTwin({ store }: Work, { twin, to }: Step, temp: string): boolean {
@@ -64,8 +93,7 @@ function build(work: Work, step: Step, temp: string): void {
     if (to.kind === 'link') fs.symlinkSync(fsPath(to.target as string), location);
     else if (to.kind === 'fifo') must(syscall(NR.mknodat, folder, firstName.setName(work.temp), O.S_IFIFO), 'mkfifo');
     else restoreContent(store, to, location);
-    const seconds = Number(to.mtime) / 1e9;
-    if (step.keepsTime && seconds >= 0) fs.lutimesSync(location, seconds, seconds);
+    setTime(step, location, fs.lutimesSync);
   });
   setModeAndOwner(store.root, temp, to);
 }
@@ -77,11 +105,14 @@ function put(work: Work, step: Step, now: State): void {
     setModeAndOwner(root, step.path, step.to);
     return;
   }
+  if (step.inPlace) return writeOver(work, step);
   const temp = childOf(parentOf(step.path), work.temp);
   build(work, step, temp);
   atName(root, temp, (location) => {
     const folder = location.toString().slice(0, -work.temp.length);
     fs.renameSync(location, fsPath(folder + nameOf(step.path)));
+    // Between two names of one file, a rename does nothing.
+    if (step.twin !== undefined) fs.rmSync(location, { force: true });
   });
 }
 
@@ -97,10 +128,20 @@ function needsRemoval({ from, to }: Step): boolean {
   return from.kind !== 'none' && (to.kind === 'none' || (from.kind === 'folder') !== (to.kind === 'folder'));
 }
 
+function reversed({ path, from, to, inPlace }: Step): Step {
+  return { path, from: inPlace ? { ...to, inode: from.inode } : to, to: from, inPlace };
+}
+
+/** Writing over a file changes it under all its names, so that waits until those that go are gone. */
+function orderOf({ inPlace, twin }: Step, writtenOver: Set<string | undefined>): number {
+  return writtenOver.has(twin) ? 2 : inPlace ? 1 : 0;
+}
+
 /** Takes the steps that are still to take. A path that is in neither of its two states is someone else's now. */
 export function perform(work: Work, onProblem: (path: string, problem: string) => void): void {
   const { store, undoing } = work;
-  const steps = undoing ? work.steps.map(({ path, from, to }) => ({ path, from: to, to: from })) : work.steps;
+  const steps = undoing ? work.steps.map(reversed) : work.steps;
+  const writtenOver = new Set(steps.flatMap(({ path, inPlace }) => (inPlace ? path : [])));
   const stuck = new Set<string>();
   const attempt = (step: Step, take: (now: State, isOld: boolean) => boolean) => {
     let problem = 'it changed meanwhile';
@@ -120,10 +161,12 @@ export function perform(work: Work, onProblem: (path: string, problem: string) =
       return isOld || now.kind === 'none' || step.to.kind !== 'none';
     });
   }
-  for (const step of steps.filter(({ to }) => to.kind !== 'none')) {
+  for (const step of steps.filter(({ to }) => to.kind !== 'none').sort((a, b) => orderOf(a, writtenOver) - orderOf(b, writtenOver))) {
     attempt(step, (now, isOld) => {
-      if (holds(store, step.path, now, step.to)) return true;
-      const isFree = now.kind === 'none' && needsRemoval(step);
+      if (holds(store, step.path, now, step.to) && !(step.relinks && now.inode === step.from.inode)) return true;
+      const isHalfWritten = step.inPlace && now.inode === step.from.inode;
+      if (isHalfWritten && !isOld) keepFirst(store, step.path);
+      const isFree = isHalfWritten || (now.kind === 'none' && needsRemoval(step));
       if (!isOld && !isFree && !(now.kind === 'folder' && step.to.kind === 'folder')) return false;
       put(work, step, now);
       return true;

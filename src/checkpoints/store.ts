@@ -1,13 +1,14 @@
 // The saved past of one tree: a log of JSON lines, only ever appended to, and the saved contents.
 import * as fs from 'node:fs';
 import { join } from 'node:path';
-import { codeOf, Failure } from '../runtime/failure.ts';
-import { readPacked } from './pack.ts';
-import { describe, hashOf, isIdentical, NONE, SMALL_FILE, type State, sameBytes, sameShape } from './state.ts';
+import { Failure } from '../runtime/failure.ts';
+import { saveChunks } from './chunk-tree.ts';
+import { MAX_PACKED, Pack } from './pack.ts';
+import { describe, hashOf, NONE, SMALL_FILE, type State } from './state.ts';
 import { withEntry } from './tree.ts';
 
-/** Of the log, and of a transaction's journal. Version 1 has no pack. */
-export const VERSION = 2;
+/** Of the log, and of a transaction's journal. Version 1 has no packs, and 2 no chunks, moved files or attributes. */
+export const VERSION = 3;
 
 export interface Store {
   folder: string;
@@ -27,21 +28,25 @@ export type StoreRecord =
   | CheckpointRecord
   /** The state before the run's first change since the checkpoint. A file with no blob could not be saved. */
   | { t: 'old'; path: string; state: State }
+  /** The change that the path's last `old` announced was not made. */
+  | { t: 'void'; path: string }
   /** The state in which the run left the path. It holds until the next `old` or `again`. */
   | { t: 'left'; path: string; state: State }
   | { t: 'again'; path: string }
+  /** The run removed the path or moved it away, whatever is there now. */
+  | { t: 'removed'; path: string }
   /** Someone else edited the path, or the run moved a file that they had edited here `from` another. */
   | { t: 'foreign'; path: string; from?: string }
-  /** The run changed a folder that is not saved. */
+  /** The run took a file away `from` outside the tree. If it did so by a rename, the file came to `path`. */
+  | { t: 'taken'; from: string; path?: string; state: State }
+  /** The first words of the prompt at the last checkpoint. */
+  | { t: 'label'; words: string }
+  /** Before version 3: the run changed a folder that was not saved. */
   | { t: 'rebuilt'; path: string }
   | { t: 'end'; time: number };
 
 export function logOf(store: Pick<Store, 'folder'>): string {
   return join(store.folder, 'log.jsonl');
-}
-
-export function blobFile(store: Store, state: State): string {
-  return join(store.folder, state.blob ?? 'unsaved');
 }
 
 export function toLines(records: object[]): string {
@@ -52,84 +57,71 @@ export function toLines(records: object[]): string {
 export function openLog(store: Store): number {
   fs.mkdirSync(store.folder, { recursive: true, mode: 0o700 });
   const fd = fs.openSync(logOf(store), 'a', 0o600);
-  // The blank line ends a record that a kill cut short.
-  fs.writeFileSync(fd, fs.fstatSync(fd).size === 0 ? toLines([{ v: VERSION, root: store.root }]) : '\n');
+  // A blank line follows a record that a kill or a full disk may have cut short.
+  fs.writeFileSync(fd, fs.fstatSync(fd).size === 0 ? toLines([{ v: VERSION, root: store.root }]) : '\n\n');
   return fd;
 }
 
-export function checkVersion(found: unknown, file: string): void {
-  if (found !== 1 && found !== VERSION)
-    throw new Failure(`${file} was written by a newer planguard. Upgrade planguard to use it.`);
+export function appendRecords(store: Store, records: StoreRecord[]): void {
+  const fd = openLog(store);
+  try {
+    fs.writeFileSync(fd, toLines(records));
+  } finally {
+    fs.closeSync(fd);
+  }
 }
 
-export function readStore(folder: string): { store: Store; records: StoreRecord[]; written: number } | undefined {
-  const file = logOf({ folder });
-  const stats = fs.statSync(file, { throwIfNoEntry: false });
-  if (!stats) return undefined;
-  const bytes = fs.readFileSync(file);
-  const records = [];
-  for (let at = 0, end = bytes.indexOf(10); end >= 0; at = end + 1, end = bytes.indexOf(10, at)) {
+/** Waits until files of a folder, and their names, are on the disk. */
+export function flush(folder: string, names: Iterable<string> = []): void {
+  for (const name of new Set([...names, '.'])) {
+    const fd = fs.openSync(join(folder, name), 'r');
     try {
-      if (end > at) records.push(JSON.parse(bytes.toString('utf8', at, end)));
-    } catch {
-      // Cut short by a kill or a full disk, so the change that it announced was never made.
+      fs.fsyncSync(fd);
+    } finally {
+      fs.closeSync(fd);
     }
   }
-  const header = records.shift();
-  if (!header) return undefined;
-  checkVersion(header.v, file);
-  return { store: { folder, root: header.root }, records, written: stats.mtimeMs };
 }
 
-/** Gives the state a new blob, and has `write` make its file. */
-function addBlob(store: Store, state: State, write: (file: string) => void): State {
-  const saved = { ...state, blob: crypto.randomUUID() };
-  try {
-    write(blobFile(store, saved));
-    fs.chmodSync(blobFile(store, saved), 0o600);
-  } catch (error) {
-    fs.rmSync(blobFile(store, saved), { force: true });
-    throw error;
-  }
-  return saved;
+export function checkVersion(found: number, file: string): void {
+  if (found > VERSION) throw new Failure(`${file} was written by a newer planguard. Upgrade planguard to use it.`);
 }
+
+export function savePacked(pack: Pack, state: State, content: Buffer): State {
+  const [blob, offset, size, hash] = pack.add(content);
+  return Object.assign(state, { size, hash, blob, offset });
+}
+
+const packs = new WeakMap<Store, Pack>();
 
 export function saveContent(store: Store, state: State, content: Buffer): State {
-  const hash = content.length <= SMALL_FILE ? hashOf(content) : undefined;
-  return addBlob(store, { ...state, size: content.length, hash }, (file) => fs.writeFileSync(file, content));
+  const pack = packs.get(store) ?? new Pack(store.folder);
+  packs.set(store, pack);
+  try {
+    return savePacked(pack, { ...state, tree: undefined, moved: undefined }, content);
+  } finally {
+    pack.close();
+  }
 }
 
 /** Saves the content of a regular file, which `through` names. */
-export function saveFrom(store: Store, state: State, through: string): State {
-  if ((state.size as number) <= SMALL_FILE) return saveContent(store, state, fs.readFileSync(through));
-  return addBlob(store, state, (file) => fs.copyFileSync(through, file, fs.constants.COPYFILE_FICLONE));
-}
-
-/** Makes a new file with the saved content. */
-export function restoreContent(store: Store, state: State, location: string): void {
-  const packed = readPacked(store.folder, state);
-  if (packed) fs.writeFileSync(location, packed, { flag: 'wx', mode: 0o600 });
-  else fs.copyFileSync(blobFile(store, state), location, fs.constants.COPYFILE_EXCL | fs.constants.COPYFILE_FICLONE);
+export function saveFrom(store: Store, path: string, state: State, through: string): State {
+  if ((state.size as number) <= MAX_PACKED) return saveContent(store, state, fs.readFileSync(through));
+  const fd = fs.openSync(through, 'r');
+  try {
+    const saving = saveChunks(store, path, state, fd);
+    let step = saving.next();
+    while (!step.done) step = saving.next();
+    return (state.size as number) <= SMALL_FILE ? { ...step.value, hash: hashOf(fs.readFileSync(through)) } : step.value;
+  } finally {
+    fs.closeSync(fd);
+  }
 }
 
 /** Saves what is at a path, by default of the store's own tree. */
 export function capture(store: Store, path: string, root: string = store.root): State {
   const found = withEntry(root, path, (through, stats, fd) =>
-    stats.isFile() ? saveFrom(store, describe(stats, fd), through) : describe(stats, fd),
+    stats.isFile() ? saveFrom(store, path, describe(stats, fd), through) : describe(stats, fd),
   );
   return found ?? NONE;
-}
-
-/** Whether a path, whose state is `now`, holds just what was saved. */
-export function holds(store: Store, path: string, now: State, saved: State, root: string = store.root): boolean {
-  if (isIdentical(now, saved)) return true;
-  if (!sameShape(now, saved) || !saved.blob || (now.hash && saved.hash)) return false;
-  const isSame = (file: string) =>
-    saved.hash ? hashOf(fs.readFileSync(file)) === saved.hash : sameBytes(file, blobFile(store, saved));
-  try {
-    return withEntry(root, path, (file, stats) => stats.isFile() && isSame(file)) ?? false;
-  } catch (error) {
-    if (codeOf(error) === 'ENOENT') return false;
-    throw error;
-  }
 }

@@ -1,5 +1,5 @@
-// Changes a tree all or nothing. Both sides of every step are saved, and the steps written to a journal, before the
-// first is taken. After a kill, the next command takes them all again.
+// Changes a tree all or nothing. Both sides of every step are saved, and the steps written to a journal, all on the
+// disk before the first is taken. After a kill, the next command takes them all again.
 import { randomUUID } from 'node:crypto';
 import * as fs from 'node:fs';
 import { join } from 'node:path';
@@ -9,10 +9,12 @@ import type { AuditEntry } from '../runtime/records.ts';
 import { runFolder, saveFile } from '../runtime/runs.ts';
 import { say } from '../runtime/say.ts';
 import { plainLine } from '../text/plain.ts';
+import { filesOf } from './content.ts';
 import { ignoreMatcher, whereOf } from './ignore.ts';
+import { finishMoves, moveReplaced, saveReplaced } from './replaced.ts';
 import { inspect, isUnedited } from './state.ts';
 import { byPath, perform, performRest, removeTemps, type Step, type Work } from './steps.ts';
-import { capture, checkVersion, logOf, openLog, type Store, toLines, VERSION } from './store.ts';
+import * as log from './store.ts';
 import { ancestorsOf } from './tree.ts';
 
 interface Journal extends Work {
@@ -27,17 +29,26 @@ function journalFile(runId: string): string {
   return join(runFolder(runId), 'journal');
 }
 
-/** Logs the transaction as changes after a checkpoint of its own, so that it can be rewound. */
-function conclude(runId: string, journal: Journal, stuck: Set<string>): void {
-  const { store, steps, kind, time } = journal;
-  const records = steps
-    .filter(({ path }) => !stuck.has(path))
-    .flatMap(({ path, from }) => [
-      { t: 'old', path, state: from },
-      { t: 'left', path, state: inspect(store.root, path) },
-    ]);
-  fs.truncateSync(logOf(store), journal.logSize);
-  fs.appendFileSync(logOf(store), toLines([{ t: 'checkpoint', time, cause: `before ${kind}` }, ...records]));
+function saveJournal(runId: string, journal: Journal): void {
+  saveFile(journalFile(runId), JSON.stringify(journal));
+  log.flush(runFolder(runId), ['journal']);
+}
+
+/** Logs the transaction as changes after a checkpoint of its own, so that it can be rewound even with no journal. */
+function announce({ store, steps, kind, time, logSize }: Journal): void {
+  fs.truncateSync(log.logOf(store), logSize);
+  const states = steps.map(({ path, from }) => ({ t: 'old' as const, path, state: from }));
+  log.appendRecords(store, [{ t: 'checkpoint', time, cause: `before ${kind}` }, ...states]);
+  log.flush(store.folder, ['log.jsonl']);
+}
+
+function conclude(runId: string, { store, steps }: Journal, stuck: Set<string>): void {
+  const unmoved = finishMoves(store, steps);
+  const records = steps.map(({ path }): log.StoreRecord => {
+    if (unmoved.has(path)) return { t: 'void', path };
+    return stuck.has(path) ? { t: 'foreign', path } : { t: 'left', path, state: inspect(store.root, path) };
+  });
+  log.appendRecords(store, records);
   fs.rmSync(journalFile(runId));
 }
 
@@ -51,35 +62,47 @@ function lockedFolders(root: string, steps: Step[]): Step[] {
   });
 }
 
-function writeJournal(runId: string, kind: Journal['kind'], store: Store, planned: Step[]): Journal {
+function prepare(runId: string, kind: Journal['kind'], store: log.Store, planned: Step[]): Journal {
+  let journal: Journal | undefined;
   try {
-    fs.closeSync(openLog(store));
+    fs.closeSync(log.openLog(store));
     const isOutput = ignoreMatcher(whereOf(store.root));
-    const steps = planned.map((step) => {
-      const from = capture(store, step.path);
+    const steps = planned.map(({ content, ...step }) => {
+      const from = saveReplaced(store, step);
       if (!isUnedited(step.from, from)) throw new Error(`${plainLine(step.path)} changed meanwhile`);
-      return { ...step, from, keepsTime: step.to.kind === 'file' && isOutput(step.path, false) };
+      const to = content ? log.saveContent(store, step.to, content) : step.to;
+      const keepsTime = to.kind === 'file' && !step.path.startsWith('/') && isOutput(step.path, false);
+      return { ...step, from, to, keepsTime };
     });
-    const journal: Journal = {
-      v: VERSION,
+    const saved = steps.flatMap(({ from, to }) => (from.moved ? [to] : [from, to]));
+    log.flush(store.folder, saved.flatMap((state) => filesOf(store.folder, state)));
+    journal = {
+      v: log.VERSION,
       kind,
       store,
       time: Date.now(),
-      logSize: fs.statSync(logOf(store)).size,
+      logSize: fs.statSync(log.logOf(store)).size,
       temp: `.planguard-${randomUUID()}`,
       steps: [...steps, ...lockedFolders(store.root, steps)].sort(byPath),
     };
-    saveFile(journalFile(runId), JSON.stringify(journal));
+    saveJournal(runId, journal);
+    moveReplaced(store, journal.steps);
+    announce(journal);
     return journal;
   } catch (error) {
+    if (journal) {
+      fs.rmSync(journalFile(runId), { force: true });
+      for (const { from } of journal.steps) if (from.moved) fs.rmSync(join(store.folder, `${from.blob}`), { force: true });
+      fs.truncateSync(log.logOf(store), journal.logSize);
+    }
     const cause = plainLine(messageOf(error));
-    throw new Failure(`can't take a checkpoint before the ${kind} (${cause}). Nothing was changed; try again.`);
+    throw new Failure(`can't keep what the ${kind} would replace (${cause}). Nothing was changed; try again.`);
   }
 }
 
-/** Call it from `exclusively`. Each step's `to` is already in the store. */
-export function transact(runId: string, kind: Journal['kind'], store: Store, steps: Step[]): void {
-  const journal = writeJournal(runId, kind, store, steps);
+/** Call it from `exclusively`. Each step's `to` is already in the store, or comes with its content. */
+export function transact(runId: string, kind: Journal['kind'], store: log.Store, steps: Step[]): void {
+  const journal = prepare(runId, kind, store, steps);
   const stuck = new Set<string>();
   try {
     perform(journal, (path, problem) => {
@@ -89,7 +112,7 @@ export function transact(runId: string, kind: Journal['kind'], store: Store, ste
     journal.undoing = true;
     removeTemps(journal);
     // On a full disk this may fail. The journal then still says "go on", and the next command does.
-    saveFile(journalFile(runId), JSON.stringify(journal));
+    saveJournal(runId, journal);
     const problems = performRest(journal, stuck);
     conclude(runId, journal, stuck);
     const outcome = problems.length > 0 ? `but for:\n${problems.join('\n')}` : 'and nothing has changed.';
@@ -102,12 +125,33 @@ export function auditEntryOf(kind: Journal['kind'], reason: string, steps: Step[
   return { kind, reason, detail: { files: steps.map(({ path }) => path) } };
 }
 
+function readJournal(file: string): Journal | undefined {
+  const text = fs.readFileSync(file, 'utf8');
+  try {
+    const journal: Journal = JSON.parse(text);
+    const isWhole = () => journal.store.root && journal.steps.every(({ from, to }) => from.kind && to.kind);
+    return journal.v > log.VERSION || isWhole() ? journal : undefined;
+  } catch {
+    return undefined;
+  }
+}
+
 /** Finishes the run's transaction, if one was interrupted. */
 export function resume(runId: string): void {
   const file = journalFile(runId);
   if (!fs.existsSync(file)) return;
-  const journal: Journal = JSON.parse(fs.readFileSync(file, 'utf8'));
-  checkVersion(journal.v, file);
+  const journal = readJournal(file);
+  if (!journal) {
+    fs.renameSync(file, `${file}.damaged`);
+    const advice = `What it replaced is kept: \`planguard rewind --run ${runId}\` undoes it.`;
+    return say(`planguard: a rewind or apply may be half done, and its journal is damaged. ${advice}`);
+  }
+  log.checkVersion(journal.v, file);
+  moveReplaced(journal.store, journal.steps);
+  // A kill may have cut the announcement short.
+  const logged = fs.readFileSync(log.logOf(journal.store)).subarray(journal.logSize).toString();
+  if (journal.v < 3 || logged.split('{"t":"old"').length <= journal.steps.length || !logged.endsWith('\n'))
+    announce(journal);
   const stuck = new Set<string>();
   const problems = performRest(journal, stuck);
   conclude(runId, journal, stuck);

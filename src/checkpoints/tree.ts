@@ -1,5 +1,5 @@
 // Reaches entries of a tree that a run could write. No link is followed on the way, and no FIFO is opened.
-// Paths are relative to the root, which is itself ''.
+// Paths are relative to the root, which is itself ''. One that starts with a slash is whole.
 import { type BigIntStats, chmodSync, fstatSync, lstatSync, readdirSync, readFileSync } from 'node:fs';
 import { close, O, openAt, openFolderWithoutLinks, pathThrough } from '../linux/files.ts';
 import { decodeName, fsPath } from '../linux/names.ts';
@@ -48,6 +48,7 @@ function unlocked<Result>(fd: number, work: () => Result): Result {
 
 /** An O_PATH descriptor of the entry, or undefined when there is none. */
 export function openEntry(root: string, path: string): number | undefined {
+  if (path.startsWith('/')) return openEntry('/', path.slice(1));
   let folder: number | undefined = openFolderWithoutLinks(childOf(root, parentOf(path)));
   if (folder === -ERRNO.ENOENT || folder === -ERRNO.ENOTDIR || folder === -ERRNO.ELOOP) return undefined;
   if (path === '') return checked(folder, root);

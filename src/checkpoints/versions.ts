@@ -1,15 +1,15 @@
 // One side of a change: a state, and where its content can be read.
-import { readFileSync, realpathSync } from 'node:fs';
-import { readPacked } from './pack.ts';
+import { readFileSync } from 'node:fs';
+import { hasContentOf, readContent } from './content.ts';
 import { type State, sameBytes, sameShape } from './state.ts';
 import type { Store } from './store.ts';
 import { readEntry, withEntry } from './tree.ts';
 
 export interface Version {
   state: State;
-  /** A file's content lies at a path of a tree, in the pack of a store, or here. With none, it is not known. */
+  /** A file's content lies at a path of a tree, in the folder of a store, or here. With none, it is not known. */
   at?: [root: string, path: string];
-  packedIn?: string;
+  savedIn?: string;
   content?: Buffer;
 }
 
@@ -21,26 +21,24 @@ export interface FileChange {
 
 export interface Changes {
   files: FileChange[];
+  /** Build output, which is not among `files`. */
+  ignored?: FileChange[];
   /** What a reader of the patch should know, a sentence each. */
   notes: string[];
 }
 
 export function savedVersion(store: Store, state: State): Version {
-  if (state.offset !== undefined) return { state, packedIn: store.folder };
-  return { state, at: state.blob ? [realpathSync.native(store.folder), state.blob] : undefined };
+  return { state, savedIn: state.blob && store.folder };
 }
 
-export function hasContent({ at, content, packedIn }: Version): boolean {
-  return (at ?? content ?? packedIn) !== undefined;
+export function hasContent({ at, content, savedIn }: Version): boolean {
+  return (at ?? content ?? savedIn) !== undefined;
 }
 
-/** The content, unless it is a file of its own. */
-function bytesOf({ state, content, packedIn }: Version): Buffer | undefined {
-  return packedIn === undefined ? content : readPacked(packedIn, state);
-}
-
-export function readVersion(version: Version, limit: number): Buffer | undefined {
-  return bytesOf(version) ?? (version.at && readEntry(...version.at, limit));
+/** Undefined if the content is not known, or over the limit. */
+export function readVersion({ state, at, content, savedIn }: Version, limit: number): Buffer | undefined {
+  if (savedIn !== undefined) return (state.size as number) <= limit ? readContent(savedIn, state) : undefined;
+  return content ?? (at && readEntry(...at, limit));
 }
 
 export function isSameVersion(a: Version, b: Version): boolean {
@@ -49,9 +47,14 @@ export function isSameVersion(a: Version, b: Version): boolean {
   if (a.state.hash && b.state.hash) return a.state.hash === b.state.hash;
   const inFile = ({ at }: Version, test: (file: string) => boolean) =>
     (at && withEntry(...at, (file, stats) => stats.isFile() && test(file))) ?? false;
-  const [ofA, ofB] = [bytesOf(a), bytesOf(b)];
-  if (ofA && ofB) return ofA.equals(ofB);
-  const known = ofA ?? ofB;
-  if (known) return inFile(ofA ? b : a, (file) => readFileSync(file).equals(known));
-  return inFile(a, (first) => inFile(b, (second) => sameBytes(first, second)));
+  const [live, other] = a.at ? [a, b] : [b, a];
+  const { savedIn, content, state } = other;
+  if (!live.at) {
+    const [first, second] = [a, b].map((version) => readVersion(version, Number.POSITIVE_INFINITY));
+    return !!first && !!second && first.equals(second);
+  }
+  return inFile(live, (file) => {
+    if (savedIn !== undefined) return hasContentOf(file, savedIn, state);
+    return content ? readFileSync(file).equals(content) : inFile(other, (second) => sameBytes(file, second));
+  });
 }

@@ -16,15 +16,25 @@ export function addChangesCommands(program: Command): void {
     .command('rewind')
     .description("undo the run's changes since a checkpoint")
     .argument('[checkpoint]', 'its name or number (default: the latest with changes after it)')
+    .option('--git', 'also move branches, tags and the index back')
     .option(...YES)
     .option(...RUN_OPTION)
     .action(async (wanted, options) => (await import('./rewind.ts')).rewindCommand(wanted, options));
+
+  program
+    .command('kept')
+    .description('list what rewinds and applies replaced, or copy it out')
+    .argument('[number]', 'one entry of the list')
+    .argument('[paths...]', 'only these files or folders of it')
+    .option('--to <folder>', 'copy the files there')
+    .action(async (number, paths, options) => (await import('./kept.ts')).keptCommand(number, paths, options));
 
   program
     .command('diff')
     .description('show what a run changed or proposes, as a patch')
     .argument('[checkpoint]', 'its name or number (default: the start)')
     .option('--stat', 'only the files, and how many lines changed')
+    .option('--ignored', 'also build output that git ignores')
     .addOption(new Option('--color [when]', 'when to use colour').choices(['auto', 'always', 'never']).preset('always'))
     .option('--no-color', 'no colour')
     .option('--no-pager', 'print straight to the terminal')

@@ -6,6 +6,8 @@ import { patchBytes, patchesOf } from '../checkpoints/patch.ts';
 import { patchText, statText } from '../checkpoints/patch-text.ts';
 import { namedMatcher } from '../planting/lists.ts';
 import { namedLines } from '../planting/named.ts';
+import { ignoredNote } from '../checkpoints/changes.ts';
+import { byPath } from '../checkpoints/steps.ts';
 import { changesOf } from '../proposals/changes.ts';
 import { codeOf, Failure } from '../runtime/failure.ts';
 import { INSIDE_VARIABLE } from '../runtime/names.ts';
@@ -15,6 +17,7 @@ import { pickRun } from './pick-run.ts';
 
 interface DiffOptions {
   stat?: boolean;
+  ignored?: boolean;
   color?: string | boolean;
   pager: boolean;
   run?: string;
@@ -51,8 +54,10 @@ export async function showDiff(wanted: string | undefined, options: DiffOptions)
   if (process.env[INSIDE_VARIABLE])
     throw new Failure('diff works only from outside the run. Use another terminal, or `git diff` here.');
   const run = await pickRun(options.run);
-  const { files, notes } = await changesOf(run, wanted);
-  const written = files
+  const { files: work, ignored = [], notes } = await changesOf(run, wanted);
+  const files = options.ignored ? [...work, ...ignored].sort(byPath) : work;
+  if (!options.ignored) notes.push(...ignoredNote(ignored));
+  const written = [...work, ...ignored]
     .filter(({ now }) => now.state.kind === 'file' || now.state.kind === 'link')
     .map(({ path }) => path);
   const onTerminal = process.stdout.isTTY;

@@ -1,13 +1,12 @@
 import { appendRecord } from '../audit/writer.ts';
 import { describeCheckpoint, readCheckpoints } from '../checkpoints/history.ts';
-import { listCheckpoint, listRewind, summarizeRewind } from '../checkpoints/listing.ts';
-import type { RewindReport } from '../checkpoints/live.ts';
+import { listCheckpoint, listRewind, reportOf, summarizeRewind } from '../checkpoints/listing.ts';
 import { askRun, settleRun } from '../checkpoints/requests.ts';
 import { rewind } from '../checkpoints/rewind.ts';
 import { planRewind } from '../checkpoints/rewind-plan.ts';
 import { Failure, ONLY_THE_USER } from '../runtime/failure.ts';
 import { INSIDE_VARIABLE } from '../runtime/names.ts';
-import { isLive, type RunInfo } from '../runtime/runs.ts';
+import { isLive } from '../runtime/runs.ts';
 import { plainLine } from '../text/plain.ts';
 import { confirm, printLines } from './confirm.ts';
 import { pickLiveRun, pickRun } from './pick-run.ts';
@@ -27,28 +26,25 @@ export async function checkpoint(name: string | undefined, options: { list?: boo
   printLines([name === undefined ? `Took checkpoint ${number}.` : `Took checkpoint ${number} (${plainLine(name)}).`]);
 }
 
-async function rewindEnded(run: RunInfo, wanted: string | undefined): Promise<RewindReport> {
-  const plan = await rewind(run, wanted, (entry) => appendRecord(run.id, entry));
-  return { lines: listRewind(plan), summary: summarizeRewind(plan) };
-}
-
 export async function rewindCommand(
   given: string | undefined,
-  options: { yes?: boolean; run?: string },
+  options: { yes?: boolean; git?: boolean; run?: string },
 ): Promise<void> {
   const run = await pickRun(options.run);
   let [wanted, shown] = [given, new Set<string>()];
   if (!options.yes) {
     if (process.env[INSIDE_VARIABLE]) throw new Failure(ONLY_THE_USER);
     await settleRun(run);
-    const plan = planRewind(run, wanted);
+    const plan = planRewind(run, { wanted, git: options.git });
     [wanted, shown] = [`${plan.checkpoint.number}`, new Set(listRewind(plan))];
     if (plan.steps.length === 0) return printLines([...shown, summarizeRewind(plan)]);
     printLines([`A rewind to ${describeCheckpoint(plan.checkpoint)} will:`, ...shown]);
     await confirm('Rewind?');
   }
-  const { lines, summary } = isLive(run)
-    ? await askRun(run, 'checkpoints.rewind', { wanted })
-    : await rewindEnded(run, wanted);
+  const request = { wanted, git: options.git };
+  const { lines, summary, isDamaged } = isLive(run)
+    ? await askRun(run, 'checkpoints.rewind', request)
+    : reportOf(await rewind(run, request, (entry) => appendRecord(run.id, entry)));
   printLines([...lines.filter((line) => !shown.has(line)), summary]);
+  if (isDamaged) throw new Failure('part of what was saved is damaged, so the rewind is not whole.', 1);
 }

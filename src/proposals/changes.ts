@@ -1,8 +1,6 @@
 // What a run changed, whether it proposes or works in the workspace itself.
-import { changesSince, rebuiltNote } from '../checkpoints/changes.ts';
-import { findRebuiltFolders } from '../checkpoints/coverage.ts';
+import { changesSince, splitIgnored } from '../checkpoints/changes.ts';
 import { findCheckpoint, readCheckpoints } from '../checkpoints/history.ts';
-import { whereOf } from '../checkpoints/ignore.ts';
 import { settleRun } from '../checkpoints/requests.ts';
 import type { Changes } from '../checkpoints/versions.ts';
 import type { RunInfo } from '../runtime/runs.ts';
@@ -11,16 +9,11 @@ import { type Proposal, readProposal } from './proposal.ts';
 import { scanProposal } from './scan.ts';
 
 function proposedChanges(runId: string, proposal: Proposal): Changes {
-  const rebuilt = findRebuiltFolders(whereOf(proposal.copy));
-  const notes = new Set<string>();
-  const files = scanProposal(runId, proposal).changes.filter(({ path, isConflict }) => {
-    const folder = rebuilt.of(path, false);
-    if (folder) notes.add(rebuiltNote(folder));
-    else if (isConflict)
-      notes.add(`${plainLine(path)} has changed in the workspace too, so it can't be applied as it is.`);
-    return !folder;
-  });
-  return { files, notes: [...notes] };
+  const { changes } = scanProposal(runId, proposal);
+  const split = splitIgnored(proposal.workspace, changes);
+  const conflicts = split.files.filter(({ isConflict }) => isConflict);
+  const note = (path: string) => `${plainLine(path)} has changed in the workspace too, so it can't be applied as it is.`;
+  return { ...split, notes: conflicts.map(({ path }) => note(path)) };
 }
 
 /** The changes since a checkpoint; by default the whole proposal, or all since the start. */

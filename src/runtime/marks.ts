@@ -18,8 +18,13 @@ export function roleOfMark(mark: number, base: number): Role | undefined {
   return ROLES[ROLES.length - 1 - (mark - base)];
 }
 
+/** Undefined for a mark that no run has set. */
+export function roleInAnyRun(mark: number = 0): Role | undefined {
+  return mark >= FIRST_BASE && mark < 2 * FIRST_BASE ? roleOfMark(mark, mark - (mark % BASE_STEP)) : undefined;
+}
+
 /** This process's role; undefined outside a run. */
 export function ownRole(): Role | undefined {
   const mark = Number(/^Max file locks +\S+ +(\d+)/m.exec(readFileSync('/proc/self/limits', 'latin1'))?.[1]);
-  return mark >= FIRST_BASE && mark < 2 * FIRST_BASE ? roleOfMark(mark, mark - (mark % BASE_STEP)) : undefined;
+  return roleInAnyRun(mark);
 }

@@ -62,7 +62,7 @@ export interface RunEvents {
   /** Not sent for quiet refusals. */
   refusal: [refusal: Refusal];
   /** The user sent the agent a message. It may be reported by both the terminal and a hook. */
-  userPrompt: [];
+  userPrompt: [text?: string];
   /** Under an editor: the agent has finished its answer. */
   turnEnd: [];
 }

@@ -1,0 +1,85 @@
+// Saves a file's content on the broker's thread, where every call of the run waits meanwhile.
+import { type BigIntStats, fstatSync } from 'node:fs';
+import { AT_FDCWD, close, type FileStatus, O, openAt, reopen } from '../linux/files.ts';
+import { Block, NR, syscall } from '../linux/system.ts';
+import { asMoved, isMovable, linkInto } from './moved.ts';
+import { MAX_PACKED, Pack } from './pack.ts';
+import { describe, isIdentical, NONE, type State } from './state.ts';
+import { type Store, saveFrom, savePacked } from './store.ts';
+import { withEntry } from './tree.ts';
+
+/** Within this many nanoseconds of a change, another may leave a file's times as they are. */
+const CLOCK_TICK = 20e6;
+
+/** What one call may still save. */
+export interface Budget {
+  bytes: number;
+  files: number;
+}
+
+export function bytesOnDisk({ size, blocks }: BigIntStats): number {
+  return Math.min(Number(size), Number(blocks) * 512);
+}
+
+export class Saver {
+  private readonly store: Store;
+  private readonly pack: Pack;
+  private readonly reading = new Block(MAX_PACKED + 8);
+  /** The last copy of each large file, by inode: opening one for writing need not change it. */
+  private readonly copies = new Map<string | undefined, State>();
+
+  constructor(store: Store) {
+    this.store = store;
+    this.pack = new Pack(store.folder);
+  }
+
+  /** Closes the descriptor. Undefined if the content can't be had in one read. */
+  private packed(fd: number, stateOf: () => State): State | undefined {
+    if (fd < 0) return undefined;
+    try {
+      const state = stateOf();
+      const length = syscall(NR.read, fd, this.reading.address, MAX_PACKED + 1);
+      if (length !== state.size || length > MAX_PACKED) return undefined;
+      return savePacked(this.pack, state, this.reading.bytes.subarray(0, length));
+    } finally {
+      close(fd);
+    }
+  }
+
+  /** The short way, for a small regular file that the broker has just resolved. */
+  saveSmall(absolute: string, { inode, size }: FileStatus): State | undefined {
+    if (size > MAX_PACKED) return undefined;
+    const fd = openAt(AT_FDCWD, absolute, O.O_RDONLY | O.O_NONBLOCK | O.O_NOFOLLOW);
+    return this.packed(fd, () => {
+      const stats = fstatSync(fd, { bigint: true });
+      return stats.ino === inode ? describe(stats, fd) : NONE;
+    });
+  }
+
+  /** For a large file that is about to be deleted. Undefined if it has to be copied. */
+  move(path: string): State | undefined {
+    return withEntry(this.store.root, path, (through, stats, fd) => {
+      const state = stats.size > MAX_PACKED && isMovable(through, stats) ? asMoved(describe(stats, fd)) : undefined;
+      return state && linkInto(this.store, state, through) ? state : undefined;
+    });
+  }
+
+  /** Undefined if it is more than the budget. Writes through a mapping may leave the file's times as they are. */
+  save(path: string, budget: Budget, isMapped = false): State | undefined {
+    const found = withEntry(this.store.root, path, (through, stats, fd) => {
+      const state = describe(stats, fd);
+      if (state.kind !== 'file') return state;
+      if (isMapped) state.ctime = undefined;
+      const copy = this.copies.get(state.inode);
+      if (copy && isIdentical(copy, state)) return copy;
+      budget.bytes -= bytesOnDisk(stats);
+      if (budget.bytes < 0 || --budget.files < 0) return 'too much';
+      const isCalm = Date.now() * 1e6 - Number(state.ctime) > CLOCK_TICK;
+      const small = stats.size <= MAX_PACKED && this.packed(reopen(fd, O.O_RDONLY | O.O_NONBLOCK), () => state);
+      const saved = small || saveFrom(this.store, path, state, through);
+      if (saved.tree && isCalm) this.copies.set(state.inode, saved);
+      return saved;
+    });
+    return found === 'too much' ? undefined : (found ?? NONE);
+  }
+}
