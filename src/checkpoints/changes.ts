@@ -17,7 +17,10 @@ const MAX_IGNORE_FILE = 1 << 20;
 const MAX_NAMED = 3;
 
 /** Sets build output apart: what is not tracked, and was ignored before the changes. A file such as `.env` is none. */
-export function splitIgnored<Change extends FileChange>(root: string, changes: Change[]): Record<'files' | 'ignored', Change[]> {
+export function splitIgnored<Change extends FileChange>(
+  root: string,
+  changes: Change[],
+): Record<'files' | 'ignored', Change[]> {
   const byName = new Map(changes.map((change) => [change.path, change]));
   const earlier = (path: string) => {
     const { old, now } = byName.get(path) ?? {};

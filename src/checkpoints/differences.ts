@@ -47,18 +47,25 @@ export function mayDiffer(history: PathHistory): boolean {
 
 export function differencesSince(checkpoint: Checkpoint): Differences {
   const { store, until, version } = checkpoint;
-  const found: Differences = { ...historySince(checkpoint), differences: [], unreadable: new Map(), standing: new Map() };
+  const found: Differences = {
+    ...historySince(checkpoint),
+    differences: [],
+    unreadable: new Map(),
+    standing: new Map(),
+  };
   const plans = ownPlans(checkpoint);
   for (const [path, history] of found.paths) {
     if (plans.has(path) || (!mayDiffer(history) && history.old.kind !== 'file')) continue;
     try {
       const now = inspect(store.root, path);
       // Such a store knows nothing of attributes, so they stay as they are.
-      if (version < 3) for (const state of [history.old, history.left]) if (state?.kind === now.kind) state.xattrs = now.xattrs;
+      if (version < 3)
+        for (const state of [history.old, history.left]) if (state?.kind === now.kind) state.xattrs = now.xattrs;
       const { old } = history;
       const isSame = holds(store, path, now, old);
       const isConflict = !isRunsOwn(history, now, until);
-      if (isSame && hasOtherLinks(old, now) && !isConflict) found.differences.push({ path, old, now, isConflict, relinks: true });
+      if (isSame && hasOtherLinks(old, now) && !isConflict)
+        found.differences.push({ path, old, now, isConflict, relinks: true });
       else if (!isSame && mayDiffer(history)) found.differences.push({ path, old, now, isConflict });
       else if (isSame && old.inode && (old.shared || now.inode === old.inode)) found.standing.set(old.inode, path);
     } catch (error) {

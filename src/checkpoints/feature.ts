@@ -1,11 +1,11 @@
+import { maskSecrets } from '../audit/mask.ts';
 import { messageOf } from '../runtime/failure.ts';
 import type { Feature, Run } from '../runtime/run.ts';
-import { maskSecrets } from '../audit/mask.ts';
 import { shorten } from '../text/plain.ts';
-import { makeReserve } from './reserve.ts';
 import { checkpointsFolder } from './history.ts';
 import { saveLimit } from './limit.ts';
 import type { CheckpointRequest } from './plugin.ts';
+import { makeReserve } from './reserve.ts';
 import type { SaveRequest, SaveResult } from './slow-save.ts';
 import type { Store } from './store.ts';
 
@@ -79,7 +79,7 @@ export const checkpointsFeature: Feature = {
     let [lastPrompt, hasReserve] = [0, false];
     scheduleLooks(run, () => {
       lastPrompt = 0;
-      hasReserve ||= makeReserve();
+      if (!hasReserve) hasReserve = makeReserve();
     });
     serveSaves(run, store, limit);
     endings.set(run, serveMoves(run, store));

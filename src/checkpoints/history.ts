@@ -3,9 +3,9 @@ import { join } from 'node:path';
 import { Failure } from '../runtime/failure.ts';
 import { isLive, type RunInfo, runFolder } from '../runtime/runs.ts';
 import { plainLine } from '../text/plain.ts';
+import { type Log, readStore } from './read-log.ts';
 import { isIdentical, type State } from './state.ts';
 import type { CheckpointRecord } from './store.ts';
-import { type Log, readStore } from './read-log.ts';
 import { sameXattrs } from './xattrs.ts';
 
 /** A live supervisor marks its log more often than this while a file is unsettled. */

@@ -75,7 +75,9 @@ function ignores(rules: Rule[], path: string, isFolder: boolean): boolean {
 /** A test of whether git ignores a path, which is relative to the workspace and need not exist. */
 export function ignoreMatcher(where: Where, earlier?: Earlier): (path: string, isFolder: boolean) => boolean {
   // The rules in force in each folder; undefined in an ignored one.
-  const inForce = new Map<string, Rule[] | undefined>([['', [...sharedRules(where, earlier), ...rulesOf(where.workspace, '', earlier)]]]);
+  const inForce = new Map<string, Rule[] | undefined>([
+    ['', [...sharedRules(where, earlier), ...rulesOf(where.workspace, '', earlier)]],
+  ]);
   const rulesIn = (folder: string): Rule[] | undefined => {
     if (!inForce.has(folder)) {
       const above = rulesIn(parentOf(folder));

@@ -1,10 +1,10 @@
 // What a rewind or an apply will do, in words.
 import { counted } from '../audit/describe.ts';
 import { plainLine } from '../text/plain.ts';
+import { isGits } from './coverage.ts';
 import { type Checkpoint, describeCheckpoint } from './history.ts';
 import type { RewindPlan } from './rewind-plan.ts';
 import type { Step } from './steps.ts';
-import { isGits } from './coverage.ts';
 import { logOf } from './store.ts';
 import { ancestorsOf } from './tree.ts';
 

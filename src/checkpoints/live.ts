@@ -23,7 +23,8 @@ export function rewindLive(run: Run, request: RewindRequest): Promise<RewindRepo
       return reportOf(await rewind(infoOf(run), request, (entry) => run.log(entry), onPlan));
     } finally {
       // Even a rewind that was undone has replaced files, and the broker must not take that for a user's edit.
-      const paths = attempt?.checkpoint.store.folder === checkpointsFolder(run.id) ? attempt.steps.map(({ path }) => path) : [];
+      const paths =
+        attempt?.checkpoint.store.folder === checkpointsFolder(run.id) ? attempt.steps.map(({ path }) => path) : [];
       const told = paths.length > 0 ? run.callBroker('checkpoints.rewound', paths) : undefined;
       await Promise.all([told, run.callBroker('checkpoints.pause', false)]);
     }

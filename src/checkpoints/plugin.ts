@@ -61,7 +61,9 @@ export const checkpointsPlugin: PluginFactory<'checkpoints'> = (host, config) =>
     if (isIdle(change) || (status && typeOf(status) !== O.S_IFREG)) return false;
     const move = () => (operation === 'unlink' ? recorder.saver.move(path) : undefined);
     try {
-      return recorder.saveBy(path, pid, () => (status ? (recorder.saver.saveSmall(change.path, status) ?? move()) : NONE));
+      return recorder.saveBy(path, pid, () =>
+        status ? (recorder.saver.saveSmall(change.path, status) ?? move()) : NONE,
+      );
     } catch {
       return false;
     }

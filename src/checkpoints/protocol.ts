@@ -1,6 +1,6 @@
 import type { RewindReport } from './listing.ts';
-import type { RewindRequest } from './rewind-plan.ts';
 import type { CheckpointRequest } from './plugin.ts';
+import type { RewindRequest } from './rewind-plan.ts';
 import type { SaveRequest, SaveResult } from './slow-save.ts';
 import type { Store } from './store.ts';
 

@@ -6,10 +6,11 @@ import type { PolicyInput } from '../policy/input.ts';
 import { isWithin } from '../policy/paths.ts';
 import { trackAliases } from './aliases.ts';
 import { isGits, ownFilesMatcher } from './coverage.ts';
+import { SMALL_FILE } from './state.ts';
 import { walk } from './tree.ts';
 
 const CREATES = new Set(['mkdir', 'mknod', 'symlink', 'link']);
-const IN_PLACE = new Set(['open', 'truncate', 'chmod', 'chown', 'xattr']);
+const IN_PLACE = new Set(['open', 'truncate', 'chmod', 'chown', 'xattr', 'times']);
 
 export interface Reach {
   /** Paths that may hold something now. */
@@ -41,7 +42,8 @@ export function createSurveyor(input: PolicyInput): Surveyor {
   const aliases = trackAliases(root, (path) => !isGits(path) && !isOwnFile?.(path));
 
   function relative(path: string): string | undefined {
-    if (!path.startsWith(prefix)) return path === root ? '' : outside.some((git) => isWithin(path, git)) ? path : undefined;
+    if (!path.startsWith(prefix))
+      return path === root ? '' : outside.some((git) => isWithin(path, git)) ? path : undefined;
     const inside = path.slice(prefix.length);
     return isOwnFile?.(inside) ? undefined : inside;
   }
@@ -64,7 +66,9 @@ export function createSurveyor(input: PolicyInput): Surveyor {
         return true;
       });
     }
-    if (path === undefined || isIdle(change)) return;
+    // A large file is known by its time, under each of its names.
+    const isRetimed = operation === 'times' && status && status.links > 1 && status.size > SMALL_FILE;
+    if (path === undefined || (isIdle(change) && !isRetimed)) return;
     (status ? reach.present : reach.absent).push(path);
     if (operation === 'link' && partner !== undefined) {
       reach.present.push(partner);

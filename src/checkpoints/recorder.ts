@@ -207,7 +207,8 @@ export class Recorder {
         if (!evenIfOpen && isOpenForWriting(fd, this.unsettled.get(path) ?? 0)) return 'open';
         // The last write may have come after the first look.
         const state = describe(fstatSync(fd, { bigint: true }), fd);
-        if (hashed && (state.size as number) <= SMALL_FILE) state.hash = hashOf(readFileSync(through));
+        // A time that is set through another name must not look like an edit.
+        if ((hashed || state.shared) && (state.size as number) <= SMALL_FILE) state.hash = hashOf(readFileSync(through));
         state.mode = Number(stats.mode) & 0o7777;
         return state;
       });

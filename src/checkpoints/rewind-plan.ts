@@ -8,13 +8,13 @@ import { isGits } from './coverage.ts';
 import { type Difference, type Differences, differencesSince, mayDiffer, ownPlans } from './differences.ts';
 import { MAX_FILE_BYTES } from './git/files.ts';
 import { stagedIn } from './git/index-file.ts';
-import { readEntry } from './tree.ts';
 import { planGit } from './git/plan.ts';
 import { type Checkpoint, findCheckpoint, historySince, type PathHistory, readCheckpoints } from './history.ts';
 import { usesOf } from './in-use.ts';
 import { findStanding, fitToTree, linkTwins } from './shape.ts';
 import { inspect, type State } from './state.ts';
 import { byPath, type Step } from './steps.ts';
+import { readEntry } from './tree.ts';
 
 export type { Difference };
 
@@ -68,7 +68,10 @@ class Draft {
     const files = [...this.steps.values()].filter(({ from }) => from.kind === 'file').map(({ path }) => path);
     // A journal may be all that differs, while its database is open.
     const mains = [...this.steps.keys()].filter((path) => JOURNAL.test(path)).map((path) => path.replace(JOURNAL, ''));
-    const paths = new Set([...files, ...mains.filter((path) => inspect(root, path, { hashed: false }).kind === 'file')]);
+    const paths = new Set([
+      ...files,
+      ...mains.filter((path) => inspect(root, path, { hashed: false }).kind === 'file'),
+    ]);
     for (const [path, { how, by }] of usesOf(root, [...paths], supervisor)) {
       const step = this.steps.get(path);
       if (how === 'updated') {
@@ -106,7 +109,8 @@ class Draft {
     for (const { path, from, to } of [...this.steps.values()]) {
       const isArrival = from.kind === 'file' && keyOf(from) !== keyOf(to) && !isGits(path);
       const origin = isArrival ? (byPlace.get(path) ?? byState.get(keyOf(from))) : undefined;
-      if (origin !== undefined) this.skip('keep', path, `moved here from ${plainLine(origin)}, where it does not return`);
+      if (origin !== undefined)
+        this.skip('keep', path, `moved here from ${plainLine(origin)}, where it does not return`);
     }
   }
 
@@ -143,7 +147,8 @@ function planFor(run: RunInfo, checkpoint: Checkpoint, { git }: RewindRequest, v
   const ofGit = planGit(checkpoint, inGit, found.paths, { git });
   for (const step of ofGit.steps) draft.steps.set(step.path, step);
   for (const [path, code] of found.unreadable) draft.skip('closed', path, `it can't be read: ${code}; left alone`);
-  for (const path of found.rebuilt) draft.skip('left out', `${path}/`, 'changed, but not saved: rebuild it with its tool');
+  for (const path of found.rebuilt)
+    draft.skip('left out', `${path}/`, 'changed, but not saved: rebuild it with its tool');
   for (const { path, to, content } of verifies ? [...draft.steps.values()] : []) {
     if (to.kind === 'file' && !content && !isSound(store.folder, to))
       draft.skip('damaged', path, `its saved copy in ${store.folder} is damaged; left alone`);
@@ -155,7 +160,9 @@ function planFor(run: RunInfo, checkpoint: Checkpoint, { git }: RewindRequest, v
   linkTwins(files, found.standing);
   const twins = new Set(files.map(({ twin }) => twin));
   // With no twin left to join, a file that is right needs no step.
-  const steps = fitted.filter(({ path, relinks, from, twin }) => !relinks || from.shared || twin !== undefined || twins.has(path));
+  const steps = fitted.filter(
+    ({ path, relinks, from, twin }) => !relinks || from.shared || twin !== undefined || twins.has(path),
+  );
   return { checkpoint, steps, skipped: [...draft.skipped.values()].sort(byPath), gitLines: ofGit.lines };
 }
 

@@ -23,7 +23,10 @@ export interface SaveRequest {
 export type SaveResult = { states: [string, State][] } | { waived: true } | { refused: string };
 
 /** Lets the terminal and the rest of the main thread go on meanwhile. */
-export async function inTurns<Result>(work: Generator<void, Result>, isOver = () => false): Promise<Result | undefined> {
+export async function inTurns<Result>(
+  work: Generator<void, Result>,
+  isOver = () => false,
+): Promise<Result | undefined> {
   for (let steps = 1; !isOver(); steps++) {
     const step = work.next();
     if (step.done) return step.value;

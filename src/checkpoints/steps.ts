@@ -5,11 +5,11 @@ import { must, NR, syscall } from '../linux/system.ts';
 import { nameOf } from '../policy/paths.ts';
 import { codeOf, messageOf } from '../runtime/failure.ts';
 import { plainLine } from '../text/plain.ts';
-import { inspect, type State } from './state.ts';
 import { holds, restoreContent } from './content.ts';
+import { inspect, type State } from './state.ts';
 import { appendRecords, capture, type Store } from './store.ts';
-import { writeXattrs } from './xattrs.ts';
 import { atName, childOf, parentOf, withEntry } from './tree.ts';
+import { writeXattrs } from './xattrs.ts';
 
 export interface Step {
   path: string;
@@ -105,7 +105,6 @@ function put(work: Work, step: Step, now: State): void {
     setModeAndOwner(root, step.path, step.to);
     return;
   }
-  if (step.inPlace) return writeOver(work, step);
   const temp = childOf(parentOf(step.path), work.temp);
   build(work, step, temp);
   atName(root, temp, (location) => {
@@ -161,14 +160,17 @@ export function perform(work: Work, onProblem: (path: string, problem: string) =
       return isOld || now.kind === 'none' || step.to.kind !== 'none';
     });
   }
-  for (const step of steps.filter(({ to }) => to.kind !== 'none').sort((a, b) => orderOf(a, writtenOver) - orderOf(b, writtenOver))) {
+  for (const step of steps
+    .filter(({ to }) => to.kind !== 'none')
+    .sort((a, b) => orderOf(a, writtenOver) - orderOf(b, writtenOver))) {
     attempt(step, (now, isOld) => {
       if (holds(store, step.path, now, step.to) && !(step.relinks && now.inode === step.from.inode)) return true;
       const isHalfWritten = step.inPlace && now.inode === step.from.inode;
       if (isHalfWritten && !isOld) keepFirst(store, step.path);
       const isFree = isHalfWritten || (now.kind === 'none' && needsRemoval(step));
       if (!isOld && !isFree && !(now.kind === 'folder' && step.to.kind === 'folder')) return false;
-      put(work, step, now);
+      if (isHalfWritten) writeOver(work, step);
+      else put(work, step, now);
       return true;
     });
   }

@@ -112,7 +112,9 @@ export function saveFrom(store: Store, path: string, state: State, through: stri
     const saving = saveChunks(store, path, state, fd);
     let step = saving.next();
     while (!step.done) step = saving.next();
-    return (state.size as number) <= SMALL_FILE ? { ...step.value, hash: hashOf(fs.readFileSync(through)) } : step.value;
+    return (state.size as number) <= SMALL_FILE
+      ? { ...step.value, hash: hashOf(fs.readFileSync(through)) }
+      : step.value;
   } finally {
     fs.closeSync(fd);
   }

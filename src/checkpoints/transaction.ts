@@ -75,7 +75,10 @@ function prepare(runId: string, kind: Journal['kind'], store: log.Store, planned
       return { ...step, from, to, keepsTime };
     });
     const saved = steps.flatMap(({ from, to }) => (from.moved ? [to] : [from, to]));
-    log.flush(store.folder, saved.flatMap((state) => filesOf(store.folder, state)));
+    log.flush(
+      store.folder,
+      saved.flatMap((state) => filesOf(store.folder, state)),
+    );
     journal = {
       v: log.VERSION,
       kind,
@@ -92,7 +95,8 @@ function prepare(runId: string, kind: Journal['kind'], store: log.Store, planned
   } catch (error) {
     if (journal) {
       fs.rmSync(journalFile(runId), { force: true });
-      for (const { from } of journal.steps) if (from.moved) fs.rmSync(join(store.folder, `${from.blob}`), { force: true });
+      for (const { from } of journal.steps)
+        if (from.moved) fs.rmSync(join(store.folder, `${from.blob}`), { force: true });
       fs.truncateSync(log.logOf(store), journal.logSize);
     }
     const cause = plainLine(messageOf(error));
@@ -144,7 +148,8 @@ export function resume(runId: string): void {
   if (!journal) {
     fs.renameSync(file, `${file}.damaged`);
     const advice = `What it replaced is kept: \`planguard rewind --run ${runId}\` undoes it.`;
-    return say(`planguard: a rewind or apply may be half done, and its journal is damaged. ${advice}`);
+    say(`planguard: a rewind or apply may be half done, and its journal is damaged. ${advice}`);
+    return;
   }
   log.checkVersion(journal.v, file);
   moveReplaced(journal.store, journal.steps);

@@ -1,14 +1,5 @@
 // Who has a file open for writing.
-import {
-  identityOf,
-  listProc,
-  O,
-  pathThrough,
-  procFolder,
-  readProcText,
-  statusAt,
-  tryLease,
-} from '../linux/files.ts';
+import { identityOf, listProc, O, pathThrough, procFolder, readProcText, statusAt, tryLease } from '../linux/files.ts';
 import { fieldOf, statOf } from '../linux/processes.ts';
 import { ERRNO } from '../linux/system.ts';
 import { withEntry } from './tree.ts';

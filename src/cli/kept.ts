@@ -31,7 +31,7 @@ function summaryOf({ time, cause, files, run }: Kept, index: number): string {
   return `${`${index + 1}`.padStart(3)}  ${localTime(new Date(time).toJSON())}  run ${run}  ${cause}: ${names}${more}`;
 }
 
-export function keptCommand(number: string | undefined, paths: string[], { to }: { to?: string }): void {
+export async function keptCommand(number: string | undefined, paths: string[], { to }: { to?: string }): Promise<void> {
   if (process.env[INSIDE_VARIABLE]) throw new Failure(ONLY_THE_USER);
   const all = keptHere();
   if (number === undefined && to === undefined) {
@@ -42,7 +42,8 @@ export function keptCommand(number: string | undefined, paths: string[], { to }:
   if (!kept) throw new Failure('name an entry by its number. `planguard kept` lists them.');
   const wanted = paths.map((path) => path.replace(/^\.\/|\/$/g, ''));
   const idle = wanted.find((one) => ![...kept.files.keys()].some((path) => isWithin(path, one)));
-  if (idle !== undefined) throw new Failure(`there is no ${plainLine(idle)} in it. \`planguard kept ${number}\` lists its files.`);
+  if (idle !== undefined)
+    throw new Failure(`there is no ${plainLine(idle)} in it. \`planguard kept ${number}\` lists its files.`);
   const files = [...kept.files].filter(([path]) => wanted.length === 0 || wanted.some((one) => isWithin(path, one)));
   if (to === undefined) return printLines(files.map(([path]) => plainLine(path)));
 

@@ -12,7 +12,8 @@ function proposedChanges(runId: string, proposal: Proposal): Changes {
   const { changes } = scanProposal(runId, proposal);
   const split = splitIgnored(proposal.workspace, changes);
   const conflicts = split.files.filter(({ isConflict }) => isConflict);
-  const note = (path: string) => `${plainLine(path)} has changed in the workspace too, so it can't be applied as it is.`;
+  const note = (path: string) =>
+    `${plainLine(path)} has changed in the workspace too, so it can't be applied as it is.`;
   return { ...split, notes: conflicts.map(({ path }) => note(path)) };
 }
 

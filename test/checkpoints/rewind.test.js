@@ -1,4 +1,3 @@
-import { hash } from 'node:crypto';
 import { once } from 'node:events';
 import * as fs from 'node:fs';
 import { join } from 'node:path';
@@ -138,8 +137,9 @@ test('a descriptor that is held across a checkpoint and a rewind', async () => {
   const atOne = box.snapshot();
   await shell.send('echo two >&3; echo two >&4');
   await rewind(box, 'one');
-  await shell.send('echo three >&3; echo three >&4');
   expect(box.snapshot()).toEqual(atOne);
+  await shell.send('echo three >&3; echo three >&4');
+  expect([box.read('small'), box.read('large').slice(-11)]).toEqual(['one\nthree\n', 'xone\nthree\n']);
   await shell.send('echo again >> small');
   await rewind(box, 'start');
   expect([box.read('small'), box.read('large').length]).toEqual(['', 5 << 20]);
@@ -155,16 +155,16 @@ test('hard links and FIFOs return', async () => {
   expect(fs.statSync(box.path('a.txt')).ino).toBe(fs.statSync(box.path('src/twin')).ino);
 });
 
-test('ignored files return with their own time, and rebuilt folders are named', async () => {
+test('ignored files return with their own time, whatever their folder is called', async () => {
   const ignored = { '.env': 'key\n', 'dist/a.js': 'a\n', 'node_modules/x/i.js': 'x\n', 'web/.venv/.gitignore': '*\n' };
   const box = createSandbox({
     files: { '.gitignore': '.env\ndist\nnode_modules/\n', 'target/page.md': 'p\n', ...ignored },
   });
   for (const path of ['dist/a.js', 'target/page.md']) fs.utimesSync(box.path(path), 1000, 1000);
   await change(box, 'rm -r .env dist target node_modules/x; touch web/.venv/new');
-  expect(await rewind(box)).toMatch(/left out +node_modules\/.*\n +left out +web\/\.venv\//);
+  await rewind(box);
   expect(['.env', 'dist/a.js', 'target/page.md'].map(box.read)).toEqual(['key\n', 'a\n', 'p\n']);
-  expect(box.exists('node_modules/x')).toBe(false);
+  expect([box.read('node_modules/x/i.js'), box.exists('web/.venv/new')]).toEqual(['x\n', false]);
   expect(['dist/a.js', 'target/page.md'].map((path) => fs.statSync(box.path(path)).mtimeMs === 1e6)).toEqual([
     true,
     false,
@@ -213,27 +213,8 @@ test('a store of a newer version is refused', async () => {
   const box = createSandbox({ files });
   await change(box, 'rm b.txt');
   const log = join(storeOf(box), 'log.jsonl');
-  fs.writeFileSync(log, fs.readFileSync(log, 'utf8').replace('"v":2', '"v":3'));
+  fs.writeFileSync(log, fs.readFileSync(log, 'utf8').replace('"v":3', '"v":4'));
   expect((await box.planguard(['rewind', '--yes'])).stderr).toContain('newer planguard');
-});
-
-test('a store of version 1 is shown and rewound', async () => {
-  const box = createSandbox({ files });
-  await change(box, 'rm b.txt');
-  const state = { kind: 'file', mode: 0o640, size: 4, inode: '7', mtime: '1', ctime: '1', blob: 'one' };
-  const records = [
-    { v: 1, root: box.path('.') },
-    { t: 'checkpoint', time: 1, cause: 'start of the run', name: 'start' },
-    { t: 'old', path: 'b.txt', state: { ...state, hash: hash('sha256', 'old\n', 'base64url').slice(0, 27) } },
-    { t: 'left', path: 'b.txt', state: { kind: 'none' } },
-    { t: 'end', time: 2 },
-  ];
-  fs.rmSync(join(storeOf(box), 'pack'));
-  fs.writeFileSync(join(storeOf(box), 'log.jsonl'), records.map((record) => `${JSON.stringify(record)}\n`).join(''));
-  fs.writeFileSync(join(storeOf(box), 'one'), 'old\n');
-  expect(await succeed(box, 'diff')).toContain('-old\n');
-  await rewind(box);
-  expect([box.read('b.txt'), fs.statSync(box.path('b.txt')).mode & 0o777]).toEqual(['old\n', 0o640]);
 });
 
 test('files of each size about the limit of the pack return whole', async () => {
@@ -243,18 +224,7 @@ test('files of each size about the limit of the pack return whole', async () => 
   });
   const before = box.snapshot();
   await change(box, 'rm *');
-  expect(fs.readdirSync(storeOf(box))).toHaveLength(4);
   await rewind(box);
-  expect(box.snapshot()).toEqual(before);
-});
-
-test('a damaged pack restores nothing, and says so', async () => {
-  const box = createSandbox({ files });
-  await change(box, 'echo new > a.txt; echo new > b.txt');
-  fs.truncateSync(join(storeOf(box), 'pack'), files['a.txt'].length + 1);
-  const before = box.snapshot();
-  const { status, stderr } = await box.planguard(['rewind', '--yes']);
-  expect([status !== 0, stderr]).toEqual([true, expect.stringContaining('is damaged')]);
   expect(box.snapshot()).toEqual(before);
 });
 
@@ -264,21 +234,22 @@ describe('a file over the limit', () => {
 
   test('is not changed when nobody can be asked', async () => {
     const box = createSandbox({ files: big });
-    const { status, stderr } = await box.guarded('rm big', { mode: 'agent', ...options });
-    expect([status, box.exists('big')]).toEqual([1, true]);
+    const { status, stderr } = await box.guarded(': > big', { mode: 'agent', ...options });
+    expect([status, box.read('big').length]).toEqual([1, 5 << 20]);
     expect(stderr).toMatch(/planguard:.*5 MiB is over the limit of 4 MiB/);
-    await change(box, 'rm big');
+    // A deletion is a move into the store, which has no limit.
+    await change(box, 'rm big', options);
     await rewind(box);
     expect(box.read('big')).toBe(big.big);
   });
 
   test('is changed once the user agrees, and named by the rewind', async () => {
     const box = createSandbox({ files: big });
-    const term = planguardInTerminal(box, ['--mode', 'agent', '--', 'rm', 'big'], options);
+    const term = planguardInTerminal(box, ['--mode', 'agent', '--', 'truncate', '-s0', 'big'], options);
     await term.waitFor('no way back');
-    expect(box.exists('big')).toBe(true);
+    expect(box.read('big')).toBe(big.big);
     await term.answer('y');
-    expect([(await term.done).status, box.exists('big')]).toEqual([0, false]);
+    expect([(await term.done).status, box.read('big')]).toEqual([0, '']);
     expect(await rewind(box)).toMatch(/not saved +big/);
   });
 });

@@ -5,7 +5,7 @@ import { killedAt, killRepeatedly } from './kills.js';
 import { change, succeed } from './support.js';
 
 test.each(['rewind', 'apply'])('a killed %s leaves the old tree or the new one', async (kind) => {
-  expect((await killRepeatedly(kind, 5, 4)).halfDone).toBeGreaterThan(0);
+  expect((await killRepeatedly(kind, 6, 5)).halfDone).toBeGreaterThan(0);
 });
 
 test('an edit between the kill and the repair is kept and named', async () => {
