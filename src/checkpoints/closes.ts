@@ -2,11 +2,21 @@
 // closes tells: there is one for each open for writing, and the broker made all of the run's.
 import { AT_FDCWD, firstName, O, statusAt } from '../linux/files.ts';
 import { Block, NR, syscall } from '../linux/system.ts';
+import { withEntry } from './tree.ts';
 
 const [IN_CLOSE_WRITE, IN_OPEN, IN_DONT_FOLLOW] = [0x8, 0x20, 0x2000000];
 const EVENT_SIZE = 16;
 /** A burst of new files soon fills its share, and then costs nothing more. */
 const MAX_WATCHES = { new: 32, old: 1024 };
+
+function inodeAt(absolute: string): bigint | undefined {
+  try {
+    // The long way gets past a folder that the run has locked.
+    return statusAt(AT_FDCWD, absolute)?.inode ?? withEntry('/', absolute, (_, { ino }) => ino);
+  } catch {
+    return undefined;
+  }
+}
 
 export class CloseCounter {
   private readonly watches = new Map<string, { id: number; absolute: string; inode: bigint | undefined }>();
@@ -22,7 +32,7 @@ export class CloseCounter {
     // The opens in between keep the kernel from merging two closes into one event.
     const mask = IN_CLOSE_WRITE | IN_OPEN | IN_DONT_FOLLOW;
     const id = this.fd < 0 ? -1 : syscall(NR.inotify_add_watch, this.fd, firstName.setName(absolute), mask);
-    if (id >= 0) this.watches.set(path, { id, absolute, inode: statusAt(AT_FDCWD, absolute)?.inode });
+    if (id >= 0) this.watches.set(path, { id, absolute, inode: inodeAt(absolute) });
   }
 
   opened(path: string): void {
@@ -49,7 +59,7 @@ export class CloseCounter {
   finish(path: string): boolean {
     const watch = this.watches.get(path);
     if (!watch) return false;
-    const hadOthers = (this.balance(path) ?? 0) < 0 || statusAt(AT_FDCWD, watch.absolute)?.inode !== watch.inode;
+    const hadOthers = (this.balance(path) ?? 0) < 0 || inodeAt(watch.absolute) !== watch.inode;
     syscall(NR.inotify_rm_watch, this.fd, watch.id);
     this.watches.delete(path);
     this.open.delete(watch.id);

@@ -208,7 +208,8 @@ export class Recorder {
         // The last write may have come after the first look.
         const state = describe(fstatSync(fd, { bigint: true }), fd);
         // A time that is set through another name must not look like an edit.
-        if ((hashed || state.shared) && (state.size as number) <= SMALL_FILE) state.hash = hashOf(readFileSync(through));
+        if ((hashed || state.shared) && (state.size as number) <= SMALL_FILE)
+          state.hash = hashOf(readFileSync(through));
         state.mode = Number(stats.mode) & 0o7777;
         return state;
       });
