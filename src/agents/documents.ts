@@ -6,7 +6,7 @@ import { readWholeFile } from '../runtime/regular-file.ts';
 
 export type Document = Record<string, unknown>;
 
-const MOST_BYTES = 256 << 20;
+const MAX_BYTES = 256 << 20;
 /** Lists that are one value, an argv, so that a later one replaces an earlier one. */
 const WHOLE_LISTS = ['args', 'command'];
 
@@ -44,7 +44,7 @@ export function parseDocument(path: string, content: Buffer): unknown {
 /** Undefined for anything but a regular file of a sane size. It never waits on a FIFO. */
 export function readRegularFile(path: string | Buffer): Buffer | undefined {
   try {
-    return readWholeFile(path, MOST_BYTES);
+    return readWholeFile(path, MAX_BYTES);
   } catch {
     return undefined;
   }

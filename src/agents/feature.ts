@@ -1,63 +1,18 @@
-import type { AgentAccess } from '../policy/types.ts';
-import type { Feature, RunSetup } from '../runtime/run.ts';
-import type { Identity } from '../trust/roles.ts';
-import { accessOf, expandAll, readSettings, stateOf } from './access.ts';
+import type { Feature } from '../runtime/run.ts';
+import { expandAll } from './access.ts';
 import { agentOf, createAgent } from './agent.ts';
 import { installOpener, pageOpener } from './browser.ts';
 import { GUARD_CONTEXT } from './context.ts';
-import { type Document, documentWith, fill } from './documents.ts';
+import { documentWith, fill } from './documents.ts';
 import { hookLine } from './hook-settings.ts';
 import { serveHooks } from './hooks.ts';
-import { findLocalPorts } from './ports.ts';
-import { guessedProfile, loadCatalog, pickProfile, profileFor } from './profiles.ts';
+import { adopt, type Session, serveIdentity } from './identity.ts';
+import { loadCatalog, pickProfile } from './profiles.ts';
 import { relaysOf } from './relay.ts';
-import type { Catalog, Profile } from './schema.ts';
-import { scriptsNamed } from './scripts.ts';
 import { carryTrustOver } from './trust.ts';
-import { confirmGuesses, type Guesses, watchNeeds } from './unknown-agent.ts';
-import { watchesOf } from './watches.ts';
-
-interface Session {
-  catalog: Catalog;
-  identity: Identity;
-  guesses: Guesses;
-  needs?: () => Promise<string[]>;
-}
+import { confirmGuesses, watchNeeds } from './unknown-agent.ts';
 
 const agentsState = (): { session?: Session } => ({});
-
-/** Takes a program for the agent, and gives what the agent may then reach. */
-function adopt(
-  setup: RunSetup,
-  session: Session,
-  names: string[],
-  known?: Profile,
-  settings?: Document[],
-): AgentAccess {
-  const { catalog, identity, guesses } = session;
-  const { places, agent: before } = setup.policyInput;
-  const profile = known ?? guessedProfile(catalog, names[0] ?? '');
-  const state = stateOf(profile, places);
-  if (known) guesses.clear();
-  else guesses.set(profile.name, state);
-  session.identity = {
-    names: [...new Set([...identity.names, ...names, ...profile.commands])],
-    profile: known,
-  };
-  const sources = {
-    env: setup.launch.env,
-    argv: setup.options.command,
-    settings: settings ?? readSettings(profile, places).map(({ document }) => document),
-  };
-  return {
-    ...before,
-    ...accessOf(profile, places),
-    state: known ? [...before.state, ...state] : before.state,
-    watches: [...(before.watches ?? []), ...watchesOf(profile, catalog.common)],
-    likelyState: [...guesses.values()].flat(),
-    localPorts: [...before.localPorts, ...findLocalPorts(profile, catalog.common, sources)],
-  };
-}
 
 const WARM_UP_MS = 50;
 
@@ -102,12 +57,7 @@ export const agentsFeature: Feature = {
     session.needs = watchNeeds(run, session.guesses);
     const openPage = pageOpener(run, session.catalog.common.desktop.openers);
     run.onBroker('agents.open', openPage);
-    run.onBroker('trust.namedScripts', () => scriptsNamed(run.policyInput.agent.watches ?? [], run.policyInput.places));
-    // Behind a wrapper or a package runner, the agent's name shows only when it starts.
-    run.onBroker('trust.identified', async ({ names }) => {
-      await run.changePolicy(() => ({ agent: adopt(run, session, names, profileFor(session.catalog, names)) }));
-      return session.identity;
-    });
+    serveIdentity(run, session);
     // Not at once: the launch is competing for the CPUs, and a short run would only wait for it.
     setTimeout(() => run.callBroker('trust.warmUp').catch(() => {}), WARM_UP_MS).unref();
     // Later features may have changed the mode, or added what each turn is told.

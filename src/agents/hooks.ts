@@ -14,7 +14,7 @@ interface Report {
 }
 
 /** Any command can send a report, and the terminal stands still while one is parsed. */
-const MOST_BYTES = 4 * 2 ** 20;
+const MAX_BYTES = 4 * 2 ** 20;
 
 const joined = (texts: (string | undefined)[]): string | undefined => texts.filter(Boolean).join('\n') || undefined;
 
@@ -33,12 +33,12 @@ async function readReport(input: Connection['input'], event: HookEvent): Promise
   for await (const chunk of input) {
     chunks.push(chunk);
     size += chunk.length;
-    if (size > MOST_BYTES) break;
+    if (size > MAX_BYTES) break;
   }
   const text = Buffer.concat(chunks).toString();
-  if (size <= MOST_BYTES) return JSON.parse(text);
+  if (size <= MAX_BYTES) return JSON.parse(text);
   if (event === 'turn') return turnFieldsIn(text);
-  throw new Failure(`the request is larger than ${MOST_BYTES / 2 ** 20} MB. Send less.`);
+  throw new Failure(`the request is larger than ${MAX_BYTES / 2 ** 20} MB. Send less.`);
 }
 
 export function serveHooks(run: Run, agent: Agent): void {

@@ -13,7 +13,7 @@ import { plainLine } from '../text/plain.ts';
 /** The globs that each of the agent's names suggests. */
 export type Guesses = Map<string, string[]>;
 
-const MOST_NEEDS = 4;
+const MAX_NEEDS = 4;
 
 function guessFor(guesses: Guesses, request: Request): [string, string[]] | undefined {
   return request.kind === 'write' ? [...guesses].find(([, globs]) => pathMatcher(globs)(request.path)) : undefined;
@@ -71,7 +71,7 @@ export function watchNeeds(run: Run, guesses: Guesses): () => Promise<string[]> 
       !request ||
       !('role' in request) ||
       (request.role !== 'agent' && request.role !== 'launcher') ||
-      needs.size >= MOST_NEEDS
+      needs.size >= MAX_NEEDS
     )
       return;
     if (verdict.final || (verdict.source !== 'mode' && verdict.source !== 'guess')) return;

@@ -31,15 +31,17 @@ const POLLIN = 1;
 const CLONE_FS = 0x200;
 const LATE_DETACH_MS = 2;
 
-interface Factories<Observer extends string, Trusted extends string> {
+interface Factories<Observer extends string, Trusted extends string, Last extends string> {
   observers: { [Name in Observer]: PluginFactory<Name> };
   trusted: { [Name in Trusted]: TrustedPluginFactory<Name> };
+  /** They prepare for a change, so they hear only of one that no other plugin stops. */
+  lastObservers: { [Name in Last]: PluginFactory<Name> };
 }
 
-function createBroker<Observer extends string, Trusted extends string>(
+function createBroker<Observer extends string, Trusted extends string, Last extends string>(
   config: BrokerConfig,
   main: MainThread,
-  { observers, trusted }: Factories<Observer, Trusted>,
+  { observers, trusted, lastObservers }: Factories<Observer, Trusted, Last>,
 ): Broker {
   const host: PluginHost = {
     get policy() {
@@ -78,6 +80,7 @@ function createBroker<Observer extends string, Trusted extends string>(
   for (const name in observers) broker.plugins.push(...[observers[name](host, configs[name]) ?? []].flat());
   for (const name in trusted) broker.trustedPlugins.push(...[trusted[name](host, configs[name]) ?? []].flat());
   broker.plugins.push(...broker.trustedPlugins);
+  for (const name in lastObservers) broker.plugins.push(...[lastObservers[name](host, configs[name]) ?? []].flat());
   return broker;
 }
 
@@ -104,9 +107,9 @@ function waitForStart({ port, counters }: BrokerData): BrokerConfig {
   return (receiveMessageOnPort(port) as { message: ToBroker & { type: 'start' } }).message.config;
 }
 
-export function serve<Observer extends string, Trusted extends string>(
+export function serve<Observer extends string, Trusted extends string, Last extends string>(
   data: BrokerData,
-  factories: Factories<Observer, Trusted>,
+  factories: Factories<Observer, Trusted, Last>,
 ): never {
   keepCapabilities(BROKER_CAPABILITIES);
   // A umask of our own, where containers allow it, so that the callers' masks never touch the main thread's files.

@@ -13,11 +13,6 @@ import { scratchPlugin } from '../scratch/plugin.ts';
 // Any veto stops a call, so no verdict depends on the order. Checkpoints come last, to save only what goes ahead.
 serve(workerData, {
   observers: { mcp: mcpPlugin, desktop: desktopPlugin, plans: plansPlugin },
-  trusted: {
-    relay: relayPlugin,
-    scratch: scratchPlugin,
-    planting: plantingPlugin,
-    irreversible: irreversiblePlugin,
-    checkpoints: checkpointsPlugin,
-  },
+  trusted: { relay: relayPlugin, scratch: scratchPlugin, planting: plantingPlugin },
+  lastObservers: { irreversible: irreversiblePlugin, checkpoints: checkpointsPlugin },
 });

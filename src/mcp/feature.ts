@@ -8,6 +8,7 @@ import type { Feature, Run } from '../runtime/run.ts';
 import { plainLine } from '../text/plain.ts';
 import type { Servers } from './launch.ts';
 import type { ToolCall } from './protocol.ts';
+import { serveOffers } from './serve-offers.ts';
 import type { Route } from './start.ts';
 
 const MAX_NAME_LENGTH = 1000;
@@ -69,10 +70,7 @@ export const mcpFeature: Feature = {
     run.onControl('mcp.judge', judgeCall);
     run.onInside('mcp.route', ({ name }) => routeOf(servers, name));
     run.onInside('mcp.servers', () => servers?.configured ?? []);
-    run.onBroker('trust.offer', async ({ argv, cwd }) => {
-      const isWhatTheUserTyped = argv.join('\0') === run.options.command.join('\0');
-      return isWhatTheUserTyped ? 'route' : (await import('./offers.ts')).offerProgram(run, argv, cwd);
-    });
+    serveOffers(run);
     run.onBroker('mcp.lateStart', async (start) => (await import('./unprepared.ts')).mayStart(run, start));
     serveRelay(run, 'tools', async (connection) => (await import('./serve.ts')).serveTools(connection));
     if (servers) watchHook(run, servers);

@@ -1,35 +1,16 @@
 // The supervisor's side: the questions, the clock for files that are written in place, and the exit summary.
+
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { agentOf } from '../agents/agent.ts';
 import { isBelow } from '../policy/paths.ts';
 import type { Feature, Run } from '../runtime/run.ts';
-import type { Choice } from '../runtime/ui.ts';
 import { plainLine } from '../text/plain.ts';
+import { serveConsent } from './consent.ts';
 import { namedLines } from './named.ts';
-import type { Answer, Question } from './protocol.ts';
 
 const WARM_UP_MS = 50;
 const MAX_PAUSE_MS = 200;
-/** What the user can't be expected to read is not put to them. */
-const MAX_SHOWN = 100_000;
-
-async function ask(run: Run, { path, lines, folder }: Question): Promise<Answer> {
-  if (lines.join().length > MAX_SHOWN) return undefined;
-  const choices: Choice<'no' | 'yes' | 'folder'>[] = [
-    { id: 'no', key: 'n', label: 'No' },
-    { id: 'yes', key: 'y', label: 'Yes' },
-  ];
-  if (folder) choices.push({ id: 'folder', key: 'r', label: `Yes, all of ${folder.slice(0, -2)} for this run` });
-  const answer = await run.ui.choose({
-    title: 'Allow a change to what runs later?',
-    body: [path, ...lines.map((line) => `  ${line}`), '', 'This takes effect after the run too, without the guard.'],
-    choices,
-  });
-  if (answer === 'no' || answer === undefined) return undefined;
-  run.log({ kind: 'agent-code', path, reason: 'The user allowed a change to what runs later.' });
-  return answer;
-}
 
 /** No call tells the broker of a close. */
 async function settle(run: Run): Promise<void> {
@@ -37,7 +18,7 @@ async function settle(run: Run): Promise<void> {
     await sleep(pause);
 }
 
-const named = new WeakMap<Run, string[]>();
+const plantingState = (): { named: string[] } => ({ named: [] });
 
 export const plantingFeature: Feature = {
   prepare(setup) {
@@ -49,9 +30,11 @@ export const plantingFeature: Feature = {
   },
 
   start(run) {
-    run.onBroker('planting.consent', (question) => ask(run, question));
+    serveConsent(run);
     run.onBroker('planting.held', () => settle(run));
-    run.onBroker('planting.named', ({ paths }) => void named.set(run, paths));
+    run.onBroker('planting.named', ({ paths }) => {
+      run.stateOf(plantingState).named = paths;
+    });
     // The writer saw its write succeed, so it has to be told.
     let rejected: string[] = [];
     run.onBroker('planting.rejected', ({ path, reason }) => {
@@ -69,7 +52,9 @@ export const plantingFeature: Feature = {
   finish(run) {
     const { workspace } = run.policyInput.places;
     return namedLines(
-      (named.get(run) ?? []).map((path) => (isBelow(path, workspace) ? path.slice(workspace.length + 1) : path)),
+      run
+        .stateOf(plantingState)
+        .named.map((path) => (isBelow(path, workspace) ? path.slice(workspace.length + 1) : path)),
     );
   },
 };

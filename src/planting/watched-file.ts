@@ -1,9 +1,10 @@
 // One file whose content is compared. Its new content is only ever a copy that planguard has read and checked.
-import { chmodSync, realpathSync, renameSync, rmSync, writeFileSync } from 'node:fs';
+
+import { realpathSync } from 'node:fs';
 import { dirname } from 'node:path';
 import { readRegularFile } from '../agents/documents.ts';
 import { fsPath } from '../linux/names.ts';
-import { randomWords } from '../linux/system.ts';
+import { replaceFile } from '../runtime/replace-file.ts';
 import { type Entries, UNREADABLE } from './entries.ts';
 
 export interface WatchedFile {
@@ -50,12 +51,5 @@ export function mustBeInPlace(path: string): void {
 
 export function replace(path: string, content: Buffer, mode: number): void {
   mustBeInPlace(path);
-  const partial = fsPath(`${path}.planguard-${randomWords().join('-')}`);
-  try {
-    writeFileSync(partial, content, { flag: 'wx', mode: 0o600, flush: true });
-    chmodSync(partial, mode & 0o777);
-    renameSync(partial, fsPath(path));
-  } finally {
-    rmSync(partial, { force: true });
-  }
+  replaceFile(path, content, { mode: mode & 0o777, flush: true });
 }

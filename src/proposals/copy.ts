@@ -11,7 +11,7 @@ import { type CopyJob, type CopyResult, fillFolders } from './copier.ts';
 import { type Entry, toLine } from './manifest.ts';
 import { LARGEST_RELOCATED, moveContent } from './relocate.ts';
 
-const MOST_THREADS = 8;
+const MAX_THREADS = 8;
 /** A copy that is over sooner is not worth starting threads for. */
 const ALONE_FOR = 50;
 /** A thread has its next batches at hand, since the main one copies too and may be slow to answer. */
@@ -20,7 +20,7 @@ const LARGEST_BATCH = 8;
 
 async function copyOnThreads(job: CopyJob, onResult: (result: CopyResult) => void): Promise<void> {
   const queue = [''];
-  const threads = Math.min(availableParallelism(), MOST_THREADS);
+  const threads = Math.min(availableParallelism(), MAX_THREADS);
   const helpers: { worker: Worker; room: number; ended: Promise<unknown> }[] = [];
   let [outstanding, wake, failure] = [0, () => {}, undefined as unknown];
   const nextBatch = () => queue.splice(-Math.min(LARGEST_BATCH, Math.ceil(queue.length / (threads * BATCHES_AHEAD))));

@@ -14,7 +14,7 @@ export function replaceFile(path: string, content: string | Buffer, { mode, flus
   const partial = fsPath(`${dirname(path)}/.${process.pid}-${Math.random().toString(36).slice(2)}.partial`);
   try {
     writeFileSync(partial, content, { flag: 'wx', mode: mode === undefined ? 0o666 : 0o600, flush });
-    if (mode !== undefined && mode !== 0o600) chmodSync(partial, mode);
+    if (mode !== undefined) chmodSync(partial, mode);
     renameSync(partial, fsPath(path));
   } catch (error) {
     rmSync(partial, { force: true });

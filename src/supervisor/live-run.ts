@@ -1,7 +1,7 @@
 // The run as features see it: the policy in force, the log, and the handlers that they register.
 
 import { EventEmitter } from 'node:events';
-import { type AuditLog, keepLog } from '../audit/writer.ts';
+import type { AuditLog } from '../audit/writer.ts';
 import type { Holder, PromptAnswer, PromptQuestion } from '../broker/protocol.ts';
 import type { PolicyInput } from '../policy/input.ts';
 import { describeMode } from '../policy/modes.ts';
@@ -26,7 +26,7 @@ import type { AuditEntry } from '../runtime/records.ts';
 import type { Launch, PolicyChange, Run, RunEvents, RunOptions } from '../runtime/run.ts';
 import type { Ui } from '../runtime/ui.ts';
 import type { BrokerThread } from './broker-thread.ts';
-import { askUser } from './questions.ts';
+import { askUser, type Remember } from './questions.ts';
 import { crossBarrier, holdsText, offerToStop, type WhenAgentHolds } from './transitions.ts';
 
 export interface RunParts {
@@ -41,6 +41,7 @@ export interface RunParts {
   broker: BrokerThread;
   markBase: number;
   restart(launch: Launch): Promise<void>;
+  remember: Remember;
 }
 
 /** Why a mode would be of no use with this input. */
@@ -87,7 +88,6 @@ export class LiveRun implements Run {
     this.launch = parts.launch;
     this.policyInput = parts.policyInput;
     this.restart = parts.restart;
-    keepLog(this, parts.auditLog);
     parts.broker.onReport = ({ entries, refusals }) => {
       for (const entry of entries) this.log(entry);
       for (const refusal of refusals) this.events.emit('refusal', refusal);
@@ -192,7 +192,7 @@ export class LiveRun implements Run {
       if (answer)
         return { allow: await answer, reason: this.ui.interactive ? undefined : 'there is no terminal to ask on' };
     }
-    return askUser(this, question, withdrawn);
+    return askUser(this, question, this.parts.remember, withdrawn);
   }
 
   async authorize(request: Request, withdrawn?: AbortSignal): Promise<Verdict> {

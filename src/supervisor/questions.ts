@@ -1,6 +1,8 @@
 // The standard prompt: once, for this run, always, or no.
+
 import type { PromptAnswer, PromptQuestion } from '../broker/protocol.ts';
 import { allowanceFor } from '../policy/allowances.ts';
+import type { Allowance } from '../policy/types.ts';
 import { subjectOf } from '../runtime/describe.ts';
 import { messageOf } from '../runtime/failure.ts';
 import type { Run } from '../runtime/run.ts';
@@ -31,7 +33,15 @@ function choicesFor(run: Run, { request, verdict }: PromptQuestion): Choice<Answ
   return CHOICES.filter(({ id }) => offered[id]);
 }
 
-export async function askUser(run: Run, question: PromptQuestion, withdrawn?: AbortSignal): Promise<PromptAnswer> {
+/** Saves a yes as a rule, and gives the file. */
+export type Remember = (allowance: Allowance) => Promise<string>;
+
+export async function askUser(
+  run: Run,
+  question: PromptQuestion,
+  remember: Remember,
+  withdrawn?: AbortSignal,
+): Promise<PromptAnswer> {
   if (!run.ui.interactive) return { allow: false, reason: 'there is no terminal to ask on' };
   const { request, verdict, argv } = question;
   const { places } = run.policyInput;
@@ -54,8 +64,7 @@ export async function askUser(run: Run, question: PromptQuestion, withdrawn?: Ab
     await run.changePolicy(({ allowances }) => ({ allowances: [...allowances, allowance] }));
   }
   if (answer === 'always') {
-    const { rememberAllowance } = await import('../rules/remember.ts');
-    await rememberAllowance(allowance, run.workspace, run.policyInput).then(
+    await remember(allowance).then(
       (file) => run.ui.notify(`saved in ${file}`),
       (error) => run.ui.notify(`allowed for this run, but not saved: ${messageOf(error)}`),
     );

@@ -1,7 +1,7 @@
 // One run, from its set-up to its summary.
 import { readFileSync, rmSync } from 'node:fs';
 import { basename, join } from 'node:path';
-import { openLog } from '../audit/writer.ts';
+import { keepLog, openLog } from '../audit/writer.ts';
 import { recoverInterrupted } from '../checkpoints/recover.ts';
 import { withEditor } from '../editors/detect.ts';
 import { randomWords } from '../linux/system.ts';
@@ -159,7 +159,10 @@ export async function supervise(options: RunOptions, agent: AgentProcess, worker
       broker,
       markBase,
       restart,
+      remember: async (allowance) =>
+        (await import('../rules/remember.ts')).rememberAllowance(allowance, workspace, run.policyInput),
     });
+    keepLog(run, auditLog);
     for (const feature of FEATURES) await Promise.race([feature.prepare?.(run), fault]);
     const unusable = modeFault(policyInput, policyInput.mode);
     if (unusable) throw new Failure(`${unusable}.`);
