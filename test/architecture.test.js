@@ -1,6 +1,8 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import { dirname, join, relative } from 'node:path';
-import { expect, test } from 'vitest';
+import { describe, expect, test } from 'vitest';
+import { expandBraces } from '../src/policy/globs.ts';
+import { trustedCore } from './support/trusted-core.js';
 
 const root = join(import.meta.dirname, '..');
 const src = join(root, 'src');
@@ -14,7 +16,7 @@ const imports = readdirSync(src, { recursive: true })
     [...readFileSync(join(src, file), 'utf8').matchAll(/(?:from |import\()'([^']+)'/g)].map(([, name]) => ({
       file,
       target: name.startsWith('.') ? relative(src, join(src, dirname(file), name)) : name,
-      isOwn: name.endsWith('.ts'),
+      isOwn: /(?<!\.d)\.ts$/.test(name),
     })),
   );
 const layerOf = (file) => layers.indexOf(file.split('/')[0]);
@@ -29,13 +31,44 @@ test('imports point one way', () => {
 });
 
 test('the policy is pure', () => {
-  const impure = /^(linux\/|koffi|node:(?!path|util))/;
+  const impure = /^(linux\/|koffi|node:(?!path|querystring|util))/;
   expect(imports.filter(({ file, target }) => file.startsWith('policy/') && impure.test(target))).toEqual([]);
 });
 
-test('the trusted core that the manual lists exists', () => {
-  const section = readFileSync(join(root, 'docs/security.md'), 'utf8').split('## The trusted core')[1];
-  const listed = [...section.matchAll(/`src\/([^`]+)`/g)].map(([, path]) => path.replace(/\/$/, ''));
-  expect(listed.length).toBeGreaterThan(3);
-  expect(readdirSync(src, { recursive: true })).toEqual(expect.arrayContaining(listed));
+describe('the trusted core', () => {
+  const { core, inputs, linesOf } = trustedCore(src);
+  const [list, feeding, reading] = readFileSync(join(root, 'docs/security.md'), 'utf8')
+    .split('## The trusted core')[1]
+    .split('\n### ');
+  const pathsIn = (text) => [...text.matchAll(/`src\/([^`]+)`/g)].flatMap(([, glob]) => expandBraces(glob));
+  const sizeOf = (files) => [...files].reduce((sum, file) => sum + linesOf(file), 0);
+
+  function expectStatedSize(text, files) {
+    const stated = Number(/about\s([\d,]+)\slines/.exec(text)[1].replace(',', ''));
+    expect(Math.abs(sizeOf(files) / stated - 1), `it has ${sizeOf(files)} lines`).toBeLessThan(0.05);
+  }
+
+  test('is what the manual lists', () => {
+    const listed = pathsIn(list);
+    const covers = (path, file) => (path.endsWith('/') ? file.startsWith(path) : file === path);
+    expect([...core].filter(([file]) => !listed.some((path) => covers(path, file)))).toEqual([]);
+    expect(listed.filter((path) => ![...core.keys()].some((file) => covers(path, file)))).toEqual([]);
+    expectStatedSize(list, core.keys());
+  });
+
+  test('is fed by the folders that the manual names', () => {
+    const folders = new Set([...inputs.keys()].map((file) => file.split('/')[0]));
+    expect([...feeding.matchAll(/`(\w+)`/g)].map(([, name]) => name)).toEqual([...folders].sort());
+    expectStatedSize(feeding, inputs.keys());
+  });
+
+  test('holds the reading order', () => {
+    expect(pathsIn(reading).filter((file) => !core.has(file))).toEqual([]);
+    expectStatedSize(reading, pathsIn(reading));
+  });
+
+  test('takes in the handler of a message that it acts on, and no observer', () => {
+    expect(core.get('trust/feature.ts')).toBe("answers 'trust.review'");
+    expect([core.has('scratch/plugin.ts'), core.has('plans/plugin.ts')]).toEqual([true, false]);
+  });
 });

@@ -130,3 +130,20 @@ test('a write outside the plan asks once for each command', async () => {
   await until(async () => (await box.planJson()).files.length === 5);
   expect((await box.planJson()).files).toEqual(['src/a.js', 'yes1', 'yes2', 'src/b.js', 'own1']);
 });
+
+test('a yes to the rest of a command is none to what the plan rules out', async () => {
+  const box = createProject();
+  const term = startAgent(box, [
+    writesPlan(planText({ more: '\n## Do not touch\n- `README.md`\n' })),
+    'until grep -qs ^approved $PLANGUARD_REVIEW; do sleep 0.1; done',
+    "bash -c 'for file in src/b.js src/c.js README.md; do echo new > $file; done'; echo finished",
+  ]);
+  await term.waitFor('plan to review');
+  await box.plan('approve', '--yes');
+  await term.waitFor('which the plan does not list');
+  await term.answer('y');
+  await term.waitFor('README.md, which the plan rules out');
+  await term.answer('n');
+  await term.waitFor('finished');
+  expect(['src/b.js', 'src/c.js', 'README.md'].map(box.read)).toEqual(['new\n', 'new\n', 'read me\n']);
+});
