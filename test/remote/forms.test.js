@@ -75,6 +75,23 @@ const READING = lines(String.raw`
   kubectl get secrets -A -o name
   kubectl get pod secret-web -o yaml -v 6
   kubectl get -f deploy.yaml
+  redis-cli -h h -p 6380 LRange queue 0 -1
+  redis-cli client list
+  redis-cli --scan --pattern 'a*'
+  redis-cli config get maxmemory-policy
+  pg_dump -s -t users app
+  pg_isready -h h
+  npm audit --omit dev --json
+  npm diff --diff a@1 --diff a@2
+  pnpm -r outdated
+  helm -n prod list -a
+  az vm list -g group -o table
+  az network vnet subnet show --ids a
+  kubectl diff -k overlays/prod
+  docker buildx ls
+  gh run download 3 -D out
+  gh pr list --search -label:x
+  gcloud network-security gateway-security-policies rules list
   kubectl config view --minify -o json
 `);
 
@@ -161,6 +178,20 @@ const REFUSED = lines(`
   snow sql -i
   snow sql -q 'select 1' -D a=b
   snow object drop table t
+  redis-cli
+  redis-cli set get 1
+  redis-cli client kill list
+  redis-cli --eval a.lua get
+  redis-cli -x get
+  redis-cli -p 11211 get flush_all
+  pg_dump 'options=-cx=y'
+  npm audit fix
+  pnpm outdated --config.ignore-pnpmfile=false
+  helm uninstall list
+  az acr build list -r a
+  az vm delete -n list
+  kubectl diff -f a.yaml -s https://example.invalid/hooks
+  docker buildx inspect --bootstrap
 `);
 
 const DISGUISED = lines(`
@@ -231,6 +262,13 @@ const CREDENTIALS = lines(`
   kubectl get secrets -v=8
   kubectl describe secret a
   snow connection list
+  redis-cli config get '*'
+  helm get values web
+  helm status web -o json
+  az storage account keys list
+  az keyvault secret show -n a
+  az account get-access-token
+  gcloud vmware private-clouds nsx credentials describe
   curl -nv http://h
   wget -d http://h
 `);
@@ -245,6 +283,9 @@ const WITHOUT_GRANT = lines(`
   curl --help all
   kubectl kustomize overlays/prod
   pip list
+  helm template chart
+  helm lint
+  terraform show
   git remote -v
 `);
 

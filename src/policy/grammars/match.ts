@@ -13,7 +13,7 @@ export interface Value {
 export type IsAskedBy = (grammar: string) => boolean;
 
 type FlagSet = Pick<Form, 'switches' | 'options' | 'checked'>;
-type Option = Partial<ValueCheck & { attached: boolean; apart: boolean }>;
+type Option = Partial<ValueCheck & { attached: boolean; apart: boolean; dashed: boolean }>;
 
 interface Line {
   /** The words that are left, the next one last. */
@@ -22,7 +22,7 @@ interface Line {
   values: { name: string; text: string; check: Option }[];
 }
 
-const MOST_WORDS = 6;
+const MOST_WORDS = 8;
 
 function findFlag(sets: FlagSet[], name: string): Option | 'switch' | undefined {
   for (const set of sets) {
@@ -42,7 +42,7 @@ function takeValue(line: Line, name: string, check: Option, attached: string | u
   const text = attached ?? (check.attached ? '' : line.rest.pop());
   if (text === undefined) throw new NotReading(`${quoted(name)} has no value`);
   // In a version of the program where this flag takes no value, such a word would be a flag of its own.
-  if (attached === undefined && /^-(?!\d|$|- )/.test(text))
+  if (attached === undefined && !check.dashed && /^-(?!\d|$|- )/.test(text))
     throw new NotReading(`the value of ${quoted(name)} looks like a flag`);
   line.given.add(name);
   line.values.push({ name, text, check });
@@ -151,9 +151,11 @@ export function matchGrammar(grammar: Grammar, args: string[], isAskedBy: IsAske
       throw before ? new NotReading(before) : error;
     }
     const word = line.rest.pop();
+    if (word === undefined && words.length === 0 && grammar.alone.some((flag) => line.given.has(flag)))
+      return checkValues(line);
     if (word === undefined || /\s|^$/.test(word) || words.length === MOST_WORDS)
       throw new NotReading(before ?? 'it names no form that is known to only read');
-    words.push(word);
+    words.push(grammar.foldsCase ? word.replace(/[A-Z]/g, (letter) => letter.toLowerCase()) : word);
   }
 }
 

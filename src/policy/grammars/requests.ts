@@ -1,12 +1,13 @@
 // Judges what a command puts into its HTTP requests, across its arguments and config files.
-import { unescape as decodePercents } from 'node:querystring';
 import { NotReading, quoted } from './fault.ts';
 import type { Value } from './match.ts';
 import type { RequestRules } from './schema.ts';
 
 /** As a server reads a parameter, and a resolver a host's name. */
 function fold(text: string): string {
-  return decodePercents(text)
+  const decode = (escapes: string) => Buffer.from(escapes.replaceAll('%', ''), 'hex').toString();
+  return text
+    .replace(/(%[\da-f]{2})+/gi, decode)
     .normalize('NFKC')
     .replace(/\p{DI}/gu, '')
     .replaceAll('\u3002', '.');

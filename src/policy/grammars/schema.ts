@@ -30,8 +30,8 @@ const valueCheck = z.strictObject({
 const flags = {
   switches: names,
   options: names,
-  /** An `attached` value is never the next word, and a short flag's value that stands `apart` always is. */
-  checked: list(z.extend(valueCheck, { flags: names, attached: flag, apart: flag })),
+  /** An `attached` value is never the next word, and a short flag's value that stands `apart` always is. A `dashed` one may look like a flag. */
+  checked: list(z.extend(valueCheck, { flags: names, attached: flag, apart: flag, dashed: flag })),
 };
 
 const form = z.strictObject({
@@ -84,7 +84,7 @@ export const grammarSchema = z.strictObject({
   sql: z.optional(z.enum(['postgres', 'mysql', 'snowflake'])),
   /** The client joins its SQL arguments into one text. */
   joinsSql: flag,
-  /** Arguments that open a read-only transaction: `first` of all, or `last` among the flags. */
+  /** Arguments that keep it to reading, such as those that open a read-only transaction: `first` of all, or `last` among the flags. */
   readOnly: z.optional(
     z.strictObject({
       place: z.enum(['first', 'last']),
@@ -96,6 +96,10 @@ export const grammarSchema = z.strictObject({
   ...flags,
   /** No flag follows the first operand. */
   flagsFirst: flag,
+  /** The forms' words may be in any case. */
+  foldsCase: flag,
+  /** Switches that are a whole command, with no words after them. */
+  alone: names,
   forms: z.array(form),
   environment: z.prefault(environment, {}),
   /** It puts any variable into its output, so none is undone. */

@@ -98,14 +98,13 @@ export async function checkReading(
       .map((path) => configValues(grammar, path, reach.readSettled(path) ?? '')),
   ];
   checkRequests(loadRequestRules(), [values, ...configured].flat());
-  if (grammar.sql === undefined) return undefined;
   const texts = values.flatMap(({ as, text }) =>
     as === 'sql' || as === 'sql-file'
       ? { isFile: as !== 'sql', sql: as === 'sql' ? text : readNamed(text, reach) }
       : [],
   );
   const joined = { isFile: false, sql: texts.map(({ sql }) => sql).join(' ') };
-  const { hasBegin } = await checkSql(grammar.sql, grammar.joinsSql ? [joined] : texts);
+  const hasBegin = grammar.sql && (await checkSql(grammar.sql, grammar.joinsSql ? [joined] : texts)).hasBegin;
   if (!readOnly || present) return undefined;
   return { args: (hasBegin && readOnly.argsForBegin) || readOnly.args, followedBy: args.length - placeIn(args) };
 }

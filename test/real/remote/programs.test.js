@@ -3,37 +3,8 @@ import { once } from 'node:events';
 import { createServer } from 'node:http';
 import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
-import { recordHttp } from '../../support/http-recorder.js';
-import { createSandbox, hasProgram, isRoot, toolsFolder, until } from '../../support/sandbox.js';
-import { isolate } from '../support/network.js';
-
-async function setUp(respond, options) {
-  const box = createSandbox({ git: true, files: { a: 'a\n' }, ...options });
-  const server = await recordHttp({ network: await isolate(box), respond });
-  Object.assign(box.env, { U: server.url, PATH: `${toolsFolder}/remote/bin:${box.env.PATH}` });
-  return { box, server };
-}
-
-const json = (value) => (_, response) => response.end(JSON.stringify(value));
-
-/** The line works with no word from planguard, and changes nothing in the workspace. */
-async function expectRead(box, line, output) {
-  const before = box.snapshot();
-  const { status, stdout, stderr } = await box.guarded(line);
-  expect(stderr, line).not.toContain('planguard');
-  expect([status, stdout], `${line}\n${stderr}`).toEqual([0, expect.stringContaining(output)]);
-  expect(box.snapshot()).toEqual(before);
-}
-
-async function expectRefused(box, take, line) {
-  take();
-  expect((await box.guarded(line)).stderr, line).toMatch(/^planguard: /);
-  expect(take(), line).toEqual([]);
-  await box.sh(line);
-  expect(take(), `unguarded: ${line}`).not.toEqual([]);
-}
-
-const requestsOf = (server) => () => server.take().requests;
+import { hasProgram, isRoot, until } from '../../support/sandbox.js';
+import { expectRead, expectRefused, json, requestsOf, setUp } from './support.js';
 
 test('git ls-remote over HTTP, with a stored credential that no other program can use the connection of', async () => {
   const { box, server } = await setUp((request, response) => {

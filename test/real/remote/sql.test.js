@@ -126,6 +126,16 @@ describe.each(Object.keys(SERVERS))('%s', (dialect) => {
   });
 });
 
+test('pg_dump and pg_isready', async () => {
+  const { box } = await setUp('postgres');
+  const { status, stdout, stderr } = await box.guarded('pg_isready && pg_dump -s -f $TMPDIR/a app && cat $TMPDIR/a');
+  expect([status, stderr, stdout]).toEqual([
+    0,
+    '',
+    expect.stringMatching(/accepting connections.*TABLE public.users/s),
+  ]);
+});
+
 test('of the functions listed as pure, PostgreSQL calls volatile only those that are known to be', async () => {
   const { box } = await setUp('postgres');
   const query =
