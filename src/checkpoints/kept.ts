@@ -1,9 +1,10 @@
-// What rewinds and applies replaced, and the user's edits that a run then wrote over.
+// What rewinds and applies replaced, the user's edits that a run then wrote over, and what only a proposal's copy had.
 import { mkdirSync, rmSync, symlinkSync } from 'node:fs';
+import { join } from 'node:path';
 import { fsPath } from '../linux/names.ts';
-import type { RunInfo } from '../runtime/runs.ts';
+import { type RunInfo, runFolder } from '../runtime/runs.ts';
 import { restoreContent } from './content.ts';
-import { readCheckpoints } from './history.ts';
+import { checkpointsIn, readCheckpoints } from './history.ts';
 import type { State } from './state.ts';
 import { setModeAndOwner } from './steps.ts';
 import type { Store } from './store.ts';
@@ -18,11 +19,25 @@ export interface Kept {
   files: Map<string, State>;
 }
 
-/** Oldest first. */
+export const LEFTOVERS = 'leftovers';
+
+/** The stores of a proposal's copy that has been removed: its `checkpoints`, and its leftovers. */
+export function closedFolder(runId: string): string {
+  return join(runFolder(runId), 'closed');
+}
+
+function leftoversOf({ id }: RunInfo): Kept[] {
+  return checkpointsIn(join(closedFolder(id), LEFTOVERS), false).map(({ records, start, end, time, cause, store }) => {
+    const saved = records.slice(start, end).flatMap((record) => (record.t === 'old' ? record : []));
+    return { run: id, time, cause, store, files: new Map(saved.map(({ path, state }) => [path, state])) };
+  });
+}
+
 export function keptOf(run: RunInfo): Kept[] {
-  const all: Kept[] = [];
+  const all = leftoversOf(run);
+  const closed = checkpointsIn(join(closedFolder(run.id), 'checkpoints'), false);
   const edited = new Set<string>();
-  for (const { records, start, end, time, cause, store } of readCheckpoints(run)) {
+  for (const { records, start, end, time, cause, store } of [...closed, ...readCheckpoints(run)]) {
     const kind = /^before (rewind|apply)$/.exec(cause)?.[1];
     const why = kind ? `replaced by ${kind}` : 'edited outside the run, then changed by it';
     const sets: Map<string, State>[] = [];
@@ -41,8 +56,9 @@ export function keptOf(run: RunInfo): Kept[] {
 /** Replaces nothing and follows no link below `folder`. */
 export function copyOut(store: Store, given: string, state: State, folder: string): void {
   const path = given.replace(/^\//, '');
-  for (const above of ancestorsOf(path).reverse())
+  for (const above of [...ancestorsOf(path).reverse(), ...(state.kind === 'folder' ? [path] : [])])
     if (!withEntry(folder, above, () => true)) atName(folder, above, mkdirSync);
+  if (state.kind === 'folder') return;
   atName(folder, path, (location) => {
     if (state.kind === 'link') return symlinkSync(fsPath(state.target as string), location);
     try {

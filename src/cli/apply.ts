@@ -1,6 +1,7 @@
 import { relative, resolve } from 'node:path';
 import { counted } from '../audit/describe.ts';
 import { appendRecord } from '../audit/writer.ts';
+import { gitFolderOf } from '../checkpoints/coverage.ts';
 import { patchesOf } from '../checkpoints/patch.ts';
 import { patchText } from '../checkpoints/patch-text.ts';
 import { exclusively } from '../checkpoints/recover.ts';
@@ -11,6 +12,7 @@ import { isWithin } from '../policy/paths.ts';
 import { type ApplyPlan, performApply, planApply } from '../proposals/apply.ts';
 import { type Commits, findHistory, importCommits, nameOfRef } from '../proposals/commits.ts';
 import { dropProposal, sweepProposals } from '../proposals/drop.ts';
+import { findLeftovers, keepLeftovers } from '../proposals/leftovers.ts';
 import { type Proposal, readProposal } from '../proposals/proposal.ts';
 import { Failure, ONLY_THE_USER } from '../runtime/failure.ts';
 import { INSIDE_VARIABLE } from '../runtime/names.ts';
@@ -68,6 +70,17 @@ function listRefs({ refs, repository }: Commits): string[] {
   return refs.map((ref) => `${LEADS[ref.kind]} ${nameOfRef(ref, repository)}.`);
 }
 
+/** Returns the paths that it kept. */
+function closeProposal(runId: string, proposal: Proposal, hasHistory: boolean, cause: string): Promise<string[]> {
+  return exclusively(runId, () => {
+    if (!readProposal(runId)) return [];
+    const paths = findLeftovers(runId, proposal, hasHistory);
+    keepLeftovers(runId, proposal, paths, cause);
+    dropProposal(runId, proposal);
+    return paths;
+  });
+}
+
 export async function applyCommand(paths: string[], options: Options): Promise<void> {
   const [run, proposal] = await pickProposal(options.run);
   const chosen = paths.map((path) => inWorkspace(path, proposal));
@@ -100,14 +113,19 @@ export async function applyCommand(paths: string[], options: Options): Promise<v
       `The copy stays at ${plainLine(proposal.copy)}, as the workspace has no repository for the commits in ${plainLine(stranded.join(', '))}.`,
       'Make one there with `git init` and apply again, or go without them: `planguard discard`.',
     ]);
-  } else dropProposal(run.id, proposal);
+  } else {
+    const kept = await closeProposal(run.id, proposal, Boolean(takesRefs), 'left out by apply');
+    if (kept.some((path) => !takesRefs || (!gitFolderOf(path) && !plan.versions.has(path))))
+      printLines(['What did not come over is kept: see `planguard kept`.']);
+  }
 }
 
 export async function discardCommand(options: Options): Promise<void> {
   const [run, proposal] = await pickProposal(options.run);
   if (isLive(run)) throw new Failure(`run ${run.id} is still working on its proposal. End the run first.`);
-  dropProposal(run.id, proposal);
+  const kept = await closeProposal(run.id, proposal, false, 'discarded');
   appendRecord(run.id, { kind: 'discard', reason: 'Discarded the proposal.' });
   sweepProposals();
-  printLines([`Discarded the proposal of run ${run.id}.`]);
+  const note = kept.length > 0 ? ' `planguard kept` has its changes for as long as the run is kept.' : '';
+  printLines([`Discarded the proposal of run ${run.id}.${note}`]);
 }

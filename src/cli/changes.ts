@@ -53,7 +53,7 @@ export function addChangesCommands(program: Command): void {
 
   program
     .command('discard')
-    .description('drop a proposal and its copy')
+    .description('drop a proposal; `kept` still has its changes')
     .addOption(new Option(...YES).hideHelp())
     .option(...RUN_OPTION)
     .action(async (options) => (await import('./apply.ts')).discardCommand(options));

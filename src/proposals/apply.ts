@@ -157,7 +157,9 @@ export function planApply(runId: string, proposal: Proposal, chosen: string[], m
 /** What is applied is what was planned, even if a live run has moved on. */
 function saveProposed(store: Store, copy: string, step: Step, { state, content }: Version): Step {
   if (state.kind !== 'file') return step;
-  const to = content ? saveContent(store, state, content) : capture(store, step.path, copy);
+  const saved = content ? saveContent(store, state, content) : capture(store, step.path, copy);
+  // The copy was made without extended attributes.
+  const to = step.from.kind === 'file' ? { ...saved, xattrs: saved.xattrs ?? step.from.xattrs } : saved;
   if (content || isUnedited(state, inspect(copy, step.path, { hashed: false }))) return { ...step, to };
   return refuse('the proposal changed just now', [line('changed', step.path)], 'Apply it again.');
 }

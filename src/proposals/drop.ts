@@ -1,10 +1,10 @@
 import { chmodSync, existsSync, readdirSync, rmSync } from 'node:fs';
 import { dirname } from 'node:path';
-import { checkpointsFolder } from '../checkpoints/history.ts';
 import { walk, withEntry } from '../checkpoints/tree.ts';
 import { codeOf, Failure } from '../runtime/failure.ts';
 import { runsFolder } from '../runtime/folders.ts';
 import { isLive, readRunInfo } from '../runtime/runs.ts';
+import { closeCheckpoints } from './leftovers.ts';
 import { type Proposal, readRecord, recordFolder, saveProposal } from './proposal.ts';
 
 function removeTree(folder: string): void {
@@ -21,11 +21,11 @@ function removeTree(folder: string): void {
   }
 }
 
-/** Removes the copy, its checkpoints and the record. */
+/** Removes the copy and the record. Keep its leftovers first. */
 export function dropProposal(runId: string, proposal: Proposal): void {
   if (proposal.isWhole) saveProposal(runId, { ...proposal, isWhole: false });
   const folder = dirname(proposal.copy);
-  for (const id of [runId, proposal.id]) rmSync(checkpointsFolder(id), { recursive: true, force: true });
+  for (const id of [runId, proposal.id]) closeCheckpoints(id);
   try {
     if (existsSync(folder)) removeTree(folder);
   } catch (error) {

@@ -41,7 +41,7 @@ export interface Scan {
 }
 
 /** What the copy has at a path, as the workspace should get it. */
-export function proposedVersion({ copy, workspace }: Proposal, path: string, entry: Entry | undefined): Version {
+export function proposedVersion({ copy, workspace }: Proposal, path: string, entry?: Entry): Version {
   const state = inspect(copy, path, { hashed: false });
   if (state.target !== undefined) {
     const target = isWithin(state.target, copy) ? workspace + state.target.slice(copy.length) : state.target;
