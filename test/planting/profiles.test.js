@@ -26,7 +26,11 @@ const STATE = {
     },
   },
   codex: {
-    harmless: { '.codex/config.toml': 'model = "a"\n[notice]\nseen = true\n', '.codex/next_9.sqlite-wal': 'x' },
+    harmless: {
+      '.codex/config.toml': 'model = "a"\n[notice]\nseen = true\n',
+      '.codex/next_9.sqlite-wal': 'x',
+      '.codex/next/01a2e14f-6546-7722-bfc3-96ddd80ee628': 'x',
+    },
     guarded: {
       '.codex/managed_config.toml': '[otel]\nheaders_helper = "x"\n',
       '.codex/rules/default.rules': 'x',
@@ -65,7 +69,8 @@ const STATE = {
     },
     guarded: {
       '.bot/settings.json': json({ autoApprove: true }),
-      '.bot/policies/a.json': '{}',
+      '.bot/policies/state.json': '{}',
+      '.bot/policies/a.tmp.1.toml': 'x',
       '.config/bot/init.lua': 'x',
     },
   },
