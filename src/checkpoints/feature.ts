@@ -2,6 +2,7 @@ import { maskSecrets } from '../audit/mask.ts';
 import { messageOf } from '../runtime/failure.ts';
 import type { Feature, Run } from '../runtime/run.ts';
 import { shorten } from '../text/plain.ts';
+import { startPinner } from './git/pinner.ts';
 import { checkpointsFolder } from './history.ts';
 import { saveLimit } from './limit.ts';
 import type { CheckpointRequest } from './plugin.ts';
@@ -82,9 +83,10 @@ export const checkpointsFeature: Feature = {
       if (!hasReserve) hasReserve = makeReserve();
     });
     serveSaves(run, store, limit);
-    endings.set(run, serveMoves(run, store));
+    const [sealed, pinned] = [serveMoves(run, store), startPinner(run, store)];
+    endings.set(run, () => Promise.all([sealed(), pinned()]));
     const take = (request: CheckpointRequest) => run.callBroker('checkpoints.take', request);
-    const settle = () => run.callBroker('checkpoints.settle');
+    const settle = () => run.callBroker('checkpoints.settle').then(pinned);
     const warn = (problem: unknown) => run.ui.notify(`No checkpoint was taken: ${messageOf(problem)}`);
 
     run.events.on('userPrompt', (text) => {

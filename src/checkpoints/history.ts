@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import { Failure } from '../runtime/failure.ts';
 import { isLive, type RunInfo, runFolder } from '../runtime/runs.ts';
 import { plainLine } from '../text/plain.ts';
+import { isGits } from './coverage.ts';
 import { type Log, readStore } from './read-log.ts';
 import { isIdentical, type State } from './state.ts';
 import type { CheckpointRecord } from './store.ts';
@@ -32,6 +33,10 @@ export interface PathHistory {
   isMixed?: true;
   /** The run removed it or moved it away, whatever is there now. */
   wasRemoved?: true;
+  /** In a git folder: a program that is not git changed it. */
+  byOthers?: true;
+  /** In a git folder: the states that were saved after `old`. */
+  later?: State[];
 }
 
 /** Where the run's own changes are saved. */
@@ -104,15 +109,22 @@ export function historySince({ records, start }: Checkpoint, end: number = recor
     else if (!history) {
       if (record.t === 'old') paths.set(record.path, { old: record.state });
     } else if (record.t === 'removed') history.wasRemoved = true;
+    else if (record.t === 'not by git') history.byOthers = true;
     else if (record.t !== 'foreign') {
+      if (record.t === 'old' && isGits(record.path)) history.later = [...(history.later ?? []), record.state];
       history.left = record.t === 'left' ? record.state : undefined;
       if (history.left?.kind === 'none') history.wasRemoved = true;
     } else if (record.from !== undefined) history.isMixed ??= paths.get(record.from)?.isMixed;
     // If the run had changed nothing yet, the other's edit is where its changes start.
-    else if (isUnchanged(history)) paths.delete(record.path);
+    else if (saysTheSame(history)) paths.delete(record.path);
     else history.isMixed = true;
   }
   return { paths, taken, rebuilt: [...rebuilt].sort() };
+}
+
+function saysTheSame(history: PathHistory): boolean {
+  const { old, left, isMixed } = history;
+  return old.meaning === undefined ? isUnchanged(history) : !isMixed && old.meaning === left?.meaning;
 }
 
 /** Whether the run left the path as it found it. */

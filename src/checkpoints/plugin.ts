@@ -3,6 +3,8 @@ import { O, typeOf } from '../linux/files.ts';
 import { codeOf, messageOf } from '../runtime/failure.ts';
 import { Arrivals } from './arrivals.ts';
 import { isGits } from './coverage.ts';
+import { Meanings } from './git/meaning.ts';
+import { noteGitChange } from './git/watch.ts';
 import { createLooks } from './looks.ts';
 import { type Pause, pauseWriters } from './pause.ts';
 import { createSurveyor, isIdle, type Reach } from './reach.ts';
@@ -15,13 +17,16 @@ export type CheckpointRequest = Pick<CheckpointRecord, 'cause' | 'name'>;
 
 export const checkpointsPlugin: PluginFactory<'checkpoints'> = (host, config) => {
   if (!config) return undefined;
-  const recorder = new Recorder(config.store);
+  const meanings = new Meanings(config.store.root, () => host.tell('checkpoints.gitChanged', Date.now()));
+  const recorder = new Recorder(config.store, meanings);
   const surveyor = createSurveyor(host.policyInput);
   const arrivals = new Arrivals((record) => recorder.write(record));
   /** The answers for calls that waited, by thread. */
   const answers = new Map<number, { path: string | undefined; refused?: string }>();
   /** Whether the present call found its path with no change under way. */
   let wasSettled = false;
+  /** The refs that the present call changes without naming them. */
+  let companions: string[] = [];
   let mode = host.policy.mode.name;
   let pause: Pause | undefined;
   const unsettled = () => [...recorder.unsettled.keys()];
@@ -80,6 +85,8 @@ export const checkpointsPlugin: PluginFactory<'checkpoints'> = (host, config) =>
       recorder.cancelMove();
       if (change.operation === 'times' && path !== undefined) recorder.reopen(path, caller.pid);
       const reach = surveyor.reachOf(changes);
+      companions = reach.moves.slice(0, 1).flatMap(([from, to]) => meanings.companionsOf(to, from));
+      reach.present = [...companions, ...reach.present];
       if (change.other !== undefined) for (const one of reach.present) recorder.stopCounting(one);
       request = { paths: [...reach.absent, ...reach.present] };
       request = { paths: record(reach, caller.pid) };
@@ -113,7 +120,7 @@ export const checkpointsPlugin: PluginFactory<'checkpoints'> = (host, config) =>
     return recordFully(caller, changes, path);
   }
 
-  function afterChange({ pid }: Caller, changes: Change[]): void {
+  function afterChange(caller: Caller, changes: Change[]): void {
     const { operation, status, path: absolute, other } = changes[changes.length - 1] as Change;
     if (operation === 'times' || operation === 'chmod' || operation === 'chown') return;
     const path = surveyor.relative(absolute);
@@ -122,14 +129,15 @@ export const checkpointsPlugin: PluginFactory<'checkpoints'> = (host, config) =>
     if (path === undefined || !recorder.unsettled.has(path)) return;
     try {
       if (operation === 'open') {
-        if (!status) arrivals.copiers.add(pid);
+        if (!status) arrivals.copiers.add(caller.pid);
         if (wasSettled && (status?.links ?? 1) === 1) recorder.closes.watch(path, absolute, status ? 'old' : 'new');
         recorder.closes.opened(path);
       } else if (operation === 'unlink' || operation === 'rmdir') {
         const blob = recorder.settleAbsence(path);
         if (blob) host.tell('checkpoints.moved', blob);
         // An edit by write-then-rename is over now, and the caller has not yet been told.
-      } else if (operation === 'rename-to' && !looks.inBurst()) glance([path]);
+      } else if (operation === 'rename-to' && !isGits(path) && !looks.inBurst()) glance([path]);
+      if (isGits(path)) noteGitChange(recorder, caller, path, operation === 'rename-to' ? [path, ...companions] : []);
     } catch {
       // The change is made, so a full disk must not fail it.
     }

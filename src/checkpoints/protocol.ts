@@ -11,6 +11,8 @@ declare module '../runtime/protocol.ts' {
   interface BrokerAsks {
     'checkpoints.save'(request: SaveRequest): SaveResult;
     'checkpoints.changed'(): void;
+    /** A ref or an index changed at this time. */
+    'checkpoints.gitChanged'(time: number): void;
     /** A file now has this name in the store, and no other. */
     'checkpoints.moved'(blob: string): void;
     'checkpoints.failed'(problem: string): void;

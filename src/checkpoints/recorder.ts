@@ -4,6 +4,7 @@ import { fstatSync, futimesSync, readFileSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { append } from './append.ts';
 import { CloseCounter } from './closes.ts';
+import type { Meanings } from './git/meaning.ts';
 import { pauseWriters } from './pause.ts';
 import { Saver } from './saver.ts';
 import { describe, hashOf, inspect, isUnedited, NONE, SMALL_FILE, type State } from './state.ts';
@@ -28,6 +29,7 @@ export class Recorder {
   readonly ready = new Map<string, State>();
   readonly closes = new CloseCounter();
   readonly saver: Saver;
+  private readonly meanings: Meanings;
   private readonly log: number;
   private readonly saved = new Set<string>();
   private readonly left = new Map<string, State>();
@@ -39,8 +41,9 @@ export class Recorder {
   private unwritten = '';
   private isTorn = false;
 
-  constructor(store: Store) {
+  constructor(store: Store, meanings: Meanings) {
     this.store = store;
+    this.meanings = meanings;
     this.log = openLog(store);
     this.saver = new Saver(store);
   }
@@ -66,6 +69,11 @@ export class Recorder {
 
   areSaved(paths: string[]): boolean {
     return paths.every((path) => this.saved.has(path));
+  }
+
+  /** Has the path saved at its next change, though it has been since the checkpoint. */
+  saveAgain(path: string): void {
+    this.saved.delete(path);
   }
 
   /** Sends those that are still open to the back of the queue. */
@@ -97,7 +105,8 @@ export class Recorder {
   reopen(path: string, pid: number): void {
     const left = this.left.get(path);
     if (!left) return;
-    if (!isUnedited(left, inspect(this.store.root, path, { hashed: left.hash !== undefined }))) this.noteForeign(path);
+    const isEdited = !isUnedited(left, inspect(this.store.root, path, { hashed: left.hash !== undefined }));
+    if (isEdited && (left.meaning === undefined || left.meaning !== this.meanings.of(path))) this.noteForeign(path);
     this.write({ t: 'again', path });
     this.unsettle(path, pid);
   }
@@ -109,7 +118,7 @@ export class Recorder {
 
   private note(path: string, state: State, pid: number): void {
     this.ready.delete(path);
-    this.write({ t: 'old', path, state });
+    this.write({ t: 'old', path, state: this.meanings.added(path, state) });
     this.saved.add(path);
     this.unsettled.set(path, pid);
   }
@@ -220,7 +229,8 @@ export class Recorder {
   }
 
   /** Takes a state as the one that the run left. */
-  private adopt(path: string, state: State): void {
+  private adopt(path: string, found: State): void {
+    const state = this.meanings.added(path, found);
     this.stopCounting(path);
     this.unsettled.delete(path);
     this.searched.delete(path);

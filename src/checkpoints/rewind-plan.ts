@@ -3,18 +3,15 @@ import { nameOf } from '../policy/paths.ts';
 import { Failure } from '../runtime/failure.ts';
 import { isLive, type RunInfo } from '../runtime/runs.ts';
 import { plainLine } from '../text/plain.ts';
-import { holds, isSound, readContent } from './content.ts';
+import { holds, isSound } from './content.ts';
 import { isGits } from './coverage.ts';
 import { type Difference, type Differences, differencesSince, mayDiffer, ownPlans } from './differences.ts';
-import { MAX_FILE_BYTES } from './git/files.ts';
-import { stagedIn } from './git/index-file.ts';
 import { planGit } from './git/plan.ts';
 import { type Checkpoint, findCheckpoint, historySince, type PathHistory, readCheckpoints } from './history.ts';
 import { usesOf } from './in-use.ts';
 import { findStanding, fitToTree, linkTwins } from './shape.ts';
 import { inspect, type State } from './state.ts';
 import { byPath, type Step } from './steps.ts';
-import { readEntry } from './tree.ts';
 
 export type { Difference };
 
@@ -146,6 +143,7 @@ function planFor(run: RunInfo, checkpoint: Checkpoint, { git }: RewindRequest, v
   const inGit = found.differences.filter(({ path, relinks }) => isGits(path) && !relinks);
   const ofGit = planGit(checkpoint, inGit, found.paths, { git });
   for (const step of ofGit.steps) draft.steps.set(step.path, step);
+  for (const [path, why] of ofGit.unreadable) draft.skip('damaged', path, `${why} It is left alone`);
   for (const [path, code] of found.unreadable) draft.skip('closed', path, `it can't be read: ${code}; left alone`);
   for (const path of found.rebuilt)
     draft.skip('left out', `${path}/`, 'changed, but not saved: rebuild it with its tool');
@@ -167,10 +165,8 @@ function planFor(run: RunInfo, checkpoint: Checkpoint, { git }: RewindRequest, v
 }
 
 /** `git status` rewrites the index, and stages nothing by that. */
-function isRefreshedIndex({ store }: Checkpoint, path: string, { old }: PathHistory): boolean {
-  if (!isGits(path) || nameOf(path) !== 'index' || !old.blob || !isSound(store.folder, old)) return false;
-  const staged = stagedIn(readContent(store.folder, old));
-  return staged !== undefined && staged === stagedIn(readEntry(store.root, path, MAX_FILE_BYTES));
+function isRefreshed({ old, left }: PathHistory): boolean {
+  return old.meaning !== undefined && old.meaning === left?.meaning;
 }
 
 /** A plan costs as much as all that follows its checkpoint, so it is made only if this turn left something. */
@@ -180,7 +176,7 @@ function turnsThatMatter(checkpoints: Checkpoint[]): (checkpoint: Checkpoint) =>
     const { store } = checkpoint;
     const { paths, rebuilt } = historySince(checkpoint, checkpoint.end);
     const differing = [...paths].filter(([path, history]) => {
-      if (plans.has(path) || !mayDiffer(history)) return false;
+      if (plans.has(path) || !mayDiffer(history) || isRefreshed(history)) return false;
       try {
         const now = inspect(store.root, path);
         return now.shared !== history.old.shared || !holds(store, path, now, history.old);
@@ -188,7 +184,7 @@ function turnsThatMatter(checkpoints: Checkpoint[]): (checkpoint: Checkpoint) =>
         return true;
       }
     });
-    return rebuilt.length > 0 || differing.some(([path, history]) => !isRefreshedIndex(checkpoint, path, history));
+    return rebuilt.length > 0 || differing.length > 0;
   };
 }
 

@@ -1,5 +1,6 @@
 import type { AuditEntry } from '../runtime/records.ts';
 import type { RunInfo } from '../runtime/runs.ts';
+import { pinObjects } from './git/pinning.ts';
 import { summarizeRewind } from './listing.ts';
 import { exclusively } from './recover.ts';
 import { planRewind, type RewindPlan, type RewindRequest } from './rewind-plan.ts';
@@ -12,12 +13,14 @@ export function rewind(
   log: (entry: AuditEntry) => void,
   onPlan: (plan: RewindPlan) => void = () => {},
 ): Promise<RewindPlan> {
-  return exclusively(run.id, () => {
+  return exclusively(run.id, async () => {
     const plan = planRewind(run, request, true);
     onPlan(plan);
     if (plan.steps.length === 0) return plan;
     transact(run.id, 'rewind', plan.checkpoint.store, plan.steps);
     log(auditEntryOf('rewind', summarizeRewind(plan), plan.steps));
+    // To undo the rewind takes what was staged before it. That stays in the repository until a `git gc`.
+    if (plan.gitLines.length > 0) await pinObjects(plan.checkpoint.store, Date.now() + 1).catch(() => {});
     return plan;
   });
 }

@@ -28,6 +28,8 @@ export interface State {
   born?: string;
   xattrs?: Xattrs;
   hash?: string;
+  /** What a file of git's says, whatever its form. */
+  meaning?: string;
   /** The name of the saved content in a store. */
   blob?: string;
   /** Where the content starts, if it shares that file with others. */

@@ -35,6 +35,8 @@ export type StoreRecord =
   | { t: 'again'; path: string }
   /** The run removed the path or moved it away, whatever is there now. */
   | { t: 'removed'; path: string }
+  /** A program that is not git changed a file of a git folder. */
+  | { t: 'not by git'; path: string }
   /** Someone else edited the path, or the run moved a file that they had edited here `from` another. */
   | { t: 'foreign'; path: string; from?: string }
   /** The run took a file away `from` outside the tree. If it did so by a rename, the file came to `path`. */

@@ -10,6 +10,7 @@ import { runFolder, saveFile } from '../runtime/runs.ts';
 import { say } from '../runtime/say.ts';
 import { plainLine } from '../text/plain.ts';
 import { filesOf } from './content.ts';
+import { Meanings } from './git/meaning.ts';
 import { ignoreMatcher, whereOf } from './ignore.ts';
 import { finishMoves, moveReplaced, saveReplaced } from './replaced.ts';
 import { inspect, isUnedited } from './state.ts';
@@ -44,9 +45,12 @@ function announce({ store, steps, kind, time, logSize }: Journal): void {
 
 function conclude(runId: string, { store, steps }: Journal, stuck: Set<string>): void {
   const unmoved = finishMoves(store, steps);
+  const meanings = new Meanings(store.root);
   const records = steps.map(({ path }): log.StoreRecord => {
     if (unmoved.has(path)) return { t: 'void', path };
-    return stuck.has(path) ? { t: 'foreign', path } : { t: 'left', path, state: inspect(store.root, path) };
+    return stuck.has(path)
+      ? { t: 'foreign', path }
+      : { t: 'left', path, state: meanings.added(path, inspect(store.root, path)) };
   });
   log.appendRecords(store, records);
   fs.rmSync(journalFile(runId));
@@ -71,7 +75,8 @@ function prepare(runId: string, kind: Journal['kind'], store: log.Store, planned
       const from = saveReplaced(store, step);
       if (!isUnedited(step.from, from)) throw new Error(`${plainLine(step.path)} changed meanwhile`);
       const to = content ? log.saveContent(store, step.to, content) : step.to;
-      const keepsTime = to.kind === 'file' && !step.path.startsWith('/') && isOutput(step.path, false);
+      const keepsTime =
+        step.keepsTime ?? (to.kind === 'file' && !step.path.startsWith('/') && isOutput(step.path, false));
       return { ...step, from, to, keepsTime };
     });
     const saved = steps.flatMap(({ from, to }) => (from.moved ? [to] : [from, to]));

@@ -1,10 +1,10 @@
 // Walks commits and trees.
-import { OBJECT_ID } from './objects.ts';
+import { OBJECT_ID } from './bytes.ts';
 import type { GitObject } from './pack.ts';
 
 export type ObjectReader = (id: string) => GitObject | undefined;
 
-export const MAX_COMMITS = 20_000;
+const MAX_COMMITS = 20_000;
 
 interface Commit {
   id: string;
@@ -26,7 +26,7 @@ function parseCommit(id: string, object: GitObject | undefined): Commit {
   };
 }
 
-/** The entries of a tree by name, without its submodules. */
+/** The entries of a tree by mode and name, without its submodules. */
 function parseTree(id: string | undefined, read: ObjectReader): Map<string, { id: string; isTree: boolean }> {
   const entries = new Map<string, { id: string; isTree: boolean }>();
   const object = id === undefined ? undefined : read(id);
@@ -41,24 +41,22 @@ function parseTree(id: string | undefined, read: ObjectReader): Map<string, { id
   return entries;
 }
 
-/** The objects that one names directly. */
-export function namedBy(id: string, object: GitObject): string[] {
-  if (object.type === 'tree') return [...parseTree(id, () => object).values()].map((entry) => entry.id);
-  const { tree, parents } = parseCommit(id, object);
-  return tree ? [tree, ...parents] : parents;
-}
-
 export class Graph {
   private readonly read: ObjectReader;
+  private readonly shallow: Set<string>;
   private readonly commits = new Map<string, Commit>();
 
-  constructor(read: ObjectReader) {
+  /** The parents of a `shallow` commit were never fetched. */
+  constructor(read: ObjectReader, shallow: Set<string>) {
     this.read = read;
+    this.shallow = shallow;
   }
 
   private commit(id: string): Commit {
     if (!this.commits.has(id)) this.commits.set(id, parseCommit(id, this.read(id)));
-    return this.commits.get(id) as Commit;
+    const commit = this.commits.get(id) as Commit;
+    if (this.shallow.has(id)) commit.parents = [];
+    return commit;
   }
 
   /** `git rev-list TIPS --not OTHERS`. With clocks that were wrong, or past the limit, it may give too many. */
@@ -76,8 +74,9 @@ export class Graph {
         queue.splice(queue.findLastIndex(({ time }) => time < commit.time) + 1, 0, commit);
       }
     };
-    const fresh = tips.filter((id) => !others.includes(id));
-    if (fresh.length === 0) return [];
+    const fresh = new Set(tips);
+    for (const id of others) fresh.delete(id);
+    if (fresh.size === 0) return [];
     for (const id of others) meet(id, true);
     for (const id of fresh) meet(id, false);
     let oldest = Number.POSITIVE_INFINITY;
@@ -92,6 +91,19 @@ export class Graph {
       for (const parent of parents) meet(parent, shared.has(id));
     }
     return [...found, ...queue.flatMap(({ id }) => (shared.has(id) ? [] : id))];
+  }
+
+  /** Returns a way to look up the object at a path, given as latin1, in a commit. */
+  pathsIn(id: string): (path: string) => string | undefined {
+    const trees = new Map<string | undefined, Map<string, string>>();
+    const step = (tree: string | undefined, name: string) => {
+      if (!trees.has(tree)) {
+        const entries = [...parseTree(tree, this.read)];
+        trees.set(tree, new Map(entries.map(([key, entry]) => [key.slice(key.indexOf(' ') + 1), entry.id])));
+      }
+      return trees.get(tree)?.get(name);
+    };
+    return (path) => path.split('/').filter(Boolean).reduce(step, this.commit(id).tree);
   }
 
   /** The commit, and the trees and blobs in it that its first parent lacks at that place. */

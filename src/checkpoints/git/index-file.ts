@@ -1,67 +1,78 @@
 // Reads what git's index stages. See gitformat-index(5).
-import { digestFor, unlessDamaged } from './objects.ts';
-import { readVarint } from './pack.ts';
+import { digestFor, readVarint, unlessDamaged } from './bytes.ts';
 
-const STAT_BYTES = 40;
+/** An entry starts with what `stat` said of its file. */
+const [MODE_AT, STAT_BYTES] = [24, 40];
 const EXTENDED = 0x4000;
+const MAX_PATH_BYTES = 65_536;
 
-export interface IndexEntry {
-  id: string;
-  /** As latin1. */
-  path: string;
-  mode: number;
-  /** With the stage. */
-  flags: number;
-}
+export const SUBMODULE = 0o160000;
 
 export interface Index {
-  entries: IndexEntry[];
-  /** A split index holds only what differs from a shared one: that file's name, and how the two combine. */
-  split?: { shared: string; link: string };
+  /** Paths are latin1. */
+  entries: { id: string; path: string; mode: number }[];
+  /** A split index holds only what differs from this file. */
+  shared?: string;
 }
 
-function parse(bytes: Buffer, idBytes: number): Index {
-  const version = bytes.readUInt32BE(4);
-  const entries: IndexEntry[] = [];
-  let [at, path] = [12, ''];
+/** An entry's path is the first `common` bytes of the one before, and the bytes from `rest` to `end`. */
+type Visitor = (start: number, common: number, rest: number, end: number) => void;
+
+/** Returns where the entries end, and where the link to a shared index does. Throws if they make no sense. */
+function scan(bytes: Buffer, idBytes: number, visit: Visitor): [number, number] {
+  if (bytes.toString('latin1', 0, 4) !== 'DIRC') throw new Error('not an index');
+  const isCompressed = bytes.readUInt32BE(4) === 4;
+  let [at, length] = [12, 0];
   for (let left = bytes.readUInt32BE(8); left > 0; left--) {
-    const [start, flagsAt] = [at, at + STAT_BYTES + idBytes];
-    const flags = bytes.readUInt16BE(flagsAt);
-    const more = flags & EXTENDED ? bytes.readUInt16BE(flagsAt + 2) : 0;
-    at = flagsAt + (flags & EXTENDED ? 4 : 2);
-    let dropped = path.length;
-    if (version === 4) [dropped, at] = readVarint(bytes, at);
-    const end = bytes.indexOf(0, at);
-    path = path.slice(0, path.length - dropped) + bytes.toString('latin1', at, end);
-    if (end < 0 || path.length > 4096 || (flags & 0xfff) !== Math.min(path.length, 0xfff)) throw new Error('no index');
-    at = version === 4 ? end + 1 : start + ((end - start + 8) & ~7);
-    const id = bytes.toString('hex', start + STAT_BYTES, flagsAt);
-    entries.push({ id, path, mode: bytes.readUInt32BE(start + 24), flags: more * 16 + (flags >> 12) });
+    const flags = bytes.readUInt16BE(at + STAT_BYTES + idBytes);
+    let [dropped, rest] = [length, at + STAT_BYTES + idBytes + (flags & EXTENDED ? 4 : 2)];
+    if (isCompressed) [dropped, rest] = readVarint(bytes, rest);
+    const [common, end] = [Math.max(0, length - dropped), bytes.indexOf(0, rest)];
+    length = common + end - rest;
+    if (end < 0 || length > MAX_PATH_BYTES || (flags & 0xfff) !== Math.min(length, 0xfff)) throw new Error('damaged');
+    visit(at, common, rest, end);
+    at = isCompressed ? end + 1 : at + ((end - at + 8) & ~7);
   }
-  const isSplit = bytes.toString('latin1', at, at + 4) === 'link';
-  if (!isSplit) return { entries };
-  const link = bytes.toString('hex', at + 8, at + 8 + bytes.readUInt32BE(at + 4));
-  return { entries, split: { shared: `sharedindex.${link.slice(0, idBytes * 2)}`, link } };
+  return [at, bytes.toString('latin1', at, at + 4) === 'link' ? at + 8 + bytes.readUInt32BE(at + 4) : at];
 }
 
-/** Undefined if the index is damaged. */
-export function readIndex(bytes: Buffer | undefined): Index | undefined {
-  if (bytes?.toString('latin1', 0, 4) !== 'DIRC') return undefined;
-  // The closing checksum tells which hash the repository uses, unless `index.skipHash` leaves it zero.
-  const fits = (idBytes: number) =>
-    !bytes.subarray(-idBytes).some(Boolean) ||
-    digestFor(idBytes, bytes.subarray(0, -idBytes)).equals(bytes.subarray(-idBytes));
+/** An index does not name its repository's hash. The closing checksum tells, unless `index.skipHash` left it zero. */
+function withFittingHash<Result>(bytes: Buffer | undefined, read: (bytes: Buffer, idBytes: number) => Result) {
+  if (!bytes) return undefined;
   for (const idBytes of [20, 32]) {
-    const index = fits(idBytes) ? unlessDamaged(() => parse(bytes, idBytes)) : undefined;
-    if (index) return index;
+    const sum = bytes.subarray(-idBytes);
+    if (sum.some(Boolean) && !digestFor(idBytes, bytes.subarray(0, -idBytes)).equals(sum)) continue;
+    const result = unlessDamaged(() => read(bytes, idBytes));
+    if (result) return result;
   }
   return undefined;
 }
 
+/** Undefined if the index is damaged. */
+export function readIndex(content: Buffer | undefined): Index | undefined {
+  return withFittingHash(content, (bytes, idBytes) => {
+    const entries: Index['entries'] = [];
+    const [end, linkEnd] = scan(bytes, idBytes, (start, common, rest, pathEnd) => {
+      entries.push({
+        id: bytes.toString('hex', start + STAT_BYTES, start + STAT_BYTES + idBytes),
+        path: (entries.at(-1)?.path.slice(0, common) ?? '') + bytes.toString('latin1', rest, pathEnd),
+        mode: bytes.readUInt32BE(start + MODE_AT),
+      });
+    });
+    return {
+      entries,
+      shared: linkEnd > end ? `sharedindex.${bytes.toString('hex', end + 8, end + 8 + idBytes)}` : undefined,
+    };
+  });
+}
+
 /** Equal for two indexes that stage the same, whatever `git status` has refreshed in them. */
-export function stagedIn(bytes: Buffer | undefined): string | undefined {
-  const index = readIndex(bytes);
-  if (!index) return undefined;
-  const entries = index.entries.map(({ id, mode, flags, path }) => `${id} ${mode} ${flags} ${path}\0`);
-  return digestFor(20, Buffer.from(entries.join('') + (index.split?.link ?? ''), 'latin1')).toString('base64url');
+export function stagedIn(content: Buffer | undefined): string | undefined {
+  return withFittingHash(content, (bytes, idBytes) => {
+    const plain = Buffer.from(bytes);
+    const [, end] = scan(bytes, idBytes, (start) => {
+      for (let at = 0; at < STAT_BYTES; at += 4) if (at !== MODE_AT) plain.writeUInt32BE(0, start + at);
+    });
+    return digestFor(20, plain.subarray(8, end)).toString('base64url');
+  });
 }

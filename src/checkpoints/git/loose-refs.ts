@@ -1,12 +1,11 @@
 // Refs as files: one for each, over those in `packed-refs`.
 import { decodeName, encodeName } from '../../linux/names.ts';
 import type { Files } from './files.ts';
-import { isRefName, isRefValue } from './ref-names.ts';
+import { isRefName, isRefValue, packedRefsIn } from './ref-names.ts';
 import type { LogEntry, Refs } from './refs.ts';
 
 const PACKED = 'packed-refs';
 const PACKED_HEADER = /^# pack-refs with:.*\n/;
-const PACKED_REF = /^([0-9a-f]{40}|[0-9a-f]{64}) ([^\n]+)\n(?:\^[0-9a-f]{40,64}\n)?/gm;
 const LOG_LINE = /^([0-9a-f]{40,64}) ([0-9a-f]{40,64}) ([^\n]*)\n/gm;
 
 function textOf(files: Files, path: string): string {
@@ -19,9 +18,7 @@ function logFile(entries: LogEntry[]): Buffer {
 
 export function readLooseRefs(files: Files): Refs {
   const packedText = textOf(files, PACKED);
-  const packed = [...packedText.matchAll(PACKED_REF)]
-    .map(([text, id, name]) => ({ text, id: id as string, name: name as string }))
-    .filter(({ name }) => name.startsWith('refs/') && isRefName(name));
+  const packed = packedRefsIn(files.read(PACKED));
   const values = new Map(packed.map(({ name, id }) => [name, id]));
   const damaged: string[] = [];
   const paths = ['HEAD', 'refs'];
@@ -43,14 +40,10 @@ export function readLooseRefs(files: Files): Refs {
       [...(files.read(`logs/${name}`)?.toString('latin1') ?? '').matchAll(LOG_LINE)].map(
         ([, from, to, text]) => ({ from, to, text }) as LogEntry,
       ),
-    logsIn: ({ paths }) => paths.flatMap((path) => (path.startsWith('logs/') ? path.slice(5) : [])),
-    isRuns(name, { isTouched, isShared }) {
-      const value = values.get(name);
-      // Another's `git gc` moves a ref into the packed ones, and leaves its value as it is.
-      if (isShared(name, value && `${value}\n`)) return false;
-      if (files.kind(name) === 'file') return true;
-      return !isShared(PACKED) || (value === undefined ? isTouched(`${name}.lock`) : isTouched(name));
-    },
+    touchedLogs: ({ differences }) =>
+      [...differences.keys()].flatMap((path) =>
+        path.startsWith('logs/') && isRefName(path.slice(5)) ? path.slice(5) : [],
+      ),
     filesFor(edits) {
       const result = new Map<string, Buffer | undefined>(damaged.map((name) => [name, undefined]));
       for (const [name, { value, log }] of edits) {

@@ -1,10 +1,9 @@
 // Reads a repository's objects, loose and packed. A damaged one counts as missing. Alternates are not followed: the run
 // could name any folder there.
 import { deflateSync, inflateSync } from 'node:zlib';
+import { digestFor, unlessDamaged } from './bytes.ts';
 import type { Files } from './files.ts';
 import { type GitObject, MAX_OBJECT_BYTES, Pack } from './pack.ts';
-
-export const OBJECT_ID = /^(?:[0-9a-f]{40}|[0-9a-f]{64})$/;
 
 export function loosePath(id: string): string {
   return `objects/${id.slice(0, 2)}/${id.slice(2)}`;
@@ -15,23 +14,16 @@ export function decodeLoose(bytes: Buffer): GitObject {
   return { type: plain.toString('latin1', 0, plain.indexOf(32)), content: plain.subarray(plain.indexOf(0) + 1) };
 }
 
-/** The object's loose file, unless it is not what its id promises. */
-export function encodeLoose(id: string, { type, content }: GitObject): Buffer | undefined {
-  const plain = Buffer.concat([Buffer.from(`${type} ${content.length}\0`), content]);
-  return digestFor(id.length / 2, plain).toString('hex') === id ? deflateSync(plain, { level: 1 }) : undefined;
+function withHeader({ type, content }: GitObject): Buffer {
+  return Buffer.concat([Buffer.from(`${type} ${content.length}\0`), content]);
 }
 
-export function digestFor(idBytes: number, bytes: Buffer): Buffer {
-  return process.getBuiltinModule('node:crypto').hash(idBytes === 20 ? 'sha1' : 'sha256', bytes, 'buffer');
+export function encodeLoose(object: GitObject): Buffer {
+  return deflateSync(withHeader(object), { level: 1 });
 }
 
-/** What the work gives, or undefined if it meets bytes that make no sense. */
-export function unlessDamaged<Result>(work: () => Result): Result | undefined {
-  try {
-    return work();
-  } catch {
-    return undefined;
-  }
+export function isIntact(id: string, object: GitObject): boolean {
+  return digestFor(id.length / 2, withHeader(object)).toString('hex') === id;
 }
 
 export class Objects {

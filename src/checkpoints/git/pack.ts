@@ -1,5 +1,6 @@
 // Reads objects from one of git's packs. See gitformat-pack(5).
 import { inflateSync } from 'node:zlib';
+import { readVarint } from './bytes.ts';
 import type { Files } from './files.ts';
 
 export const MAX_OBJECT_BYTES = 256 << 20;
@@ -13,13 +14,6 @@ const [FANOUT, NAMES] = [8, 8 + 256 * 4];
 export interface GitObject {
   type: string;
   content: Buffer;
-}
-
-/** The number format of packs, indexes and reftables. Returns the number and where it ends. */
-export function readVarint(bytes: Buffer, at: number): [number, number] {
-  let value = bytes.readUInt8(at) & 0x7f;
-  while (bytes.readUInt8(at++) & 0x80) value = (value + 1) * 128 + (bytes.readUInt8(at) & 0x7f);
-  return [value, at];
 }
 
 /** The list of a pack's objects, from its `.idx` file. */

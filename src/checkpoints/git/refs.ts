@@ -1,5 +1,7 @@
 // A git folder's HEAD, refs and reflogs, in either of git's two ways of storing them.
+import { OBJECT_ID } from './bytes.ts';
 import type { Files } from './files.ts';
+import type { GitFolder } from './folder.ts';
 import { readLooseRefs } from './loose-refs.ts';
 import { readReftable } from './reftable.ts';
 
@@ -16,24 +18,13 @@ export interface RefEdit {
   log?: LogEntry[];
 }
 
-/** What the run did to a file of the git folder, if anything. */
-export interface Authorship {
-  /** The paths that the run wrote or locked. */
-  paths: string[];
-  isTouched(path: string): boolean;
-  /** Whether someone else changed it too, other than by leaving just this content somewhere else. */
-  isShared(path: string, content?: string): boolean;
-}
-
 export interface Refs {
   /** An object's id, or `ref: NAME`. A damaged ref is left out. */
   values: Map<string, string>;
   /** Oldest first. */
   logOf(name: string): LogEntry[];
   /** The refs whose logs the run may have changed. */
-  logsIn(authorship: Authorship): string[];
-  /** Whether the run alone gave the ref its present value. */
-  isRuns(name: string, authorship: Authorship): boolean;
+  touchedLogs(folder: GitFolder): string[];
   /** The files that make these edits, with no content for one to remove. Also mends what git could not read. */
   filesFor(edits: Map<string, RefEdit>): Map<string, Buffer | undefined>;
 }
@@ -67,4 +58,13 @@ export function stashesIn(refs: Refs): LogEntry[] {
 export function logEntry(from: string | undefined, to: string, message: string): LogEntry {
   const text = `planguard <planguard> ${Math.floor(Date.now() / 1000)} +0000\t${message}`;
   return { from: from ?? '0'.repeat(to.length), to, text };
+}
+
+export function idsOf(values: Iterable<string | undefined>): string[] {
+  return [...new Set(values)].filter((value) => OBJECT_ID.test(value ?? '')) as string[];
+}
+
+/** All that the refs keep alive, but for their logs. */
+export function tipsIn(refs: Refs): string[] {
+  return idsOf([...refs.values.values(), ...stashesIn(refs).map(({ to }) => to)]);
 }

@@ -1,13 +1,15 @@
 // One table of git's reftable format, as Documentation/technical/reftable in git's source defines it.
-import { crc32, deflateSync, inflateSync } from 'node:zlib';
 import { decodeName, encodeName } from '../../linux/names.ts';
-import { readVarint } from './pack.ts';
+import { readVarint } from './bytes.ts';
 import type { LogEntry } from './refs.ts';
 
 const MAX_BLOCK_BYTES = 2 ** 24 - 1;
 const [REF_BLOCK, LOG_BLOCK] = [0x72, 0x67];
 const [REMOVED, ID, PEELED_ID, SYMBOLIC] = [0, 1, 2, 3];
 const FOOTER_BYTES = 44;
+
+/** Loaded on first use, as every start loads this file. */
+const zlib = () => process.getBuiltinModule('node:zlib');
 
 /** Transactions are numbered by `update`. With no value or entry, a record removes what earlier tables hold. */
 export interface Table {
@@ -59,10 +61,11 @@ function readLogEntry(reader: Reader, idBytes: number): LogEntry {
 }
 
 /** Throws if the table is damaged. */
-export function decodeTable(bytes: Buffer): Table {
+export function decodeTable(bytes: Buffer, { withLogs = true } = {}): Table {
   const header = bytes.readUInt8(4) === 1 ? 24 : 28;
   const footer = bytes.length - header - FOOTER_BYTES;
-  if (crc32(bytes.subarray(footer, -4)) !== bytes.readUInt32BE(bytes.length - 4)) throw new Error('not a reftable');
+  if (zlib().crc32(bytes.subarray(footer, -4)) !== bytes.readUInt32BE(bytes.length - 4))
+    throw new Error('not a reftable');
   const numberAt = (at: number) => Number(bytes.readBigUInt64BE(at));
   const idBytes = header === 28 && bytes.toString('latin1', 24, 28) === 's256' ? 32 : 20;
   const table: Table = { idBytes, first: numberAt(8), last: numberAt(16), refs: [], logs: [] };
@@ -83,9 +86,9 @@ export function decodeTable(bytes: Buffer): Table {
     for (start = end; bytes[start] === 0; ) start++;
   }
   start = numberAt(footer + header + 24);
-  while (start < footer && bytes[typeAt(start)] === LOG_BLOCK) {
+  while (withLogs && start < footer && bytes[typeAt(start)] === LOG_BLOCK) {
     const options = { info: true, maxOutputLength: MAX_BLOCK_BYTES };
-    const { buffer, engine } = inflateSync(bytes.subarray(typeAt(start) + 4), options) as unknown as {
+    const { buffer, engine } = zlib().inflateSync(bytes.subarray(typeAt(start) + 4), options) as unknown as {
       buffer: Buffer;
       engine: { bytesWritten: number };
     };
@@ -135,7 +138,7 @@ function encodeBlock(type: number, before: number, records: [key: Buffer, type: 
   ]);
   if (body.length > MAX_BLOCK_BYTES / 2) throw new Error('too many refs for one table');
   const start = [Buffer.of(type), fixed(before + 4 + body.length, 3)];
-  return Buffer.concat([...start, type === LOG_BLOCK ? deflateSync(body) : body]);
+  return Buffer.concat([...start, type === LOG_BLOCK ? zlib().deflateSync(body) : body]);
 }
 
 export function encodeTable({ idBytes, first, last, refs, logs }: Table): Buffer {
@@ -171,5 +174,5 @@ export function encodeTable({ idBytes, first, last, refs, logs }: Table): Buffer
   ]);
   const logsAt = logs.length > 0 ? headerBytes + refBlock.length : 0;
   const footer = Buffer.concat([header, Buffer.alloc(24), fixed(logsAt, 8), Buffer.alloc(8)]);
-  return Buffer.concat([header, refBlock, logBlock, footer, fixed(crc32(footer), 4)]);
+  return Buffer.concat([header, refBlock, logBlock, footer, fixed(zlib().crc32(footer), 4)]);
 }

@@ -1,26 +1,23 @@
 // Refs as a stack of tables, in which a later table overrides an earlier one.
+
+import { unlessDamaged } from './bytes.ts';
 import type { Files } from './files.ts';
-import { unlessDamaged } from './objects.ts';
-import { isRefName, isRefValue } from './ref-names.ts';
+import { isRefName, isRefValue, tablesIn } from './ref-names.ts';
 import type { LogEntry, Refs } from './refs.ts';
 import { decodeTable, encodeTable, type Table } from './reftable-format.ts';
 
 const LIST = 'reftable/tables.list';
-/** git names a table by its first and last transaction. */
-const ONE_TRANSACTION = /^reftable\/(0x[0-9a-f]+)-\1-/;
 
 export function readReftable(files: Files): Refs {
-  const listed = files.read(LIST)?.toString() ?? '';
-  const tables = (listed.match(/^\w[\w.-]*$/gm) ?? []).flatMap((name) => {
+  const listed = files.read(LIST);
+  const tables = tablesIn(listed).flatMap((name) => {
     const table = unlessDamaged(() => decodeTable(files.read(`reftable/${name}`) as Buffer));
     return table ? [{ ...table, name }] : [];
   });
   const values = new Map<string, string>();
-  const updates = new Map<string, number>();
   const logs = new Map<string, Map<number, LogEntry>>();
   for (const table of tables) {
-    for (const { name, update, value } of table.refs) {
-      updates.set(name, update);
+    for (const { name, value } of table.refs) {
       if (value !== undefined && isRefName(name) && isRefValue(value)) values.set(name, value);
       else values.delete(name);
     }
@@ -39,12 +36,7 @@ export function readReftable(files: Files): Refs {
       [...(logs.get(name) ?? [])]
         .sort(([a], [b]) => a - b)
         .flatMap(([, entry]) => (/[^0]/.test(entry.from + entry.to) ? entry : [])),
-    logsIn: () => [...logs.keys()],
-    isRuns(name, { paths, isShared }) {
-      const update = updates.get(name);
-      if (!isShared(LIST) || update === undefined) return true;
-      return paths.some((path) => Number(ONE_TRANSACTION.exec(path)?.[1]) === update);
-    },
+    touchedLogs: ({ refs }) => [...refs.past.values.keys()],
     filesFor(edits) {
       const result = new Map<string, Buffer | undefined>();
       const names = tables.map(({ name }) => name);
@@ -65,7 +57,7 @@ export function readReftable(files: Files): Refs {
         result.set(`reftable/${names.at(-1)}`, encodeTable(table));
       }
       const list = names.map((name) => `${name}\n`).join('');
-      return list === listed ? result : result.set(LIST, Buffer.from(list));
+      return list === (listed?.toString() ?? '') ? result : result.set(LIST, Buffer.from(list));
     },
   };
 }
