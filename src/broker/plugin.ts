@@ -34,6 +34,8 @@ export type Objection = Veto | Wait;
 
 export interface PluginHost extends Host {
   readonly processes: Pick<Processes, 'nearest'>;
+  /** Call it before writing a file on the run's behalf, outside any call. */
+  announceWrite(path: string): void;
 }
 
 /** It observes, and may object. A fault in it can't let through what the policy refuses. */
@@ -46,6 +48,8 @@ export interface Plugin {
   beforeChange?(caller: Caller, changes: Change[]): Objection | undefined;
   /** The changes were made. After an `open`, the content goes on changing unseen. */
   afterChange?(caller: Caller, changes: Change[]): void;
+  /** A plugin is about to write a file on the run's behalf. */
+  beforeLateWrite?(path: string): void;
   /** An existing regular file is opened for reading. Only when the run intercepts reads. */
   onRead?(caller: Caller, path: string): void;
 

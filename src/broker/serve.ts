@@ -55,6 +55,9 @@ function createBroker<Observer extends string, Trusted extends string, Last exte
     },
     ask: (name, payload, then) => ({ wait: main.ask(name, payload, then) }),
     tell: (name, ...[payload]) => main.send({ type: 'ask', name, payload }),
+    announceWrite(path) {
+      for (const plugin of broker.plugins) plugin.beforeLateWrite?.(path);
+    },
     log: (entry) => main.log(entry, broker.policy.mode.name),
   };
   const broker: Broker = {

@@ -147,6 +147,13 @@ export const checkpointsPlugin: PluginFactory<'checkpoints'> = (host, config) =>
   return {
     beforeChange,
     afterChange,
+    beforeLateWrite(absolute) {
+      const path = surveyor.relative(absolute);
+      if (path === undefined) return;
+      recorder.closes.finish(path);
+      recorder.saveBy(path, 0, () => recorder.saver.save(path, { bytes: config.limit, files: 1 }));
+      looks.noteCall();
+    },
     // Here and not on the main thread's event, so that no change of the new mode comes before its checkpoint.
     policyChanged() {
       const { name, base } = host.policy.mode;

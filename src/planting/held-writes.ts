@@ -102,8 +102,9 @@ export class HeldWrites {
   private commit(held: Held, content: Buffer, mode: number): void {
     try {
       const refusal = this.refusalOf(held);
-      if (refusal) this.reject(held, content, refusal);
-      else replace(held.file.path, content, mode);
+      if (refusal) return void this.reject(held, content, refusal);
+      this.host.announceWrite(held.file.path);
+      replace(held.file.path, content, mode);
     } catch (error) {
       this.reject(held, content, messageOf(error));
     }
@@ -117,7 +118,10 @@ export class HeldWrites {
       writeFileSync(kept, content, { mode: 0o600 });
       reason += `; the new content is in ${kept}`;
       mustBeInPlace(path);
-      if (isNew && readRegularFile(fsPath(path))?.toString() === starts) rmSync(fsPath(path));
+      if (isNew && readRegularFile(fsPath(path))?.toString() === starts) {
+        this.host.announceWrite(path);
+        rmSync(fsPath(path));
+      }
     } catch {
       // The user is told all the same.
     }

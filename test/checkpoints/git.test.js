@@ -69,7 +69,7 @@ test('a hook that the user let the run change is rewound', async () => {
   const box = await repository('mkdir .git/hooks; echo "make test" > .git/hooks/pre-push');
   const line = 'echo "make lint" > .git/hooks/pre-push';
   const terminal = planguardInTerminal(box, ['--mode', 'agent', '--', 'sh', '-c', line], { columns: 120 });
-  await terminal.waitFor(/pre-push[^]*make lint/);
+  await terminal.waitFor(/pre-push.*make lint/s);
   await terminal.answer('y');
   await terminal.done;
   expect(box.read('.git/hooks/pre-push')).toBe('make lint\n');
