@@ -41,6 +41,9 @@ async function startRun({ planguard, env, home, run }, cwd) {
     if (!summary.includes('Rewound 10 paths')) throw new Error(summary);
   };
   return {
+    send,
+    request,
+    folder,
     edit: () => send(EDIT),
     end: () => once(child.stdin.end() && child, 'close'),
     contenders: {
@@ -101,11 +104,73 @@ async function proposalRow({ run, planguard, scratch, compare, ms, ratio }, cwd,
   return { name: `A whole run of --propose against cp -a, ${size} files`, value, target };
 }
 
+const bytesIn = ({ run }, folder) => Number.parseInt(run(['du', '-s', '-B1', folder]), 10);
+const megabytes = (bytes) => `${(bytes / 1e6).toFixed(2)} MB`;
+
+/** Each turn adds 40 KB to a log, and makes and removes 20 files. Only the first leaves anything else changed. */
+async function day(tools, turns) {
+  const cwd = plant(join(tools.scratch, `day-${turns}`), 1000);
+  const live = await startRun(tools, cwd);
+  const idle = bytesIn(tools, live.folder);
+  const turn = async (line) => {
+    await live.send(line);
+    await live.request('checkpoints.take', { cause: 'benchmark' });
+  };
+  const work = await tools.time(async () => {
+    for (let index = 0; index < turns; index++) await turn('head -c 30000 /dev/urandom | base64 >> app.log');
+    await turn(EDIT);
+    for (let index = 0; index < turns; index++) await turn('mkdir t; touch t/{1..20}; rm -r t');
+  });
+  await live.end();
+  const disk = bytesIn(tools, live.folder) - idle;
+  let output;
+  const rewind = await tools.time(() => (output = tools.run([tools.planguard, 'rewind', '--yes'], { cwd })));
+  if (!output.includes('Rewound 10 paths')) throw new Error(output);
+  return { disk, work, rewind };
+}
+
+async function growthRows(tools) {
+  const [short, long] = [await day(tools, 25), await day(tools, 250)];
+  const measures = [
+    ['disk', 'disk', megabytes],
+    ['work', 'time of the run', tools.ms],
+    ['rewind', 'time of a plain rewind', tools.ms],
+  ];
+  return measures.map(([key, name, format]) => ({
+    name: `500 checkpoints against 50: ${name}`,
+    value: `${tools.ratio(long[key], short[key])} (${format(long[key])})`,
+    target: 'at most 12x',
+  }));
+}
+
+async function largeFileRow(tools) {
+  const cwd = join(tools.scratch, 'one-file');
+  mkdirSync(cwd);
+  tools.run(['bash', '-c', 'head -c 500000000 /dev/urandom > data'], { cwd });
+  const live = await startRun(tools, cwd);
+  const [sizes, times] = [[], []];
+  for (let index = 0; index < 4; index++) {
+    const line = `printf x | dd of=data bs=1 seek=${index * 123_456_789} conv=notrunc status=none`;
+    times.push(await tools.time(() => live.send(line)));
+    await live.request('checkpoints.take', { cause: 'benchmark' });
+    sizes.push(bytesIn(tools, live.folder));
+  }
+  await live.end();
+  const most = Math.max(...sizes.slice(1).map((size, index) => size - sizes[index]));
+  const value = `${megabytes(most)} (and ${tools.ms(Math.max(...times.slice(1)))}), after ${megabytes(sizes[0])} for the first`;
+  return { name: 'A one-byte change to a 500 MB file', value, target: 'under 5 MB' };
+}
+
+export async function costRows(tools) {
+  return [...(await growthRows(tools)), await largeFileRow(tools)];
+}
+
 export async function run(tools) {
   const [small, large] = [plant(join(tools.scratch, 'small'), 1000), plant(join(tools.scratch, 'large'), 100_000)];
   return [
     await proposalRow(tools, small, '1,000', ''),
     await proposalRow(tools, large, '100,000', 'at most 1x'),
     ...(await checkpointRows(tools, small, large)),
+    ...(await costRows(tools)),
   ];
 }

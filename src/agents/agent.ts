@@ -25,6 +25,8 @@ export interface HookCall {
   server?: string;
   /** The agent's own permission mode. */
   sessionMode?: string;
+  /** At a turn, what the user wrote. */
+  prompt?: string;
 }
 
 export interface HookAnswer {

@@ -10,6 +10,7 @@ interface Report {
   permission_mode?: string;
   tool_name?: string;
   tool_input?: HookCall['input'];
+  prompt?: unknown;
   mcp_server?: { name?: string };
 }
 
@@ -57,7 +58,7 @@ export function serveHooks(run: Run, agent: Agent): void {
 
   async function answer(event: HookEvent, call: HookCall, connection: Connection): Promise<HookAnswer> {
     const isTurn = event === 'turn';
-    if (isTurn) run.events.emit('userPrompt');
+    if (isTurn) run.events.emit('userPrompt', call.prompt);
     const answers: HookAnswer[] = [];
     for (const handler of agent.hookHandlers[event]) answers.push((await handler(call, connection.closed)) ?? {});
     const ownPlan = ownPlanStep(call);
@@ -78,6 +79,7 @@ export function serveHooks(run: Run, agent: Agent): void {
       input: report.tool_input,
       server: report.mcp_server?.name,
       sessionMode: report.permission_mode,
+      prompt: typeof report.prompt === 'string' ? report.prompt : undefined,
     };
     const { context, deny, allow } = await answer(event, call, connection);
     const decision = deny

@@ -3,14 +3,19 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { codeOf } from '../runtime/failure.ts';
 import { protectionOf } from '../runtime/places.ts';
 import type { Feature, Run, RunSetup } from '../runtime/run.ts';
-import { deleteOldRuns, noteRetention } from './retention.ts';
+import { deleteOldRuns, noteRetention, sizeCap } from './retention.ts';
 import { logOf } from './writer.ts';
 
 const CLEAN_UP_MS = 5000;
+const SIZE_CHECK_MS = 3_600_000;
 /** A run too short for the full clean-up looks at the oldest few at its exit, and leaves the rest to later ones. */
 const AT_EXIT = { runs: 8, milliseconds: 50 };
 
-const auditState = (): { stopForwarding?: Promise<() => string[]>; cleanUpTimer?: NodeJS.Timeout } => ({});
+const auditState = (): {
+  stopForwarding?: Promise<() => string[]>;
+  cleanUpTimer?: NodeJS.Timeout;
+  sizeTimer?: NodeJS.Timeout;
+} => ({});
 
 function cleanUp(run: Run, limit?: number): Promise<void> {
   const state = run.stateOf(auditState);
@@ -18,6 +23,12 @@ function cleanUp(run: Run, limit?: number): Promise<void> {
   state.cleanUpTimer = undefined;
   const keepDays = run.policyInput.rules.settings.log.keep_days;
   return deleteOldRuns({ workspace: run.workspace, keepDays }, limit).catch(() => {});
+}
+
+/** Returns what to tell the user. */
+async function keepToSize(run: Run): Promise<string[]> {
+  const { capState, isSlight } = await import('./size-cap.ts');
+  return isSlight(run.folder, sizeCap()) ? [] : capState(sizeCap()).catch(() => []);
 }
 
 /** Where a CI job collects Markdown for its summary page. */
@@ -36,6 +47,7 @@ async function addSummary(run: Run, file: string): Promise<string[]> {
 
 export const auditFeature: Feature = {
   prepare(setup) {
+    sizeCap();
     // The run could write its own markup there, or put a link in its place.
     const file = summaryFile(setup);
     if (file) setup.policyInput.places.protectedPaths.push(...protectionOf(file));
@@ -48,15 +60,19 @@ export const auditFeature: Feature = {
     const state = run.stateOf(auditState);
     if (otel) state.stopForwarding = import('./forward.ts').then(({ forwardRecords }) => forwardRecords(run));
     state.cleanUpTimer = setTimeout(cleanUp, CLEAN_UP_MS, run).unref();
+    const tell = (lines: string[]) => lines.map((line) => run.ui.notify(line));
+    state.sizeTimer = setInterval(() => keepToSize(run).then(tell), SIZE_CHECK_MS).unref();
   },
 
   async finish(run) {
     const log = logOf(run);
     if (run.options.side || !log) return [];
-    const { cleanUpTimer, stopForwarding } = run.stateOf(auditState);
+    const { cleanUpTimer, sizeTimer, stopForwarding } = run.stateOf(auditState);
+    clearInterval(sizeTimer);
     if (cleanUpTimer) await Promise.race([cleanUp(run, AT_EXIT.runs), sleep(AT_EXIT.milliseconds)]);
     const summary =
       log.blocked > 0 ? (await import('./summary.ts')).exitSummary(log, run.id, run.policyInput.places.workspace) : [];
+    summary.push(...(await keepToSize(run)));
     const file = summaryFile(run);
     return [...summary, ...(file ? await addSummary(run, file) : []), ...((await stopForwarding)?.() ?? [])];
   },

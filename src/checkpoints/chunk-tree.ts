@@ -2,14 +2,12 @@
 // last. That one may lie in the store of another run in the workspace: its packs are then shared as hard links.
 import { existsSync, linkSync, mkdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { stateFolder } from '../runtime/folders.ts';
+import { hintsFolder } from '../runtime/folders.ts';
 import { partsOf } from './chunks.ts';
 import { Pack, PackReader } from './pack.ts';
 import { hashOf, type Piece, type State } from './state.ts';
 import type { Store } from './store.ts';
 
-/** Says where the last version of each large file is. Losing it costs only space. */
-export const HINTS: string = join(stateFolder, 'last-saved');
 const MAX_BRANCHES = 128;
 
 /** A hole's length, a chunk, or a saved list of more entries. */
@@ -53,7 +51,7 @@ class EarlierVersions {
   }
 
   recall(key: string): void {
-    const hint = join(HINTS, hashOf(Buffer.from(`${this.store.root}\0${key}`)));
+    const hint = join(hintsFolder, hashOf(Buffer.from(`${this.store.root}\0${key}`)));
     this.hints.push(hint);
     try {
       const { folder, tree } = JSON.parse(readFileSync(hint, 'utf8'));
@@ -85,7 +83,7 @@ class EarlierVersions {
   }
 
   follow(tree: Piece): void {
-    mkdirSync(HINTS, { recursive: true, mode: 0o700 });
+    mkdirSync(hintsFolder, { recursive: true, mode: 0o700 });
     for (const hint of this.hints) writeFileSync(hint, JSON.stringify({ folder: this.store.folder, tree }));
   }
 

@@ -16,7 +16,7 @@ export function hashFile(folder: string, blob: string): string {
   return join(folder, `${blob}.hash`);
 }
 
-function laterHash(folder: string, blob: string): string | undefined {
+export function laterHash(folder: string, blob: string): string | undefined {
   const file = hashFile(folder, blob);
   return fs.lstatSync(file, { throwIfNoEntry: false }) && fs.readlinkSync(file);
 }

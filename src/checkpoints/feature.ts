@@ -60,7 +60,7 @@ function serveMoves(run: Run, store: Store): () => Promise<unknown> {
   };
 }
 
-const endings = new WeakMap<Run, () => Promise<unknown>>();
+const checkpointsState = (): { finish?: () => Promise<unknown> } => ({});
 
 export const checkpointsFeature: Feature = {
   prepare({ id, options, policyInput, pluginConfig }) {
@@ -70,7 +70,7 @@ export const checkpointsFeature: Feature = {
   },
 
   async finish(run) {
-    await endings.get(run)?.();
+    await run.stateOf(checkpointsState).finish?.();
     return [];
   },
 
@@ -84,7 +84,7 @@ export const checkpointsFeature: Feature = {
     });
     serveSaves(run, store, limit);
     const [sealed, pinned] = [serveMoves(run, store), startPinner(run, store)];
-    endings.set(run, () => Promise.all([sealed(), pinned()]));
+    run.stateOf(checkpointsState).finish = () => Promise.all([sealed(), pinned()]);
     const take = (request: CheckpointRequest) => run.callBroker('checkpoints.take', request);
     const settle = () => run.callBroker('checkpoints.settle').then(pinned);
     const warn = (problem: unknown) => run.ui.notify(`No checkpoint was taken: ${messageOf(problem)}`);

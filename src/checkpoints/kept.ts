@@ -3,11 +3,11 @@ import { mkdirSync, rmSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { fsPath } from '../linux/names.ts';
 import { type RunInfo, runFolder } from '../runtime/runs.ts';
-import { restoreContent } from './content.ts';
+import { laterHash, restoreContent } from './content.ts';
 import { checkpointsIn, readCheckpoints } from './history.ts';
 import type { State } from './state.ts';
 import { setModeAndOwner } from './steps.ts';
-import type { Store } from './store.ts';
+import { appendRecords, type Store } from './store.ts';
 import { ancestorsOf, atName, withEntry } from './tree.ts';
 
 export interface Kept {
@@ -69,4 +69,13 @@ export function copyOut(store: Store, given: string, state: State, folder: strin
     }
   });
   setModeAndOwner(folder, path, state);
+}
+
+/** Frees the space of files that were moved into the store. Copies share theirs with checkpoints, and stay. */
+export function dropKept(store: Store, files: [string, State][]): void {
+  for (const [path, { blob = '' }] of files) {
+    const hash = laterHash(store.folder, blob);
+    for (const name of [blob, `same-${hash}`]) rmSync(join(store.folder, name), { force: true });
+    appendRecords(store, [{ t: 'dropped', path, blob }]);
+  }
 }

@@ -15,7 +15,7 @@ import { isOpenForWriting, processesBelow, writersOf } from './writers.ts';
 /** More than this in one call is copied on the main thread. */
 const MAX_AT_ONCE = { bytes: 4 * SMALL_FILE, files: 64 };
 /** A look at more files than this knows them by inode and time. */
-const MAX_HASHED = 32;
+const MAX_HASHED = { glance: 32, other: 512 };
 /** A descriptor that is being closed or handed on belongs to no process for a moment, but not for so long. */
 const HOLDER_MS = 100;
 
@@ -172,7 +172,7 @@ export class Recorder {
     this.cancelMove();
     const open: string[] = [];
     for (const path of paths) {
-      const state = this.stateOf(path, paths.length <= MAX_HASHED);
+      const state = this.stateOf(path, paths.length <= MAX_HASHED[how === 'glance' ? 'glance' : 'other']);
       if (state) this.adopt(path, state);
       else open.push(path);
     }

@@ -5,7 +5,7 @@ import { hashFile } from './content.ts';
 import { asMoved, isMovable, linkInto, seal } from './moved.ts';
 import { describe, hashOf, isUnedited, SMALL_FILE, type State } from './state.ts';
 import type { Step } from './steps.ts';
-import { capture, type Store } from './store.ts';
+import { capture, flush, type Store } from './store.ts';
 import { withEntry } from './tree.ts';
 
 /** Past this, moved files are checked by their size and time alone. */
@@ -38,6 +38,7 @@ export function moveReplaced(store: Store, steps: Step[]): void {
       if (!from.hash) for (const _ of seal(store, from.blob as string));
     });
   }
+  flush(store.folder);
 }
 
 /** Gives back the files whose step was never taken, and returns their paths. */

@@ -1,11 +1,12 @@
 // Saves on the main thread what is too much for the broker's, and asks the user about what can't be saved.
 import { type BigIntStats, closeSync, fstatSync, openSync, statfsSync } from 'node:fs';
 import { setImmediate as nextTurn } from 'node:timers/promises';
+import { MEBIBYTE } from '../audit/retention.ts';
 import { codeOf, messageOf } from '../runtime/failure.ts';
 import type { Ui } from '../runtime/ui.ts';
 import { plainLine } from '../text/plain.ts';
 import { saveChunks } from './chunk-tree.ts';
-import { LIMIT_VARIABLE, MEBIBYTE } from './limit.ts';
+import { LIMIT_VARIABLE } from './limit.ts';
 import { bytesOnDisk } from './saver.ts';
 import { describe, SMALL_FILE, type State } from './state.ts';
 import { capture, type Store } from './store.ts';

@@ -43,6 +43,8 @@ export type StoreRecord =
   | { t: 'taken'; from: string; path?: string; state: State }
   /** The first words of the prompt at the last checkpoint. */
   | { t: 'label'; words: string }
+  /** The user had this moved file deleted. */
+  | { t: 'dropped'; path: string; blob: string }
   /** Before version 3: the run changed a folder that was not saved. */
   | { t: 'rebuilt'; path: string }
   | { t: 'end'; time: number };

@@ -1,16 +1,16 @@
 // Changes a tree all or nothing. Both sides of every step are saved, and the steps written to a journal, all on the
 // disk before the first is taken. After a kill, the next command takes them all again.
-import { randomUUID } from 'node:crypto';
 import * as fs from 'node:fs';
 import { join } from 'node:path';
 import { appendRecord } from '../audit/writer.ts';
 import { Failure, messageOf } from '../runtime/failure.ts';
 import type { AuditEntry } from '../runtime/records.ts';
-import { runFolder, saveFile } from '../runtime/runs.ts';
+import { readRunInfo, runFolder, saveFile } from '../runtime/runs.ts';
 import { say } from '../runtime/say.ts';
 import { plainLine } from '../text/plain.ts';
 import { filesOf } from './content.ts';
 import { Meanings } from './git/meaning.ts';
+import { historySince, readCheckpoints } from './history.ts';
 import { ignoreMatcher, whereOf } from './ignore.ts';
 import { finishMoves, moveReplaced, saveReplaced } from './replaced.ts';
 import { inspect, isUnedited } from './state.ts';
@@ -30,6 +30,10 @@ function journalFile(runId: string): string {
   return join(runFolder(runId), 'journal');
 }
 
+function tempName(time: number): string {
+  return `.planguard-${time}`;
+}
+
 function saveJournal(runId: string, journal: Journal): void {
   saveFile(journalFile(runId), JSON.stringify(journal));
   log.flush(runFolder(runId), ['journal']);
@@ -43,7 +47,7 @@ function announce({ store, steps, kind, time, logSize }: Journal): void {
   log.flush(store.folder, ['log.jsonl']);
 }
 
-function conclude(runId: string, { store, steps }: Journal, stuck: Set<string>): void {
+function conclude(runId: string, { store, steps }: Work, stuck: Set<string>): void {
   const unmoved = finishMoves(store, steps);
   const meanings = new Meanings(store.root);
   const records = steps.map(({ path }): log.StoreRecord => {
@@ -84,18 +88,19 @@ function prepare(runId: string, kind: Journal['kind'], store: log.Store, planned
       store.folder,
       saved.flatMap((state) => filesOf(store.folder, state)),
     );
+    const time = Date.now();
     journal = {
       v: log.VERSION,
       kind,
       store,
-      time: Date.now(),
+      time,
       logSize: fs.statSync(log.logOf(store)).size,
-      temp: `.planguard-${randomUUID()}`,
+      temp: tempName(time),
       steps: [...steps, ...lockedFolders(store.root, steps)].sort(byPath),
     };
     saveJournal(runId, journal);
-    moveReplaced(store, journal.steps);
     announce(journal);
+    moveReplaced(store, journal.steps);
     return journal;
   } catch (error) {
     if (journal) {
@@ -145,23 +150,38 @@ function readJournal(file: string): Journal | undefined {
   }
 }
 
+/** With no journal, the log still says which paths the transaction was about. They stay as far as it got. */
+function abandon(runId: string): void {
+  const run = readRunInfo(runId);
+  const last = run && readCheckpoints(run).findLast(({ cause }) => /^before (?:rewind|apply)$/.test(cause));
+  if (!last) {
+    fs.rmSync(journalFile(runId));
+    return;
+  }
+  const open = [...historySince(last, last.end).paths].filter(([, { left, isMixed }]) => !left && !isMixed);
+  const steps = open.map(([path, { old }]) => ({ path, from: old, to: old }));
+  const work = { store: last.store, temp: tempName(last.time), steps };
+  removeTemps(work);
+  conclude(runId, work, new Set());
+}
+
 /** Finishes the run's transaction, if one was interrupted. */
 export function resume(runId: string): void {
   const file = journalFile(runId);
   if (!fs.existsSync(file)) return;
   const journal = readJournal(file);
   if (!journal) {
-    fs.renameSync(file, `${file}.damaged`);
+    abandon(runId);
     const advice = `What it replaced is kept: \`planguard rewind --run ${runId}\` undoes it.`;
     say(`planguard: a rewind or apply may be half done, and its journal is damaged. ${advice}`);
     return;
   }
   log.checkVersion(journal.v, file);
-  moveReplaced(journal.store, journal.steps);
   // A kill may have cut the announcement short.
   const logged = fs.readFileSync(log.logOf(journal.store)).subarray(journal.logSize).toString();
   if (journal.v < 3 || logged.split('{"t":"old"').length <= journal.steps.length || !logged.endsWith('\n'))
     announce(journal);
+  moveReplaced(journal.store, journal.steps);
   const stuck = new Set<string>();
   const problems = performRest(journal, stuck);
   conclude(runId, journal, stuck);

@@ -27,6 +27,8 @@ export function addChangesCommands(program: Command): void {
     .argument('[number]', 'one entry of the list')
     .argument('[paths...]', 'only these files or folders of it')
     .option('--to <folder>', 'copy the files there')
+    .addOption(new Option('--drop', 'delete the files for good, to free their space').conflicts('to'))
+    .option(...YES)
     .action(async (number, paths, options) => (await import('./kept.ts')).keptCommand(number, paths, options));
 
   program

@@ -1,7 +1,11 @@
 import { mkdirSync, realpathSync } from 'node:fs';
 import { counted, localTime } from '../audit/describe.ts';
-import { copyOut, type Kept, keptOf } from '../checkpoints/kept.ts';
+import { MEBIBYTE } from '../audit/retention.ts';
+import { appendRecord } from '../audit/writer.ts';
+import { copyOut, dropKept, type Kept, keptOf } from '../checkpoints/kept.ts';
 import { line } from '../checkpoints/listing.ts';
+import { exclusively } from '../checkpoints/recover.ts';
+import type { State } from '../checkpoints/state.ts';
 import { isWithin } from '../policy/paths.ts';
 import { codeOf, Failure, messageOf, ONLY_THE_USER } from '../runtime/failure.ts';
 import { INSIDE_VARIABLE } from '../runtime/names.ts';
@@ -9,7 +13,7 @@ import { listRuns } from '../runtime/runs.ts';
 import { say } from '../runtime/say.ts';
 import { findWorkspace } from '../runtime/workspace.ts';
 import { plainLine } from '../text/plain.ts';
-import { printLines } from './confirm.ts';
+import { confirm, printLines } from './confirm.ts';
 
 const MAX_NAMED = 3;
 
@@ -31,10 +35,24 @@ function summaryOf({ time, cause, files, run }: Kept, index: number): string {
   return `${`${index + 1}`.padStart(3)}  ${localTime(new Date(time).toJSON())}  run ${run}  ${cause}: ${names}${more}`;
 }
 
-export async function keptCommand(number: string | undefined, paths: string[], { to }: { to?: string }): Promise<void> {
+async function dropFiles({ run, store }: Kept, files: [string, State][], yes?: boolean): Promise<void> {
+  const moved = files.filter(([, state]) => state.moved);
+  const size = `${Math.ceil(moved.reduce((sum, [, state]) => sum + (state.size ?? 0), 0) / MEBIBYTE)} MiB`;
+  if (!yes) await confirm(`Delete ${counted(moved.length, 'kept file')} (${size}) for good?`);
+  await exclusively(run, () => dropKept(store, moved));
+  const reason = `Deleted ${counted(moved.length, 'kept file')} (${size}).`;
+  appendRecord(run, { kind: 'discard', reason, detail: { files: moved.map(([path]) => path) } });
+  printLines([reason]);
+}
+
+export async function keptCommand(
+  number: string | undefined,
+  paths: string[],
+  { to, drop, yes }: { to?: string; drop?: boolean; yes?: boolean },
+): Promise<void> {
   if (process.env[INSIDE_VARIABLE]) throw new Failure(ONLY_THE_USER);
   const all = keptHere();
-  if (number === undefined && to === undefined) {
+  if (number === undefined && to === undefined && !drop) {
     const advice = '`planguard kept NUMBER` lists its files, and `--to FOLDER` copies them out.';
     return printLines(all.length > 0 ? [...all.map(summaryOf), advice] : ['Nothing is kept for this workspace.']);
   }
@@ -45,6 +63,7 @@ export async function keptCommand(number: string | undefined, paths: string[], {
   if (idle !== undefined)
     throw new Failure(`there is no ${plainLine(idle)} in it. \`planguard kept ${number}\` lists its files.`);
   const files = [...kept.files].filter(([path]) => wanted.length === 0 || wanted.some((one) => isWithin(path, one)));
+  if (drop) return dropFiles(kept, files, yes);
   if (to === undefined) return printLines(files.map(([path]) => plainLine(path)));
 
   let folder: string;

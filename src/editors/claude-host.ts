@@ -1,4 +1,5 @@
 // Stands between Claude Code and a host built on its Agent SDK, such as its extension for VS Code.
+
 import { type Document, isTable, valueAt } from '../agents/documents.ts';
 import { serversOf } from '../mcp/feature.ts';
 import { isFresh, learnMarks, type Marks } from '../mcp/marks.ts';
@@ -10,6 +11,7 @@ import type { Question } from '../runtime/ui.ts';
 import { plainLine } from '../text/plain.ts';
 import { isReserved } from './authority.ts';
 import type { Ends, Filter } from './conversation.ts';
+import { firstText } from './prompt-text.ts';
 import { refuseRequest } from './refusal.ts';
 
 /** The host's modes in which Claude Code makes changes. */
@@ -52,7 +54,7 @@ export function claudeFilter(ends: Ends): Filter {
 
   async function fromEditor(message: Document): Promise<object | undefined> {
     const request: Document = Object(message.type === 'control_request' && message.request);
-    if (message.type === 'user') run.events.emit('userPrompt');
+    if (message.type === 'user') run.events.emit('userPrompt', firstText(Object(message.message).content));
     for (const [server, manifest] of Object.entries(Object(request.sdkMcpServerManifests)))
       learn(server, Object(manifest).toolsListResult);
     const answered = valueAt(message, 'response.request_id');

@@ -9,7 +9,7 @@ const libcIoctl = libc.func('int ioctl(int, unsigned long, ...)');
 const TERMIOS_SIZE = 64;
 const LOCAL_FLAGS_AT = 12;
 const SUSPEND_CHARACTER_AT = 27;
-const ISIG = 1;
+const [ISIG, ICANON, ECHO] = [1, 2, 8];
 const TCSANOW = 0;
 const TIOCGPGRP = 0x540f;
 const TIOCGWINSZ = 0x5413;
@@ -52,6 +52,11 @@ export function rawTermios(termios: Buffer): Buffer {
 export function suspendCharacter(fd: number): number | undefined {
   const termios = readTermios(fd);
   return (termios && termios.readUInt32LE(LOCAL_FLAGS_AT) & ISIG && termios[SUSPEND_CHARACTER_AT]) || undefined;
+}
+
+/** Whole lines with no echo: that is how a password is read. */
+export function readsSecret(fd: number): boolean {
+  return ((readTermios(fd)?.readUInt32LE(LOCAL_FLAGS_AT) ?? ICANON) & (ICANON | ECHO)) === ICANON;
 }
 
 export function readWindowSize(fd: number): WindowSize {

@@ -14,6 +14,8 @@ export const machineConfigFolder = '/etc/planguard';
 export const userConfigFolder: string = paths.config;
 export const stateFolder: string = paths.log;
 export const runsFolder: string = join(stateFolder, 'runs');
+/** Says where the last version of each large file is saved. Losing it costs only space. */
+export const hintsFolder: string = join(stateFolder, 'last-saved');
 
 /** The argv that starts planguard, for hooks and MCP servers. */
 export const planguardCommand: string[] = [process.execPath, join(packageFolder, 'dist/main.cjs')];

@@ -4,13 +4,14 @@ import type { Bindings } from '../text/keys.ts';
 import type { Dialogs } from './dialogs.ts';
 import type { Input } from './input.ts';
 import { type Key, matches } from './keys.ts';
+import { TypedLine } from './typed-line.ts';
 
 export interface KeyboardHost {
   keys(): Bindings;
   flip(): Promise<void>;
   openPanel(): void;
-  /** The user pressed Enter for the agent. */
-  sent(): void;
+  /** The user pressed Enter for the agent, perhaps after typing some words. */
+  sent(words?: string): void;
   /** What the agent is to get in place of a report. */
   filterReport(bytes: Buffer): Buffer;
 
@@ -24,6 +25,7 @@ export class Keyboard {
   /** Keys that planguard took and that may still be down: their release is not the agent's either. */
   private readonly taken = new Set<string>();
   private outgoing: Input[] = [];
+  private readonly line = new TypedLine();
   private flips = 0;
   private inDraft = false;
   private readonly dialogs: Dialogs;
@@ -87,7 +89,10 @@ export class Keyboard {
   private send(): void {
     const ready = this.outgoing.filter((input) => this.flips === 0 || input.kind === 'report');
     this.outgoing = this.outgoing.filter((input) => this.flips > 0 && input.kind !== 'report');
-    if (ready.some(isEnter)) this.host.sent();
+    for (const input of ready) {
+      if (isEnter(input)) this.host.sent(this.line.take());
+      else this.line.add(input);
+    }
     const bytes = Buffer.concat(ready.map((input) => input.bytes));
     const hasControlKey = ready.some((input) => input.kind === 'key' && input.bytes.length === 1 && !input.key.text);
     if (bytes.length > 0) this.host.toAgent(bytes, hasControlKey);

@@ -1,4 +1,5 @@
 // A run's terminal when there is a person at it: joins the relay, the keys, the dialogs and the status line.
+import { readsSecret } from '../linux/termios.ts';
 import { messageOf } from '../runtime/failure.ts';
 import type { Run } from '../runtime/run.ts';
 import { say } from '../runtime/say.ts';
@@ -61,7 +62,7 @@ export function createSession(options: TerminalOptions): Terminal {
     keys: () => keys,
     flip: () => reportFailure(run?.flip()),
     openPanel: () => run && reportFailure(usePanel({ run, dialogs, refusals, actions, notice: () => notices.current })),
-    sent: () => run?.events.emit('userPrompt'),
+    sent: (words) => run?.events.emit('userPrompt', readsSecret(relay.pty.master) ? undefined : words),
     filterReport: (bytes) => relay.adjustReport(bytes),
     toAgent(bytes, hasControlKey) {
       if (hasControlKey) stopOnSuspendCharacter(relay.pty.master, bytes);

@@ -4,15 +4,9 @@ import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { createSandbox, until } from '../support/sandbox.js';
 import { KEYS, planguardInTerminal } from '../support/terminal.js';
-import { change, outsideGit, succeed } from './support.js';
+import { change, outsideGit, rewind, storeOf, succeed } from './support.js';
 
 const files = { 'a.txt': 'one\r\ntwo', 'b.txt': 'bee\n', 'src/c.js': 'c\n' };
-const rewind = (box, ...args) => succeed(box, 'rewind', '--yes', ...args);
-
-function storeOf(box) {
-  const runs = join(box.home, '.local/state/planguard/runs');
-  return join(runs, fs.readdirSync(runs)[0], 'checkpoints');
-}
 
 /** Until the broker has seen the state in which the run left the path. */
 const settled = (box, path) =>
@@ -272,7 +266,7 @@ test('flips, prompts and the panel take checkpoints, and the panel rewinds', asy
   await panel(/take a checkpoint/i, 'c');
   await term.waitFor('Checkpoint taken');
   expect(await succeed(box, 'checkpoint', '--list')).toMatch(
-    /start.*\n.*agent mode\n.*prompt, then 1.*\n.*prompt, then 1.*\n.*from the panel\n$/,
+    /start.*\n.*agent mode\n.*prompt "echo first > a.txt", then 1.*\n.*prompt "rm b.txt", then 1.*\n.*from the panel\n$/,
   );
   await panel(/rewind/i, 'w');
   await term.waitFor('which checkpoint');

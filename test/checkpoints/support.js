@@ -1,6 +1,6 @@
 // What the tests of checkpoints and proposals share.
 import { randomUUID } from 'node:crypto';
-import { readFileSync } from 'node:fs';
+import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import fc from 'fast-check';
 import { expect } from 'vitest';
@@ -13,6 +13,16 @@ export async function succeed(box, ...args) {
   const { status, stdout, stderr } = await box.planguard(args);
   expect(status, `planguard ${args.join(' ')}: ${stdout}${stderr}`).toBe(0);
   return stdout;
+}
+
+export const rewind = (box, ...args) => succeed(box, 'rewind', '--yes', ...args);
+
+/** The store of the sandbox's latest run. */
+export function storeOf(box) {
+  const runs = join(box.home, '.local/state/planguard/runs');
+  const started = (id) => JSON.parse(readFileSync(join(runs, id, 'run.json'), 'utf8')).started;
+  const [latest] = readdirSync(runs).sort((a, b) => started(b).localeCompare(started(a)));
+  return join(runs, latest, 'checkpoints');
 }
 
 async function runLine(box, flags, line, options) {

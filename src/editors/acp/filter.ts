@@ -1,9 +1,11 @@
 // Stands in a conversation of the Agent Client Protocol, version 1 or 2.
+
 import { agentOf } from '../../agents/agent.ts';
 import { type Document, isTable, valueAt } from '../../agents/documents.ts';
 import { messageOf } from '../../runtime/failure.ts';
 import { isReserved } from '../authority.ts';
 import type { Ends, Filter } from '../conversation.ts';
+import { firstText } from '../prompt-text.ts';
 import { refuseRequest } from '../refusal.ts';
 import { editorsOffer, isHarmless, withOwnLogins } from './offers.ts';
 import { guardedOpening } from './opening.ts';
@@ -52,7 +54,7 @@ export function acpFilter(ends: Ends): Filter {
     }
     if (ENDINGS.includes(method)) sessions.delete(String(params.sessionId));
     if (method !== 'session/prompt') return { params };
-    run.events.emit('userPrompt');
+    run.events.emit('userPrompt', firstText(params.prompt));
     if (!session) return { params };
     threads.beginTurn(String(params.sessionId), session);
     const prompt = withNews(params.prompt, session);

@@ -1,0 +1,136 @@
+// Nothing that a rewind takes away is lost.
+import * as fs from 'node:fs';
+import { expect, test } from 'vitest';
+import { createSandbox, until } from '../support/sandbox.js';
+import { planguardInTerminal } from '../support/terminal.js';
+import { change, rewind, succeed } from './support.js';
+
+test('what a rewind replaces is moved into the store, and is listed, copied out and dropped', async () => {
+  const box = createSandbox({ files: { edited: 'old\n' } });
+  await change(box, 'echo run > edited; mkdir d; yes | head -c 2M > d/large; ln -s edited link');
+  const { ino } = fs.statSync(box.path('d/large'));
+  await rewind(box);
+  const holders = async () => (await box.sh(`find ~/.local/state -inum ${ino}`)).stdout;
+  expect(await holders()).not.toBe('');
+  await change(box, 'true');
+  expect(await succeed(box, 'kept')).toMatch(/^ +1 .* replaced by rewind: d\/large, edited, link\n/);
+  await succeed(box, 'kept', '1', '--to', '../out');
+  expect([box.read('../out/link'), box.read('../out/d/large')]).toEqual(['run\n', 'y\n'.repeat(1 << 20)]);
+  expect([(await box.planguard(['kept', '1', 'edited', '--to', '.'])).status, box.read('edited')]).toEqual([
+    1,
+    'old\n',
+  ]);
+  await succeed(box, 'kept', '1', 'd', '--drop', '--yes');
+  expect([await holders(), await succeed(box, 'kept', '1')]).toEqual(['', 'edited\nlink\n']);
+});
+
+test("the user's edit that the run wrote over is kept", async () => {
+  const box = createSandbox({ files: { notes: 'old\n' } });
+  const shell = await box.shell({ mode: 'agent' });
+  await shell.send('echo run > notes');
+  await succeed(box, 'diff');
+  box.write('notes', 'mine\n');
+  await shell.send('echo again > notes');
+  await succeed(box, 'kept', '1', '--to', '../out');
+  expect(box.read('../out/notes')).toBe('mine\n');
+});
+
+test("a file that was moved in from outside stays, but not the run's own temp file", async () => {
+  const box = createSandbox({ files: { '../in/one': '1', '../in/tree/two': '22', '../in/three': '333' } });
+  box.write('../rules.toml', `version = 1\n[[allow]]\nwrite = ["${box.folder}/in/**"]\n`);
+  // The last is how a file moves between filesystems.
+  const line = `mv ../in/one ../in/tree .; echo more >> one; mv tree renamed; echo x > ../in/temp; mv ../in/temp .
+    python3 -c 'import os, shutil; shutil.copy2("../in/three", "."); os.remove("../in/three")'`;
+  expect((await box.guarded(line, { mode: 'agent', flags: ['--rules', '../rules.toml'] })).status).toBe(0);
+  expect(await rewind(box)).toMatch(/keep +one +\(moved here from/);
+  expect(Object.keys(box.snapshot())).toEqual(['one', 'renamed', 'renamed/two', 'three']);
+});
+
+test('a moved file stays if it is over the limit, or if its old place is taken', async () => {
+  const box = createSandbox({ files: { 'data/big': 'x'.repeat(5 << 20), small: 'only copy' } });
+  const args = ['--mode', 'agent', '--', 'sh', '-c', 'mv small moved; mv data sets'];
+  const term = planguardInTerminal(box, args, { env: { PLANGUARD_CHECKPOINT_MIB: '4' } });
+  await term.waitFor('no way back');
+  await term.answer('y');
+  await term.done;
+  box.write('small', 'mine');
+  await rewind(box);
+  expect([box.read('sets/big').length, box.read('moved'), box.read('small')]).toEqual([5 << 20, 'only copy', 'mine']);
+});
+
+test("earlier plans and attributes return, and the run's own plans stay", async () => {
+  const box = createSandbox({ files: { '.planguard/plans/mine.md': 'mine\n', edited: '', removed: '', tagged: '' } });
+  const python = (code) => `python3 -c 'import os; ${code}' `;
+  const tags = async () =>
+    (await box.sh(python('print([os.listxattr(f) for f in ("edited", "removed", "tagged")])'))).stdout;
+  await box.sh(python('[os.setxattr(f, "user.tag", b"1") for f in ("edited", "removed")]'));
+  const tag = python('os.setxattr("tagged", "user.new", b"")');
+  await change(box, `echo x > edited; rm removed .planguard/plans/*; echo new > .planguard/plans/new.md; ${tag}`);
+  await rewind(box);
+  expect(await tags()).toBe("[['user.tag'], ['user.tag'], []]\n");
+  expect(fs.readdirSync(box.path('.planguard/plans'))).toEqual(['.gitignore', 'mine.md', 'new.md']);
+});
+
+test('hard links rewind as they were', async () => {
+  const box = createSandbox({ files: { written: 'old', removed: 'old', parted: 'old', joined: 'old', other: 'old' } });
+  await box.sh('ln written ../far; ln removed removed2; ln parted parted2');
+  const shell = await box.shell({ mode: 'agent' });
+  await shell.send('rm removed; cp parted copy; mv copy parted; ln -f other joined');
+  await shell.finish();
+  await rewind(box);
+  const same = (a, b) => fs.statSync(box.path(a)).ino === fs.statSync(box.path(b)).ino;
+  expect([same('removed', 'removed2'), same('parted', 'parted2'), same('joined', 'other')]).toEqual([
+    true,
+    true,
+    false,
+  ]);
+  await change(box, 'echo new > written');
+  expect(box.read('../far')).toBe('new\n');
+  await rewind(box);
+  expect([box.read('../far'), same('written', '../far')]).toEqual(['old', true]);
+});
+
+test('a file that is open for writing outside is a conflict, with its journal', async () => {
+  const box = createSandbox({ files: { db: 'old', closed: 'old', code: 'old' } });
+  const [db, closed] = ['db', 'closed'].map((name) => fs.openSync(box.path(name), 'r+'));
+  const shell = await box.shell({ mode: 'agent' });
+  await shell.send('echo run | tee code db-wal >> closed');
+  await until(async () => (await box.planguard(['diff'])).stderr.includes('closed was edited outside'));
+  fs.writeSync(closed, 'app');
+  fs.closeSync(closed);
+  expect(await rewind(box)).toMatch(/conflict +closed.*\n +conflict +db +\(open for writing outside.*\n +keep +db-wal/);
+  fs.closeSync(db);
+  expect(['closed', 'db-wal', 'code'].map(box.read)).toEqual(['apprun\n', 'run\n', 'old']);
+});
+
+test('an edit is told apart while the run holds the file, and while it is busy with others', async () => {
+  const box = createSandbox({ files: { held: '', swapped: '' } });
+  const shell = await box.shell({ mode: 'agent' });
+  await shell.send(
+    'mkdir d; (for ((;;)); do : > d/$((i++ % 500)); done) & exec 3>>held 4>>swapped; echo run | tee new held swapped',
+  );
+  await succeed(box, 'diff');
+  await box.sh('echo user >> held; sed -i s/run/user/ new swapped');
+  await shell.send('kill %1; wait');
+  await rewind(box);
+  expect(['held', 'new', 'swapped'].map(box.read)).toEqual(['run\nuser\n', 'user\n', 'user\n']);
+  expect(box.exists('d')).toBe(false);
+});
+
+test('a command that holds a file is named, and one that may cache it stops the rewind', async () => {
+  const box = createSandbox({ files: { db: 'old', log: 'old', code: 'old' } });
+  const shell = await box.shell({ mode: 'agent' });
+  await shell.send(
+    'echo run | tee db code; exec 3>log; sleep 99 4<>db & until [ $(< /proc/$!/comm) = sleep ]; do :; done',
+  );
+  const { status, stderr } = await box.planguard(['rewind', '--yes']);
+  expect([status, stderr, box.read('code')]).toEqual([
+    125,
+    expect.stringMatching(/db is open in sleep.*Stop/),
+    'run\n',
+  ]);
+  await shell.send('kill $!; wait');
+  expect(await rewind(box)).toMatch(/in use +log/);
+  await shell.send('echo later >&3');
+  expect(['db', 'code', 'log'].map(box.read)).toEqual(['old', 'old', 'later\n']);
+});
