@@ -8,6 +8,7 @@ import type { Call } from './call.ts';
 import type { Threads } from './caller.ts';
 import type { SharedObjects } from './calls/shared-objects.ts';
 import type { Devices } from './devices.ts';
+import type { Floor } from './floor.ts';
 import type { Ledger } from './ledger.ts';
 import type { MainThread } from './main-thread.ts';
 import type { Plugin, TrustedPlugin } from './plugin.ts';
@@ -20,6 +21,8 @@ export interface Broker {
   input: PolicyInput;
   policy: Policy;
   readonly trust: Trust;
+  /** Only a run that hides files has one under its reads. */
+  readonly floor: Floor | undefined;
   /** All of them, and those that may also stand in for a file. */
   readonly plugins: Plugin[];
   readonly trustedPlugins: TrustedPlugin[];

@@ -44,6 +44,8 @@ export class Call {
   private readonly own: Credentials | undefined;
   /** The first path that the call names, as it names it. */
   named?: { dirfd: number; text: string };
+  /** A descriptor of ours that lasts while the call is parked. */
+  held?: number;
   private callerCredentials?: Credentials;
   private descriptors: number[] = [];
 
@@ -68,7 +70,11 @@ export class Call {
     return fd;
   }
 
-  release(): void {
+  release(isParked = false): void {
+    if (!isParked && this.held !== undefined) {
+      close(this.held);
+      this.held = undefined;
+    }
     for (const fd of this.descriptors) close(fd);
     this.descriptors = [];
   }

@@ -1,4 +1,4 @@
-import type { NetworkRequest, SocketRequest, Verdict, WriteRequest } from '../policy/types.ts';
+import type { NetworkRequest, ReadRequest, SocketRequest, Verdict, WriteRequest } from '../policy/types.ts';
 import type { Broker } from './broker.ts';
 import { Thread } from './caller.ts';
 import type { Caller } from './plugin.ts';
@@ -7,7 +7,7 @@ import type { Caller } from './plugin.ts';
 export function judgeWithGrant(
   broker: Broker,
   caller: Caller,
-  request: WriteRequest | NetworkRequest | SocketRequest,
+  request: WriteRequest | ReadRequest | NetworkRequest | SocketRequest,
 ): Verdict {
   const verdict = broker.policy.judge(request);
   if (verdict.decision === 'allow' || verdict.final) return verdict;

@@ -40,6 +40,7 @@ export class Parking {
   park(call: Call, ticket: number | undefined): void {
     const now = Date.now();
     const wait = ticket === undefined ? Math.min(MAX_POLL_MS, 1 + (now - call.since) / 8) : LIVENESS_MS;
+    this.byThread.get(call.args.tid)?.call.release();
     this.byThread.set(call.args.tid, { call, ticket, due: now + wait, sawSignal: this.retrying?.sawSignal });
   }
 
@@ -60,6 +61,7 @@ export class Parking {
     this.byThread.delete(parked.call.args.tid);
     this.retrying = parked;
     if (parked.call.args.isWaiting()) this.retry(parked.call);
+    else parked.call.release();
     this.retrying = undefined;
   }
 
@@ -72,6 +74,7 @@ export class Parking {
       const errno = parked.ticket === undefined ? interruption(parked) : undefined;
       if (errno !== undefined) {
         this.byThread.delete(args.tid);
+        parked.call.release();
         args.answer(-errno);
       } else if (parked.ticket !== undefined && args.isWaiting()) parked.due = now + LIVENESS_MS;
       else this.resume(parked);

@@ -1,4 +1,5 @@
 // Questions to the user, and how far an answer reaches.
+import { statOf } from '../linux/processes.ts';
 import type { PolicyInput } from '../policy/input.ts';
 import { nameOf } from '../policy/paths.ts';
 import { createPolicy } from '../policy/policy.ts';
@@ -20,6 +21,8 @@ interface Answered {
   /** The policy with the answer's allowance added: what it allows belongs to the burst. */
   widened: Policy | undefined;
   until: number;
+  /** A command is asked about a hidden file once, however long it runs. */
+  birth?: number;
 }
 
 export function subjectKey(request: Request): string {
@@ -29,6 +32,8 @@ export function subjectKey(request: Request): string {
       return JSON.stringify([nameOf(request.path), request.argv.slice(1)]);
     case 'network':
       return `network ${request.target?.address}:${request.target?.port}`;
+    case 'read':
+      return `read ${request.store ?? request.path}`;
     case 'signal':
       return `signal ${request.pid}`;
     case 'mcp':
@@ -58,7 +63,9 @@ export class Prompts {
     fromPolicy: boolean,
   ): PromptAnswer {
     const [key, now, { pid }] = [subjectKey(request), Date.now(), caller];
-    this.answers = this.answers.filter(({ until }) => until > now);
+    this.answers = this.answers.filter(
+      (old) => old.until > now || (old.birth !== undefined && old.birth === statOf(old.pid)?.birth),
+    );
     const known = this.answers.find(
       (old) => old.pid === pid && (old.key === key || (fromPolicy && old.widened?.judge(request).decision === 'allow')),
     );
@@ -83,6 +90,7 @@ export class Prompts {
         answer: answer ?? { allow: false, reason: error },
         widened,
         until: Date.now() + BURST_MS,
+        birth: request.kind === 'read' && request.role === 'command' ? statOf(pid)?.birth : undefined,
       });
     });
     this.open.set(questionKey, ticket);

@@ -19,6 +19,7 @@ import { handlerOf } from './calls/index.ts';
 import { SharedObjects } from './calls/shared-objects.ts';
 import { refuseAlways } from './decide.ts';
 import { Devices } from './devices.ts';
+import { Floor } from './floor.ts';
 import { Ledger } from './ledger.ts';
 import { MainThread } from './main-thread.ts';
 import { Parking } from './parking.ts';
@@ -65,6 +66,7 @@ function createBroker<Observer extends string, Trusted extends string, Last exte
     input: config.policyInput,
     policy: createPolicy(config.policyInput),
     trust: new Trust(host, config.pluginConfig),
+    floor: config.pluginConfig.floor && new Floor(config.pluginConfig.floor),
     plugins: [],
     trustedPlugins: [],
     main,
@@ -126,7 +128,7 @@ export function serve<Observer extends string, Trusted extends string, Last exte
   const attempt = (call: Call): void => {
     const outcome = outcomeOf(call, broker);
     // First, so that no copy of ours outlives the caller's next step.
-    call.release();
+    call.release(outcome instanceof Park);
     if (outcome instanceof Park) parking.park(call, outcome.ticket);
     else if (outcome !== ANSWERED) call.args.answer(outcome);
   };
@@ -140,6 +142,7 @@ export function serve<Observer extends string, Trusted extends string, Last exte
       wakeOnSameCpu(listener);
       watched.setInt(0, listener);
       broker.session = session;
+      broker.floor?.reset();
     },
     changePolicy(update) {
       const result = changePolicy(broker, update, (tid) => parking.holds(tid));

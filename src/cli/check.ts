@@ -1,3 +1,4 @@
+import { resolve } from 'node:path';
 import { styleText } from 'node:util';
 import type { PolicyInput } from '../policy/input.ts';
 import { createChecker, type Finding, strictest } from '../rules/check/findings.ts';
@@ -14,6 +15,7 @@ import { policyInputFor, type SourceOptions } from './rules-input.ts';
 interface CheckOptions extends SourceOptions {
   line?: string;
   write?: string;
+  read?: string;
   run?: string;
   json?: boolean;
 }
@@ -27,10 +29,11 @@ async function inputOf(options: CheckOptions): Promise<PolicyInput> {
   return { ...input, mode: options.mode ?? input.mode };
 }
 
-function stepsOf(argv: string[], { line, write }: CheckOptions, { places }: PolicyInput): Iterable<Step> {
+function stepsOf(argv: string[], { line, write, read }: CheckOptions, { places }: PolicyInput): Iterable<Step> {
   const shell = newShell(process.cwd(), { HOME: places.home, TMPDIR: places.temp });
   const known = (text: string) => ({ text, known: true });
   if (line !== undefined) return lineSteps(line, shell);
+  if (read !== undefined) return [{ kind: 'read', path: resolve(read) }];
   if (write !== undefined)
     return [{ kind: 'write', target: known(write), operation: 'open', cwd: shell.cwd, truncates: true }];
   return commandSteps(argv.map(known), [], shell, false);
@@ -39,7 +42,12 @@ function stepsOf(argv: string[], { line, write }: CheckOptions, { places }: Poli
 function findingText({ decision, subject, reason, rule, grant, quiet, outranked, notes }: Finding): string {
   const isColoured = process.stdout.isTTY && process.stdout.hasColors();
   const label = decision.padEnd(8);
-  const granted = [grant?.network ? ['the network'] : [], grant?.sockets ?? [], grant?.writes ?? []].flat();
+  const granted = [
+    grant?.network ? ['the network'] : [],
+    grant?.sockets ?? [],
+    grant?.writes ?? [],
+    grant?.reads ?? [],
+  ].flat();
   const details = [
     rule ? `${reason} (${rule})` : reason,
     ...(granted.length > 0 ? [`granted: ${granted.join(', ')}`] : []),
@@ -54,9 +62,9 @@ function findingText({ decision, subject, reason, rule, grant, quiet, outranked,
 }
 
 export async function check(argv: string[], options: CheckOptions): Promise<void> {
-  const asked = [argv[0], options.line, options.write].filter((text) => text !== undefined);
+  const asked = [argv[0], options.line, options.write, options.read].filter((text) => text !== undefined);
   if (asked.length !== 1 || asked[0]?.trim() === '') {
-    throw new Failure('check takes one of: -- COMMAND [ARG]..., -c LINE, or --write PATH.');
+    throw new Failure('check takes one of: -- COMMAND [ARG]..., -c LINE, --write PATH, or --read PATH.');
   }
   const input = await inputOf(options);
   const checkStep = createChecker(input, (policy, _input, { request, env }) =>

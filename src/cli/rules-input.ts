@@ -7,6 +7,7 @@ import { bareInput } from '../rules/sample.ts';
 import { sharedTempFolders } from '../runtime/folders.ts';
 import { findPlaces } from '../runtime/places.ts';
 import { findWorkspace } from '../runtime/workspace.ts';
+import { withStores } from '../secrets/stores.ts';
 
 export interface SourceOptions {
   mode?: string;
@@ -25,5 +26,5 @@ export async function policyInputFor({
   checkMode(loaded.rules, mode);
   if (loaded.withheld > 0) console.error(`planguard: ${untrustedNotice(loaded.withheld)}`);
   const places = findPlaces(workspace, join(sharedTempFolders()[0] ?? '/tmp', 'planguard-run/tmp'), files);
-  return { ...bareInput(mode, loaded.rules, places), places: protecting(places, loaded.files) };
+  return { ...bareInput(mode, loaded.rules, places), places: withStores(protecting(places, loaded.files)) };
 }

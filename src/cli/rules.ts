@@ -22,10 +22,11 @@ Examples:
 export function addRulesCommands(program: Command): void {
   withSources(program.command('check'))
     .description('tell the verdict on a command, a shell line or a path, and the rule behind it')
-    .usage('[options] (-- ARGV... | -c LINE | --write PATH)')
+    .usage('[options] (-- ARGV... | -c LINE | --write PATH | --read PATH)')
     .argument('[argv...]', 'a command and its arguments')
     .option('-c, --line <line>', 'a bash line')
     .option('--write <path>', 'a path to be written')
+    .option('--read <path>', 'a file to be read')
     .option('--mode <name>', "the mode (default: plan, or the run's)")
     .addOption(
       new Option('--run <id>', "judge as this live run does, with its plan and the user's answers").conflicts([

@@ -36,6 +36,7 @@ const output = new Block(PATH_MAX);
 const RESOLVE_NO_MAGICLINKS = 2;
 const RESOLVE_NO_SYMLINKS = 4;
 const withoutProcLinks = new Block(24).setLong(0, O.O_PATH | O.O_CLOEXEC).setLong(16, RESOLVE_NO_MAGICLINKS);
+const withoutLinks = new Block(24).setLong(0, O.O_PATH | O.O_CLOEXEC).setLong(16, RESOLVE_NO_SYMLINKS);
 const folderWithoutLinks = new Block(24)
   .setLong(0, O.O_PATH | O.O_DIRECTORY | O.O_CLOEXEC)
   .setLong(16, RESOLVE_NO_SYMLINKS);
@@ -47,6 +48,11 @@ export function openAt(folder: number, name: string, flags: number, mode = 0): n
 /** Fails with ELOOP if any part of the path is a link, so what it opens is exactly what the path says. */
 export function openFolderWithoutLinks(path: string): number {
   return syscall(NR.openat2, AT_FDCWD, firstName.setName(path), folderWithoutLinks.address, 24);
+}
+
+/** The same for any kind of file. */
+export function openWithoutLinks(path: string): number {
+  return syscall(NR.openat2, AT_FDCWD, firstName.setName(path), withoutLinks.address, 24);
 }
 
 /** Follows links, but none of those in /proc that lead to a process's own files. */

@@ -69,7 +69,12 @@ function argumentRules(options: FilterOptions): Partial<Record<SyscallName, Code
       low(flags),
       O.O_PATH,
       ALLOW,
-      interceptReads ? NOTIFY : ifAnyBit(low(flags), WRITING_OPEN_FLAGS, NOTIFY, ALLOW),
+      ifAnyBit(
+        low(flags),
+        WRITING_OPEN_FLAGS,
+        NOTIFY,
+        interceptReads ? ifAnyBit(low(flags), O.O_DIRECTORY, ALLOW, NOTIFY) : ALLOW,
+      ),
     );
   // TCP Fast Open connects without `connect`.
   const send = (flags: number, otherwise: Code): Code =>

@@ -22,6 +22,18 @@ export function setMark(tid: number, mark: number): number {
   return syscall(NR.prlimit64, tid, RLIMIT_LOCKS, limits.setLong(0, mark).setLong(8, mark).address, 0);
 }
 
+/** The soft limit beside the mark, where it differs from that. Forks inherit it, and only the broker can set it. */
+export function tagOf(tid: number): number | undefined {
+  const isRead = syscall(NR.prlimit64, tid, RLIMIT_LOCKS, 0, limits.address) === 0;
+  return isRead && limits.long(0) !== limits.long(8) ? limits.long(0) : undefined;
+}
+
+export function setTag(tid: number, tag: number | undefined): number {
+  const mark = markOf(tid);
+  if (mark === undefined) return -ERRNO.ESRCH;
+  return syscall(NR.prlimit64, tid, RLIMIT_LOCKS, limits.setLong(0, tag ?? mark).setLong(8, mark).address, 0);
+}
+
 /** A run's processes have marks from its base up to the next multiple of this. */
 const MARKS_PER_RUN = 16;
 

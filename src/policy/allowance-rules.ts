@@ -20,6 +20,8 @@ export function ruleOfAllowance(allowance: Allowance, likelyState: string[] = []
         // A yes to the agent's own state is no yes for its commands.
         roles: likelyState.includes(allowance.glob) ? AGENT_SIDE : undefined,
       };
+    case 'read':
+      return { ...rule, reads: [quoteVariables(allowance.glob)] };
     case 'network':
       return { ...rule, addresses: [escapeGlob(`${allowance.address}:${allowance.port}`)] };
     case 'socket':
@@ -38,6 +40,7 @@ export function ruleOfAllowance(allowance: Allowance, likelyState: string[] = []
 export function subjectsOf(exception: Rule, request: Request, globsOf: (paths?: string[]) => string[]): Request[] {
   if (request.kind === 'write' && request.operation !== 'empty')
     return globsOf(exception.writes).map((glob) => ({ ...request, path: fixedPartOf(glob) }));
+  if (request.kind === 'read') return globsOf(exception.reads).map((glob) => ({ ...request, path: fixedPartOf(glob) }));
   if (request.kind !== 'command') return [request];
   return (exception.commands ?? []).map((words) => ({
     ...request,

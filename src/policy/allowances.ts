@@ -56,6 +56,8 @@ function subjectOf(request: Request, input: PolicyInput): Allowance {
       return { kind: 'command', words: wordsFor(request, input) };
     case 'write':
       return { kind: 'write', glob: globFor(request, input) };
+    case 'read':
+      return { kind: 'read', glob: escapeGlob(request.path) };
     case 'network':
       return { kind: 'network', address: request.target?.address ?? '', port: request.target?.port ?? 0 };
     case 'socket':

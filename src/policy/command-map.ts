@@ -39,7 +39,9 @@ const HOME = /^(?:~|\$HOME|\$\{HOME\})(?=\/|$)/;
 const newNode = (): Node => ({ waiting: [], patterns: [] });
 
 export function givesGrant(rule: Rule): boolean {
-  return rule.commands !== undefined && Boolean(rule.network || rule.grammar || rule.sockets || rule.writes);
+  return (
+    rule.commands !== undefined && Boolean(rule.network || rule.grammar || rule.sockets || rule.writes || rule.reads)
+  );
 }
 
 /** The shell has put the home folder in place of `~` before a program sees it. */

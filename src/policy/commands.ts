@@ -7,11 +7,16 @@ import { isPermission, modeVerdict, type PolicyContext, quietedBy, restrictionOf
 function grantOf(granting: Rule[], { rulebook }: PolicyContext): Grant {
   const unchecked = granting.find((rule) => !rule.grammar && rule.network) ?? granting.find((rule) => !rule.grammar);
   const main = (granting.find((rule) => rule.grammar && !(rule.network && unchecked?.network)) ?? unchecked) as Rule;
+  const readsOf = (rules: Rule[]) => rules.flatMap((rule) => rulebook.globsOf(rule.reads));
   return {
     rule: main.id,
     network: granting.some((rule) => rule.network),
     sockets: granting.flatMap((rule) => rulebook.globsOf(rule.sockets)),
     writes: granting.flatMap((rule) => rulebook.globsOf(rule.writes)),
+    ...(granting.some((rule) => rule.reads) && {
+      reads: readsOf(granting),
+      exceptedReads: readsOf(granting.filter(({ effect }) => effect === 'exception')),
+    }),
     helpers: granting.flatMap((rule) => rule.helpers ?? []),
     ...(main.grammar && { grammar: main.grammar }),
   };

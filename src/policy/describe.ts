@@ -21,6 +21,8 @@ export function describeAllowance(allowance: Allowance, places: Roots): string {
       return `commands that start with ${commandText(allowance.words)}`;
     case 'write':
       return plainLine(`writes to ${shortGlob(allowance.glob, places)}`);
+    case 'read':
+      return plainLine(`reading ${shortGlob(allowance.glob, places)}, by any command`);
     case 'network':
       return allowance.address
         ? plainLine(`connections to ${allowance.address}:${allowance.port}`)

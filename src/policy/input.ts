@@ -24,6 +24,8 @@ export interface Rule {
   /** Globs, relative to the workspace or starting with `/`, `~` or a variable. */
   writes?: string[];
   operations?: WriteOperation[];
+  /** With `commands`, a deny or prompt rule hides these from those commands and all that they start. */
+  reads?: string[];
   sockets?: string[];
   /** `address:port` */
   addresses?: string[];
@@ -65,6 +67,7 @@ export interface Settings {
   log: { keep_days: number; otel: boolean };
   plan: { tools: boolean };
   btw: { model?: string };
+  secrets: { hide: boolean };
 }
 
 /** The rules of every source, checked and merged. Plain data. */
@@ -101,6 +104,12 @@ export function emptyRules(): RuleSet {
     programs: [],
     tempNames: { sure: [], likely: [] },
     lockfiles: [],
-    settings: { keys: {}, log: { keep_days: 30, otel: false }, plan: { tools: true }, btw: {} },
+    settings: {
+      keys: {},
+      log: { keep_days: 30, otel: false },
+      plan: { tools: true },
+      btw: {},
+      secrets: { hide: true },
+    },
   };
 }

@@ -4,6 +4,7 @@ import type { PolicyInput } from './input.ts';
 import { lazy } from './lazy.ts';
 import { describeMode } from './modes.ts';
 import { judgeOutside, judgeSignal } from './outside.ts';
+import { createReadJudge } from './reads.ts';
 import { openRulebook } from './rulebook.ts';
 import type { Policy, Request, Verdict } from './types.ts';
 import { type PolicyContext, quieted } from './verdicts.ts';
@@ -13,6 +14,7 @@ export function createPolicy(input: PolicyInput): Policy {
   const mode = describeMode(input.rules, input.mode);
   const context: PolicyContext = { input, mode, rulebook: openRulebook(input) };
   const writes = lazy(() => createWriteJudge(context));
+  const reads = lazy(() => createReadJudge(context));
 
   const someOnlyTighten = input.rules.rules.some((rule) => rule.onlyTightens);
   const withoutThose = lazy(() =>
@@ -37,6 +39,8 @@ export function createPolicy(input: PolicyInput): Policy {
     switch (request.kind) {
       case 'write':
         return writes().judge(request);
+      case 'read':
+        return reads().judge(request);
       case 'command':
         return judgeCommand(request, context);
       case 'signal':
@@ -46,5 +50,5 @@ export function createPolicy(input: PolicyInput): Policy {
     }
   }
 
-  return { mode, judge, allowsAllBelow: (request) => writes().allowsAllBelow(request) };
+  return { mode, judge, hiding: reads, allowsAllBelow: (request) => writes().allowsAllBelow(request) };
 }

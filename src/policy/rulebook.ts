@@ -23,6 +23,7 @@ export interface Rulebook {
   /** The user's allow rules and exceptions that match a command when they are read as loosely as a deny rule is. */
   permissionsInAnySpelling(request: CommandRequest): Rule[];
   writes(): PathMap<PathRule>;
+  reads(): PathMap<PathRule>;
   /** Whether a glob of a rule counts for this write. */
   applies(entry: PathRule, request: WriteRequest): boolean;
   /** A rule's paths as absolute globs. */
@@ -76,7 +77,37 @@ export function openRulebook(input: PolicyInput): Rulebook {
     wordMap('tools'),
   ];
 
-  const strictCommands = lazy(() => new CommandMap(active().filter(isStrict), places, true));
+  const reads = lazy(() => {
+    const map = new PathMap<PathRule>();
+    for (const rule of active()) {
+      if (!rule.reads || (rule.commands && !isStrict(rule))) continue;
+      // What is hidden in a proposal's copy is hidden in the original too.
+      for (const workspace of [places.workspace, ...places.readOnlyTrees]) {
+        for (const glob of rule.reads
+          .flatMap(spellingsOf)
+          .flatMap((one) => expandPath(one, { ...places, workspace }) ?? []))
+          map.add(isStrict(rule) ? `${glob}/**` : glob, { rule, glob });
+      }
+    }
+    return map;
+  });
+
+  const strictCommands = lazy(
+    () =>
+      new CommandMap(
+        active().filter((rule) => isStrict(rule) && !rule.reads),
+        places,
+        true,
+      ),
+  );
+  const readingCommands = lazy(
+    () =>
+      new CommandMap(
+        active().filter((rule) => isStrict(rule) && rule.reads),
+        places,
+        true,
+      ),
+  );
   const otherCommands = lazy(
     () =>
       new CommandMap(
@@ -140,6 +171,12 @@ export function openRulebook(input: PolicyInput): Rulebook {
     switch (request.kind) {
       case 'command':
         return matchingCommand(request);
+      case 'read': {
+        const byCommand = lazy(() => readingCommands().find((request.commands ?? []).flatMap(invocations().possible)));
+        return reads()
+          .find(request.path)
+          .flatMap(({ rule }) => (!rule.commands || byCommand().includes(rule) ? rule : []));
+      }
       case 'socket':
         return sockets()
           .find(request.path)
@@ -162,5 +199,5 @@ export function openRulebook(input: PolicyInput): Rulebook {
     );
   }
 
-  return { matching, permissionsInAnySpelling, writes, applies, globsOf };
+  return { matching, permissionsInAnySpelling, writes, reads, applies, globsOf };
 }

@@ -24,6 +24,9 @@ export interface Grant {
   sockets: string[];
   /** Globs of paths, such as a token cache. */
   writes: string[];
+  /** Globs of hidden files: those that the mode hides, and those that one of the user's rules does. */
+  reads?: string[];
+  exceptedReads?: string[];
   /** The grammar in rules/grammars that must find the command to be a reading form. */
   grammar?: string;
   /** Names of programs that the granted one starts, and that share its grant. */
@@ -86,6 +89,31 @@ export interface WriteRequest {
   grant?: Grant;
 }
 
+/** For a file that something may hide. No other read is judged. */
+export interface ReadRequest {
+  kind: 'read';
+  role: Role;
+  path: string;
+  /** The credential store that it lies in, and those that the reader is confirmed to own. */
+  store?: string;
+  owns?: string[];
+  /** What the reader runs, and the commands that started it. */
+  commands?: CommandRequest[];
+  /** A search walks past it, or a library looks whether it is there. */
+  isIncidental?: boolean;
+  grant?: Grant;
+}
+
+/** Files that hold credentials, as absolute globs. */
+export interface Store {
+  name: string;
+  hidden: string[];
+  /** What is harmless among them. */
+  shown: string[];
+  /** Libraries try it on their own, and do without. */
+  isProbed?: boolean;
+}
+
 export interface NetworkRequest {
   kind: 'network';
   role: Role;
@@ -121,7 +149,8 @@ export interface McpRequest {
   readOnlyHint: boolean | undefined;
 }
 
-export type Request = CommandRequest | WriteRequest | NetworkRequest | SocketRequest | SignalRequest | McpRequest;
+export type Request =
+  CommandRequest | WriteRequest | ReadRequest | NetworkRequest | SocketRequest | SignalRequest | McpRequest;
 
 /** The kind of thing that gave a verdict. */
 export type Source =
@@ -177,6 +206,9 @@ export interface Places {
   protectedPaths: string[];
   /** Trees that no mode may write in this run, such as the real workspace during a proposal. */
   readOnlyTrees: string[];
+  /** In a run that hides files: the credential stores, and globs of planguard's own copies of workspaces. */
+  stores?: Store[];
+  copies?: string[];
   /** The environment, for the variables in rule paths. */
   variables: Record<string, string | undefined>;
 }
@@ -224,6 +256,8 @@ export interface AgentAccess {
   /** Ports on this machine that the agent may reach in a read-only mode: its model, proxy and resolver. */
   localPorts: number[];
   watches?: Watch[];
+  /** The credential stores that it needs to reach its model. */
+  stores?: string[];
   /** What the agent's own sandbox, which the profile switched off, kept its commands from. */
   replacedSandbox?: { network: boolean; writes: boolean };
 }
@@ -246,6 +280,7 @@ export interface Scope {
 export type Allowance = { modes?: string[] } & (
   | { kind: 'command'; words: string[] }
   | { kind: 'write'; glob: string }
+  | { kind: 'read'; glob: string }
   | { kind: 'network'; address: string; port: number }
   | { kind: 'socket'; path: string }
   | { kind: 'signal'; pid: number }
@@ -261,9 +296,17 @@ export interface Mode {
   restricted: boolean;
 }
 
+/** What a policy hides from anyone at all. */
+export interface Hiding {
+  storeOf(path: string): Store | undefined;
+  mayHide(path: string): boolean;
+  mayHideBelow(folder: string): boolean;
+}
+
 export interface Policy {
   mode: Mode;
   judge(request: Request): Verdict;
+  hiding(): Hiding;
   /**
    * True only when every path below the folder, present or not, may be written in every way, so that a rename of
    * the folder needs no walk. False is always safe.

@@ -1,8 +1,8 @@
 // Where a proposal lies: its copy among the user's data, and its record in the run's folder, which no run can write.
 import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import envPaths from 'env-paths';
 import { Failure } from '../runtime/failure.ts';
+import { dataHome } from '../runtime/folders.ts';
 import { resolveExisting } from '../runtime/places.ts';
 import { runFolder, saveFile } from '../runtime/runs.ts';
 
@@ -31,7 +31,7 @@ export interface Proposal {
 }
 
 export function dataFolder(name: 'proposals' | 'worktrees'): string {
-  return resolveExisting(join(envPaths('planguard', { suffix: '' }).data, name));
+  return resolveExisting(join(dataHome, name));
 }
 
 export function recordFolder(runId: string): string {

@@ -13,7 +13,7 @@ const MAX_ALTERNATIVES = 1000;
 const ADDRESS = /^(\*|[\da-f.:*?[\]{},-]*:[\d*?[\]{},-]+)$/;
 /** Such as `db:5432`, but not the IPv6 prefix `fd00:*`. */
 const HEX_HOST_NAME = /^(?![\da-f]{4}:\*$)[\d.-]*[a-f][\da-f.-]*:[^:]*$/;
-const SUBJECTS = ['command', 'write', 'socket', 'address', 'mcp'] as const;
+const SUBJECTS = ['command', 'write', 'read', 'socket', 'address', 'mcp'] as const;
 const NEED_COMMAND = [
   'except',
   'with',
@@ -67,13 +67,17 @@ function commandsOf(table: RuleTable, key: 'command' | 'except', fail: Fail): st
   });
 }
 
-function globsOf(table: RuleTable, key: 'write' | 'socket' | 'address' | 'mcp', fail: Fail): string[] | undefined {
+function globsOf(
+  table: RuleTable,
+  key: 'write' | 'read' | 'socket' | 'address' | 'mcp',
+  fail: Fail,
+): string[] | undefined {
   return listOf(table[key])?.flatMap((glob) => {
     const wrong = (problem: string) => fail(key, `"${glob}" ${problem}`);
     if (glob === '') throw wrong('is blank.');
     if (/^!|[!@+]\(.*\)/.test(glob)) throw wrong('is a negated or extended glob. Use a [[deny]] rule, or {a,b}.');
     if (/^~[^/]/.test(glob) && key !== 'mcp') throw wrong("names another user's home. Give the whole path.");
-    if (/\\\w/.test(glob.replaceAll('\\\\', '')) && key === 'write')
+    if (/\\\w/.test(glob.replaceAll('\\\\', '')) && (key === 'write' || key === 'read'))
       throw wrong('has a backslash between its parts. Use /.');
     if (key === 'mcp' && /^mcp__[^/]*$/.test(glob)) throw wrong("is an agent's name for a tool. Write SERVER/TOOL.");
     if (key === 'mcp' && !/[/*]/.test(glob)) throw wrong(`is not SERVER/TOOL. For all its tools, write "${glob}/*".`);
@@ -96,7 +100,7 @@ function checkKeys(table: RuleTable, effect: Effect, fail: Fail): void {
     if (stray) throw fail(stray, `"${stray}" needs a "command" in the same rule.`);
     return;
   }
-  const grants: string[] = effect === 'allow' ? ['write', 'socket'] : [];
+  const grants: string[] = effect === 'allow' ? ['write', 'read', 'socket'] : effect === 'quiet' ? [] : ['read'];
   const extra = subjects.slice(1).find((key) => !grants.includes(key));
   if (extra) throw fail(extra, `"${extra}" can't share this [[${effect}]] with "command". Write two rules.`);
 }
@@ -117,6 +121,7 @@ export function compileRule(
     maxOperands: table.max_operands,
     exact: table.exact,
     writes: globsOf(table, 'write', fail),
+    reads: globsOf(table, 'read', fail),
     operations: table.operations,
     sockets: globsOf(table, 'socket', fail),
     addresses: globsOf(table, 'address', fail),

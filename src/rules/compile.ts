@@ -12,7 +12,7 @@ import { parseToml } from './toml.ts';
 const MAX_PATTERNS = 100_000;
 const MAX_MODES = 256;
 const EFFECTS = ['allow', 'prompt', 'deny', 'exception', 'quiet'] as const;
-const SETTINGS = ['keys', 'log', 'plan', 'btw'] as const;
+const SETTINGS = ['keys', 'log', 'plan', 'btw', 'secrets'] as const;
 
 export function compileRules(text: string, file: string, origin: Origin): RuleFile {
   const { data, placeOf, failure } = parseToml(text, file, rulesFileSchema);
@@ -21,7 +21,7 @@ export function compileRules(text: string, file: string, origin: Origin): RuleFi
     (data[effect] ?? []).map((table: RuleTable, index) => {
       const fail = (key: string | undefined, problem: string) => failure([effect, index, key ?? ''], problem);
       const rule = compileRule(table, { id: placeOf([effect, index]), origin, effect }, fail);
-      patterns += [rule.commands, rule.except, rule.writes, rule.sockets, rule.addresses, rule.tools]
+      patterns += [rule.commands, rule.except, rule.writes, rule.reads, rule.sockets, rule.addresses, rule.tools]
         .flat()
         .filter(Boolean).length;
       if (patterns > MAX_PATTERNS)

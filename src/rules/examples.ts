@@ -30,6 +30,7 @@ function requestsOf(example: string, rule: Rule, { workspace, home }: PathContex
   const [, server = '', tool = ''] = /^(.*)\/(.*)$/.exec(example) ?? [];
   return [
     { ...sampleWrite(path, role), operation: rule.operations?.[0] ?? 'open' },
+    { kind: 'read', role, path },
     { kind: 'socket', role, path },
     { kind: 'network', role, target: { address, port: Number(port), local: false } },
     { kind: 'mcp', server, tool, readOnlyHint: undefined },
@@ -40,7 +41,13 @@ export function testExamples(file: RuleFile, { programs }: RuleSet, places: Path
   // The shipped examples speak of the default folders, wherever this user keeps them.
   const context = file.origin === 'shipped' ? { workspace: '/work', home: '/home/user', variables: {} } : places;
   return file.examples.flatMap(({ rule, matches, misses }) => {
-    const rulebook = openRulebook(bareInput('ask', { rules: [{ ...rule, modes: undefined }], programs }, context));
+    const rulebook = openRulebook(
+      bareInput(
+        'ask',
+        { rules: [{ ...rule, modes: undefined, reads: rule.commands ? undefined : rule.reads }], programs },
+        context,
+      ),
+    );
     const test = (example: string, shouldMatch: boolean): ExampleResult => {
       const requests = requestsOf(example, rule, context);
       if (typeof requests === 'string') return { rule: rule.id, example, fault: requests };

@@ -37,6 +37,7 @@ export function ruleEntries(rule: RuleDraft): [key: string, value: string | numb
     max_operands: rule.maxOperands,
     exact: rule.exact,
     write: oneOrList(rule.writes),
+    read: oneOrList(rule.reads),
     operations: rule.operations,
     socket: oneOrList(rule.sockets),
     address: oneOrList(rule.addresses),
@@ -79,6 +80,7 @@ export function draftOf(
       effect: 'allow',
       commands: rule.commands?.map((words) => words.with(0, (words[0] as string).replace(/^-|=/g, '\\$&'))),
       writes: short(rule.writes),
+      reads: short(rule.reads),
       sockets: short(rule.sockets),
       tools: rule.tools?.map(asWritten),
     }

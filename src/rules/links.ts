@@ -58,7 +58,7 @@ export function followLinks(rules: Rule[], places: PathContext): Rule[] {
 
   return rules.map((rule) => {
     const namesProgram = rule.origin !== 'shipped' && rule.commands?.some(hasPath);
-    if (rule.effect === 'quiet' || !(rule.writes || rule.sockets || namesProgram)) return rule;
+    if (rule.effect === 'quiet' || !(rule.writes || rule.reads || rule.sockets || namesProgram)) return rule;
     const loosens = !isStrict(rule);
     const withReal = (patterns: string[] | undefined, keepsLast: boolean) =>
       patterns?.flatMap((pattern) => [pattern, ...realGlob(pattern, loosens, keepsLast)]);
@@ -66,6 +66,12 @@ export function followLinks(rules: Rule[], places: PathContext): Rule[] {
     const commands = rule.commands?.flatMap((words) =>
       hasPath(words) ? (withReal(words.slice(0, 1), true) ?? []).map((program) => words.with(0, program)) : [words],
     );
-    return { ...rule, commands, writes: withReal(rule.writes, loosens), sockets: withReal(rule.sockets, false) };
+    return {
+      ...rule,
+      commands,
+      writes: withReal(rule.writes, loosens),
+      reads: withReal(rule.reads, false),
+      sockets: withReal(rule.sockets, false),
+    };
   });
 }

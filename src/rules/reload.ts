@@ -1,6 +1,7 @@
 // Puts a saved change of the rules in force in a live run.
 import { resolve } from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
+import { hidesAnything } from '../policy/reads.ts';
 import { codeOf, Failure, messageOf } from '../runtime/failure.ts';
 import { machineConfigFolder, userConfigFolder, workspaceRulesFile } from '../runtime/folders.ts';
 import { realPlace } from '../runtime/real-place.ts';
@@ -41,6 +42,8 @@ export function reloadOnChange(run: Run, options: LoadOptions, withheldAtStart: 
       const { mode } = run.policyInput;
       if (!loaded.rules.modes.includes(mode))
         throw new Failure(`the run is in mode "${mode}", which they no longer define.`);
+      if (hidesAnything(loaded.rules) && !run.pluginConfig.floor)
+        throw new Failure('this run started with nothing to hide, so it does not see reads. Start it again.');
       const change = await run.changePolicy(() => ({ rules: loaded.rules }));
       if (!change.applied) throw new Failure(change.reason);
     }

@@ -43,6 +43,8 @@ export function sampleOf(allowance: Allowance, cwd: string): Request {
       return sampleCommand(allowance.words, cwd);
     case 'write':
       return sampleWrite(fixedPartOf(allowance.glob));
+    case 'read':
+      return { kind: 'read', role, path: fixedPartOf(allowance.glob) };
     case 'network':
       return { kind: 'network', role, target: allowance.address ? { ...allowance, local: false } : undefined };
     case 'mcp':

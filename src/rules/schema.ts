@@ -17,6 +17,7 @@ const anyRule = {
   max_operands: about(z.int().check(z.gte(0)), 'How many words that are not options may follow the command.'),
   exact: about(z.boolean(), 'No argument may follow the command.'),
   write: about(texts(), 'Path globs: relative to the workspace, or starting with /, ~/ or $VARIABLE.'),
+  read: about(texts(), 'Path globs of files to hide or to show. With a command, for that command.'),
   operations: about(z.array(z.enum(OPERATIONS)), 'The kinds of write that the rule covers. Default: all.'),
   socket: about(texts(), 'Globs of Unix sockets outside the run. An abstract name starts with @.'),
   address: about(texts(), 'Globs of IP-ADDRESS:PORT.'),
@@ -81,6 +82,7 @@ export const rulesFileSchema = z.strictObject({
     }),
   ),
   plan: z.optional(z.strictObject({ tools: about(z.boolean(), 'Give the agent the planning tools.') })),
+  secrets: z.optional(z.strictObject({ hide: about(z.boolean(), 'Hide the credential stores in the home folder.') })),
   btw: z.optional(z.strictObject({ model: about(text(), 'The model that answers `planguard btw`.') })),
 });
 

@@ -48,6 +48,7 @@ function requestOf({ kind, path = '', argv, operation = 'open' }: AuditRecord, c
       const [, address, port] = /^\[?(.*?)\]?:(\d+)$/.exec(path) ?? [];
       return { kind, role, target: address ? { address, port: Number(port), local: true } : undefined };
     }
+    case 'read':
     case 'socket':
       return { kind, role, path };
     case 'mcp': {
@@ -67,7 +68,7 @@ function draftFor(request: Request, input: PolicyInput, { workspace }: SuggestOp
     effect: needsException(allowance, input) ? 'exception' : 'allow',
     // The log masks secrets, and a secret has no place in a rule.
     commands: draft.commands?.map((words) => words.map((word) => word.replaceAll('\\*\\*\\*', '*'))),
-    workspace: draft.writes?.some((glob) => !/^[/~]/.test(glob)) ? workspace : undefined,
+    workspace: (draft.writes ?? draft.reads)?.some((glob) => !/^[/~]/.test(glob)) ? workspace : undefined,
   };
 }
 
@@ -117,10 +118,12 @@ export function suggestRules(records: Iterable<AuditRecord>, base: PolicyInput, 
     const draft = draftFor(request, input, options);
     if (draft.effect !== 'allow') return draft;
     if (draft.commands) return { ...draft, network: options.network || undefined };
-    const grantee = (request.kind === 'network' || request.kind === 'socket') && granteeOf(record, input, options);
+    const grantee =
+      (request.kind === 'network' || request.kind === 'socket' || request.kind === 'read') &&
+      granteeOf(record, input, options);
     if (!grantee) return draft;
     if (policy.judge({ ...request, grant: policy.judge(grantee).grant }).decision === 'allow') return undefined;
-    const grant = request.kind === 'network' ? { network: true } : { sockets: draft.sockets };
+    const grant = request.kind === 'network' ? { network: true } : { sockets: draft.sockets, reads: draft.reads };
     return { ...draftFor(grantee, input, options), effect: 'allow', ...grant };
   }
 

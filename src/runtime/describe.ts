@@ -41,6 +41,8 @@ export function subjectOf(request: Request, workspace: string, home?: string): s
       return `run ${shorten(commandText(request.argv.slice(0, 100).map((word) => word.slice(0, 300))), 300)}`;
     case 'write':
       return `${VERBS[request.operation]} ${shown}`;
+    case 'read':
+      return `read ${shown}`;
     case 'network':
       return shown ? `connect to ${shown}` : 'use the network';
     case 'socket':

@@ -13,6 +13,7 @@ export const shippedRulesFolder: string = join(packageFolder, 'rules');
 export const machineConfigFolder = '/etc/planguard';
 export const userConfigFolder: string = paths.config;
 export const stateFolder: string = paths.log;
+export const dataHome: string = paths.data;
 export const runsFolder: string = join(stateFolder, 'runs');
 /** Says where the last version of each large file is saved. Losing it costs only space. */
 export const hintsFolder: string = join(stateFolder, 'last-saved');

@@ -1,4 +1,5 @@
 // The wrapped program over its life: starting it, passing signals on, job control, and restarts.
+import type { Readable } from '../linux/landlock.ts';
 import { NR, SIGNAL, syscall } from '../linux/system.ts';
 import { markFor } from '../runtime/marks.ts';
 import type { Launch } from '../runtime/run.ts';
@@ -16,6 +17,7 @@ export interface Surroundings {
   terminal: Terminal;
   markBase: number;
   interceptReads: boolean;
+  readable: Readable[] | undefined;
 }
 
 export class AgentProcess {
@@ -37,7 +39,10 @@ export class AgentProcess {
     });
   }
 
-  private runOnce(launch: Launch, { broker, terminal, markBase, interceptReads }: Surroundings): Promise<number> {
+  private runOnce(
+    launch: Launch,
+    { broker, terminal, markBase, interceptReads, readable }: Surroundings,
+  ): Promise<number> {
     const { launcher } = this;
     if (terminal.device !== undefined) {
       launcher.onStopped = () => void terminal.suspend().then(() => launcher.signal(SIGNAL.SIGCONT, true));
@@ -49,6 +54,7 @@ export class AgentProcess {
       terminal: terminal.device,
       mark: markFor('launcher', markBase),
       interceptReads,
+      readable,
     };
     return launcher.launch(plan, (listener) =>
       broker.call('listen', { listener, session: launcher.pid }).catch(() => {}),

@@ -56,7 +56,7 @@ function enterGuard(plan: LaunchPlan): void {
   if (setMark(0, plan.mark) < 0) throw new Failure(FILE_LOCK_LIMIT);
   must(syscall(NR.prctl, PR_SET_PDEATHSIG, SIGNAL.SIGKILL), 'prctl');
   must(syscall(NR.prctl, PR_SET_NO_NEW_PRIVS, 1), 'prctl');
-  layFloor(version);
+  layFloor(version, plan.readable);
   const pass = randomWords();
   const { interceptReads } = plan;
   const architecture = process.arch as Architecture;

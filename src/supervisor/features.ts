@@ -10,6 +10,7 @@ import { proposalsFeature } from '../proposals/feature.ts';
 import { rulesFeature } from '../rules/feature.ts';
 import type { Feature } from '../runtime/run.ts';
 import { scratchFeature } from '../scratch/feature.ts';
+import { secretsFeature } from '../secrets/feature.ts';
 import { trustFeature } from '../trust/feature.ts';
 
 /** Each is prepared after those that it builds on. */
@@ -22,6 +23,7 @@ export const FEATURES: Feature[] = [
   checkpointsFeature,
   irreversibleFeature,
   trustFeature,
+  secretsFeature,
   scratchFeature,
   plansFeature,
   mcpFeature,

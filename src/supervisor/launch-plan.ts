@@ -1,4 +1,5 @@
 // What the supervisor and the launcher say to each other, on the launcher's fd 3.
+import type { Readable } from '../linux/landlock.ts';
 import type { Launch } from '../runtime/run.ts';
 import type { Redirect } from '../runtime/ui.ts';
 
@@ -10,6 +11,8 @@ export interface LaunchPlan extends Launch {
   redirects: Redirect[];
   mark: number;
   interceptReads: boolean;
+  /** In a run that hides files: what the floor lets it read. */
+  readable: Readable[] | undefined;
   /** The soft limit on open files that a shell would have given. Node raises its own. */
   openFiles: number | undefined;
 }

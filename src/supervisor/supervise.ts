@@ -197,7 +197,9 @@ export async function supervise(options: RunOptions, agent: AgentProcess, worker
     if (options.wait) waiting.answerers.add('command');
     announcePrompts(run, terminal, waiting);
     if (isLibrarys) flushLink = (await import('./library-link.ts')).linkLibrary(LIBRARY_CHANNEL, run, waiting);
-    const running = agent.run(run.launch, { broker, terminal, markBase, interceptReads: run.interceptReads });
+    const { floor } = run.pluginConfig;
+    const readable = floor && [...floor.readable, ...floor.spares];
+    const running = agent.run(run.launch, { broker, terminal, markBase, interceptReads: run.interceptReads, readable });
     status = await Promise.race([running, broker.death, fault]);
     summary.push(...leftoverLines(await endLeftovers(markBase)));
     for (const feature of started) await Promise.race([feature.beforeFinish?.(run), broker.death, fault]);

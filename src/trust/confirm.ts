@@ -44,24 +44,24 @@ export interface Claim {
   settle(fault: string | undefined): void;
 }
 
-/** At the first instruction: settles the claim, if there is one, and changes the variables. */
+/** At the first instruction: settles each claim, and changes the variables. */
 export function confirmStart(
   pid: number,
   exec: Exec,
   isStopped: boolean,
-  claim: Claim | undefined,
+  claims: Claim[],
   variables: Claim['variables'],
 ): void {
-  const change = (all: Claim['variables'], added?: AddedArguments) => {
-    const entries = Object.entries(all);
-    return (entries.length === 0 && !added) || addStartVariables(pid, new Map(entries), added);
-  };
-  const faultOf = ({ expected, obstacle, variables: own, addedArguments }: Claim) => {
+  const faults = claims.map(({ expected, obstacle }) => {
     if (!isStopped) return 'ptrace did not show it starting';
-    if (!startedAsChecked(pid, exec, expected)) return 'it did not start as it was checked';
-    return obstacle?.() ?? (change({ ...own, ...variables }, addedArguments) ? undefined : 'it has too many arguments');
-  };
-  const fault = claim && faultOf(claim);
-  claim?.settle(fault);
-  if (isStopped && (!claim || fault !== undefined)) change(variables);
+    return startedAsChecked(pid, exec, expected) ? obstacle?.() : 'it did not start as it was checked';
+  });
+  const sound = claims.filter((_, index) => faults[index] === undefined);
+  const changes = new Map(
+    [...sound.map((claim) => claim.variables), variables].flatMap((some) => Object.entries(some)),
+  );
+  const added = sound.find((claim) => claim.addedArguments)?.addedArguments;
+  const isReady = (changes.size === 0 && !added) || (isStopped && addStartVariables(pid, changes, added));
+  for (const [index, claim] of claims.entries())
+    claim.settle(faults[index] ?? (isReady ? undefined : 'it has too many arguments'));
 }

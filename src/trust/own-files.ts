@@ -68,7 +68,7 @@ export class OwnFiles {
     );
   }
 
-  private readonly isWritable = (entry: Entry): boolean => {
+  readonly isWritable = (entry: Entry): boolean => {
     const { workspace, readOnlyTrees } = this.places;
     const isInProject = [workspace, ...readOnlyTrees].some((tree) => isBelow(entry.path, tree));
     return isInProject || this.isRunsPlace(entry) || this.wasOpenToRuns()(entry.path);

@@ -5,6 +5,7 @@ import { withChanges } from './grants/environment.ts';
 import { Holders } from './grants/holders.ts';
 import { type Caller, type Exec, type Host, splitVariable } from './host.ts';
 import { OwnFiles } from './own-files.ts';
+import { Owners } from './owners.ts';
 import { Processes } from './processes.ts';
 import { Roles } from './roles.ts';
 import { Servers } from './servers.ts';
@@ -12,6 +13,7 @@ import { Servers } from './servers.ts';
 export class Trust {
   readonly processes = new Processes();
   readonly holders: Holders;
+  readonly owners: Owners;
   /** A wrapped shell has neither: it has no agent, and all of it is commands. */
   readonly roles: Roles | undefined;
   readonly servers: Servers | undefined;
@@ -23,6 +25,7 @@ export class Trust {
   ) {
     const own = () => this.own;
     this.holders = new Holders(host, this.processes);
+    this.owners = new Owners(host, own);
     this.servers = servers && new Servers(host, servers, own);
     this.roles = roles && new Roles(host, roles, this.processes, this.servers, own);
   }

@@ -17,6 +17,7 @@ import type { Broker, CallHandler } from '../broker.ts';
 import { type Call, Stop } from '../call.ts';
 import { makeChange } from '../change.ts';
 import { logCall, refuseAlways } from '../decide.ts';
+import { mustStayHidden } from '../read-verdict.ts';
 import { type Existing, isDots, mustExist, resolveDescriptor, resolvePath, type Target } from '../resolve.ts';
 import { mustOwnIfUnnamed } from '../unnamed.ts';
 import { judgeChange } from '../write-verdict.ts';
@@ -30,9 +31,13 @@ function newEntry(call: Call, dirfd: number, text: string, folder = false): Targ
 }
 
 function mkdir(call: Call, broker: Broker, dirfd: number, at: number): number {
-  const { folder, name, path } = newEntry(call, dirfd, call.text(at), true);
+  const target = newEntry(call, dirfd, call.text(at), true);
+  const [{ folder, name, path }, mode] = [target, call.args.int(at + 1)];
+  const modeOfSpare = () => mode & 0o1777 & ~call.caller.umask();
   return makeChange(call, broker, [{ operation: 'mkdir', path, status: undefined }], () =>
-    call.withUmask(() => syscall(NR.mkdirat, folder, firstName.setName(name), call.args.int(at + 1))),
+    !call.mayHaveOtherIds && broker.floor?.placeSpare(broker.policy, target, modeOfSpare)
+      ? 0
+      : call.withUmask(() => syscall(NR.mkdirat, folder, firstName.setName(name), mode)),
   );
 }
 
@@ -96,6 +101,7 @@ function link(call: Call, broker: Broker, from: [number, number], to: [number, n
   );
   const { folder, name, path } = newEntry(call, to[0], call.text(to[1]));
   mustOwnIfUnnamed(call, source);
+  mustStayHidden(call, broker, source.path, path);
   const result = makeChange(
     call,
     broker,

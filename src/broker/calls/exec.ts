@@ -10,6 +10,7 @@ import { lazy } from '../../policy/lazy.ts';
 import type { CommandRequest, Verdict } from '../../policy/types.ts';
 import { entryOf } from '../../runtime/describe.ts';
 import { markFor } from '../../runtime/marks.ts';
+import { plainLine } from '../../text/plain.ts';
 import { confirmStart } from '../../trust/confirm.ts';
 import type { Reviewed } from '../../trust/grants/holders.ts';
 import type { Exec, Wait } from '../../trust/host.ts';
@@ -21,7 +22,7 @@ import { shellLineOf } from '../../trust/runtimes.ts';
 import type { Broker, CallHandler } from '../broker.ts';
 import { ANSWERED, type Call, check, Park, Stop } from '../call.ts';
 import { isMoreTrusted } from '../caller.ts';
-import { enforce, logCall } from '../decide.ts';
+import { enforce, logCall, refuseAlways } from '../decide.ts';
 import { absolute, basePath, mustExist, resolveDescriptor, resolvePath, resolveProgram } from '../resolve.ts';
 
 /** Parks the call while the main thread has yet to answer. It then starts again from the top. */
@@ -59,6 +60,14 @@ function identify(call: Call, dirfd: number, at: number, flags: number): Exec {
       return program();
     },
   };
+}
+
+/** The kernel reads a program itself, so the broker can't open one for it that the floor refuses. */
+function mustBeOnFloor(call: Call, broker: Broker, { command: { realPath } }: Exec): void {
+  if (!realPath || !broker.floor || broker.floor.covers(realPath, call.since)) return;
+  const reason =
+    'it is hidden, or came to lie beside hidden files after the run started. The next run can start a new one';
+  refuseAlways(call, broker, { name: 'execve', subject: `run ${plainLine(realPath)}`, reason }, ERRNO.EACCES);
 }
 
 function assignRole({ caller }: Call, { trust }: Broker, exec: Exec): Assignment {
@@ -119,14 +128,16 @@ function admit(call: Call, broker: Broker, exec: Exec, { role, link, server }: A
     record.commandLine ??= Symbol();
   trust.holders.forget(tid);
   const granted = trust.holders.claim(record, argv, review);
-  const claim = server ? trust.servers?.claim(caller, exec, server) : granted;
+  const serves = server && trust.servers?.claim(caller, exec, server);
+  const owns = trust.owners.claim(caller, exec, () => trust.environmentOf(caller, exec), record);
+  const claims = [owns, granted, serves].filter((claim) => claim !== undefined);
   for (const plugin of broker.plugins) plugin.afterExec?.(caller, exec);
 
   broker.threads.forgetAll();
-  if (!claim && Object.keys(variables).length === 0) return call.letContinue();
+  if (claims.length === 0 && Object.keys(variables).length === 0) return call.letContinue();
   atFirstInstruction(pid, tid, {
     letContinue: () => call.letContinue(),
-    work: (isStopped) => confirmStart(pid, exec, isStopped, claim, variables),
+    work: (isStopped) => confirmStart(pid, exec, isStopped, claims, variables),
   });
   return ANSWERED;
 }
@@ -135,6 +146,7 @@ function exec(call: Call, broker: Broker, dirfd: number, at: number, flags: numb
   const { caller } = call;
   const { trust } = broker;
   const attempt = identify(call, dirfd, at, flags);
+  mustBeOnFloor(call, broker, attempt);
   const assignment = assignRole(call, broker, attempt);
   const request: CommandRequest = { ...attempt.command, role: assignment.role };
   const judged = assignment.refusal ?? judge(call, broker, attempt, request);

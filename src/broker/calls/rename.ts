@@ -11,6 +11,7 @@ import { enforce } from '../decide.ts';
 import { judgeWithGrant } from '../grants.ts';
 import { RENAME_EXCHANGE } from '../ledger.ts';
 import type { Change } from '../plugin.ts';
+import { mustStayHidden } from '../read-verdict.ts';
 import { isDots, resolveLeniently, type Target } from '../resolve.ts';
 import { writeRequest } from '../write-verdict.ts';
 
@@ -38,7 +39,16 @@ function listFolder(path: string): { name: Buffer; isDirectory(): boolean }[] {
   }
 }
 
+function checkHidden(call: Call, broker: Broker, from: Target, to: Target): void {
+  if (!isFolder(from.status)) mustStayHidden(call, broker, from.path, to.path);
+  else if (broker.floor && broker.policy.hiding().mayHideBelow(from.path)) {
+    for (const { below, isFolder } of entriesBelow(from.path))
+      if (!isFolder) mustStayHidden(call, broker, from.path + below, to.path + below);
+  }
+}
+
 function checkTree(call: Call, broker: Broker, from: Target, to: Target): void {
+  checkHidden(call, broker, from, to);
   if (!isFolder(from.status)) return;
   const sides: WriteRequest[] = [
     writeRequest(broker, call.caller, { operation: 'rename-from', path: from.path, status: from.status }, true),

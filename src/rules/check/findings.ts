@@ -74,7 +74,10 @@ export function createChecker(input: PolicyInput, review: Reviewer): (step: Step
     notes: [],
   });
 
-  function findingOf(request: CommandRequest | Extract<Request, { kind: 'write' }>, verdict: Verdict): Finding {
+  function findingOf(
+    request: CommandRequest | Extract<Request, { kind: 'write' | 'read' }>,
+    verdict: Verdict,
+  ): Finding {
     const others = new Set(
       rulebook.matching(request).filter(({ id, effect }) => id !== verdict.rule && effect !== 'quiet'),
     );
@@ -163,6 +166,10 @@ export function createChecker(input: PolicyInput, review: Reviewer): (step: Step
         return [await checkCommand(step)];
       case 'write':
         return checkWrite(step);
+      case 'read': {
+        const request = { kind: 'read', role: 'command', path: realPlace(step.path, true) } as const;
+        return [findingOf(request, policy.judge(request))];
+      }
       case 'builtin':
         return [
           plain(

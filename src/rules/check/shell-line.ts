@@ -13,6 +13,7 @@ import {
 } from './foresight.ts';
 
 export type Step =
+  | { kind: 'read'; path: string }
   | { kind: 'command'; argv: Argument[]; assignments: Argument[]; cwd: string | undefined }
   | { kind: 'builtin'; argv: Argument[] }
   | ({ kind: 'write'; cwd: string | undefined; truncates: boolean } & ForeseenWrite)

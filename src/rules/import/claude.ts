@@ -53,7 +53,11 @@ function ruleOf(entry: string, decision: Decision, isUserWide: boolean): Carried
   if (WRITING_TOOLS.includes(tool)) return writeRule(pattern ?? '**', decision, isUserWide);
   const [, server, name = '*'] = /^mcp__(.+?)(?:__(.+))?$/.exec(tool) ?? [];
   if (server && pattern === undefined) return { tools: [`${keepStars(server)}/${keepStars(name)}`] };
-  if (tool === 'Read' || tool === 'Glob' || tool === 'Grep') return 'planguard does not limit reading';
+  if (tool === 'Read' || tool === 'Glob' || tool === 'Grep') {
+    if (decision === 'allow') return 'it only spares a question, and here it would show hidden credentials';
+    const rule = pattern === undefined ? 'it names no path' : writeRule(pattern, decision, isUserWide);
+    return typeof rule === 'string' ? rule : { reads: rule.writes };
+  }
   return tool ? `planguard has no rules for the tool "${tool}"` : 'it is not of the form Tool(pattern)';
 }
 

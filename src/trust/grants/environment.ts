@@ -25,7 +25,7 @@ const setOf = (value: string): string => [...new Set(partsOf(value))].sort().joi
 /** Returns the changes that the program must start with. Throws `NotReading` where no change would do. */
 export function settleVariables(
   { rules, entries, vouched, keepsUnlisted }: Environment,
-  reach: Reach,
+  reach: Pick<Reach, 'variables' | 'isOwnPlace' | 'requireSettled'>,
 ): VariableChanges {
   const { variables: start } = reach;
   const changes: VariableChanges = Object.create(null);

@@ -59,6 +59,9 @@ export function createReach(policy: Policy, input: PolicyInput, cwd: string): Re
     readSettled(path: string) {
       const real = reach.requireSettled(path);
       if (real === '/dev/null') return '';
+      // A refusal quotes what it finds there.
+      if (policy.judge({ kind: 'read', role: 'command', path: real }).decision !== 'allow')
+        throw new NotReading(`${quoted(path)} is hidden`);
       try {
         return statusOf(real) && new TextDecoder('utf-8', { fatal: true }).decode(readWholeFile(real, MAX_FILE_BYTES));
       } catch {

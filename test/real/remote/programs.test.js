@@ -34,7 +34,7 @@ test('git does not take its settings from a repository that the run makes above 
   const line = `${plant}; printf '[url "%s/planted"]\\ninsteadOf=%s/r' $U $U > .git/config
     cd old; git ls-remote $U/r; rm -r ../.git`;
   await box.guarded(line);
-  expect(server.take().requests[0]).toMatch(/^GET \/r\//);
+  expect(server.take().requests).toEqual([]);
   await box.sh(line);
   expect(server.take().requests[0]).toMatch(/^GET \/planted\//);
 });

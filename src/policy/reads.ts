@@ -1,0 +1,89 @@
+// A read is judged in this order: the rules, and then whether the file is in a credential store, and for whom.
+import type { RuleSet } from './input.ts';
+import { lazy } from './lazy.ts';
+import { byProfile, granted } from './outside.ts';
+import { PathMap, pathMatcher } from './path-map.ts';
+import { isWithin } from './paths.ts';
+import { isAgentSide } from './roles.ts';
+import { isStrict } from './rulebook.ts';
+import type { Hiding, ReadRequest, Store, Verdict } from './types.ts';
+import { modeVerdict, type PolicyContext, permissionOf, quieted, quietedBy, restrictionOf } from './verdicts.ts';
+
+const READABLE: Verdict = { decision: 'allow', source: 'harmless', rule: 'readable', reason: 'nothing hides it' };
+const OWNED: Verdict = { decision: 'allow', source: 'rule', rule: 'rules/secrets.json', reason: 'the program owns it' };
+const SAVED: Verdict = {
+  decision: 'deny',
+  source: 'guard',
+  rule: 'protected',
+  reason: 'planguard’s copies of the workspace can hold its hidden files',
+  final: true,
+};
+
+function some<Item>(items: Iterable<Item>, test: (item: Item) => boolean): boolean {
+  for (const item of items) if (test(item)) return true;
+  return false;
+}
+
+export function hidesAnything({ settings, rules }: RuleSet): boolean {
+  return settings.secrets.hide || rules.some((rule) => rule.reads && isStrict(rule));
+}
+
+export function createReadJudge({
+  input,
+  mode,
+  rulebook,
+}: PolicyContext): Hiding & { judge(request: ReadRequest): Verdict } {
+  const { places, agent, rules } = input;
+  const stores = rules.settings.secrets.hide ? (places.stores ?? []) : [];
+  const hidden = new PathMap<Store>();
+  for (const store of stores) for (const glob of store.hidden) hidden.add(glob, store);
+  const isShown = lazy(() => pathMatcher(stores.flatMap(({ shown }) => shown)));
+  const isAgentsState = lazy(() => pathMatcher(agent.state));
+
+  const isNamedBelow = (folder: string) =>
+    some(hidden.findBelow(folder), () => true) ||
+    some(rulebook.reads().findBelow(folder), ({ rule }) => isStrict(rule));
+  const copies = new PathMap<true>();
+  if (isNamedBelow(places.workspace)) for (const glob of places.copies ?? []) copies.add(glob, true);
+  const isCopy = (path: string) => copies.find(path).length > 0 && !isWithin(path, places.workspace);
+
+  function storeOf(path: string): Store | undefined {
+    const [store] = hidden.find(path);
+    return store && !isShown()(path) ? store : undefined;
+  }
+
+  function byStore({ path, role, owns, grant }: ReadRequest, { name }: Store): Verdict {
+    if (owns?.includes(name)) return OWNED;
+    if (grant?.reads && pathMatcher(grant.reads)(path)) return granted(grant);
+    if (isAgentSide(role) && (isAgentsState()(path) || agent.stores?.includes(name)))
+      return byProfile('it is the agent’s own login');
+    const clause = 'shows credentials only to the program that they are for';
+    const next = 'Use that program itself, which needs no copy of them. If the task needs this file, ask the user.';
+    return { ...modeVerdict(mode, mode.restricted ? 'deny' : 'prompt', clause), next };
+  }
+
+  function judge(request: ReadRequest): Verdict {
+    const { path, grant } = request;
+    if (isCopy(path)) return request.isIncidental ? quieted(SAVED) : SAVED;
+    const matching = rulebook.matching(request);
+    const restriction = restrictionOf(matching, request, rulebook);
+    if (restriction && !restriction.final && grant?.exceptedReads && pathMatcher(grant.exceptedReads)(path))
+      return granted(grant);
+    const store = storeOf(path);
+    const verdict = restriction ?? permissionOf(matching) ?? (store ? byStore(request, store) : READABLE);
+    return request.isIncidental ? quieted(verdict) : restriction ? verdict : quietedBy(matching, verdict);
+  }
+
+  return {
+    judge,
+    storeOf,
+    mayHide: (path) =>
+      storeOf(path) !== undefined ||
+      isCopy(path) ||
+      rulebook
+        .reads()
+        .find(path)
+        .some(({ rule }) => isStrict(rule)),
+    mayHideBelow: (folder) => isNamedBelow(folder) || some(copies.findBelow(folder), () => true),
+  };
+}

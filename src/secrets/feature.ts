@@ -1,0 +1,68 @@
+// Sets a run up to hide files: finds the stores, and lays out the floor under its reads.
+import { mkdirSync, rmdirSync } from 'node:fs';
+import { join } from 'node:path';
+import table from '../../rules/secrets.json';
+import { agentOf } from '../agents/agent.ts';
+import { mergeDocuments, valueAt } from '../agents/documents.ts';
+import type { PolicyInput } from '../policy/input.ts';
+import { hidesAnything } from '../policy/reads.ts';
+import { expandPath } from '../policy/rule-paths.ts';
+import { resolveExisting } from '../runtime/places.ts';
+import type { Feature, RunSetup } from '../runtime/run.ts';
+import { findReadable, readableAt } from './floor.ts';
+import { withStores } from './stores.ts';
+
+const SPARE_FOLDERS = 24;
+
+/** The stores that the agent needs to reach its model, as on Bedrock or Vertex. */
+function storesOfAgent(setup: RunSetup): string[] {
+  const settings = mergeDocuments({ env: setup.launch.env }, ...agentOf(setup).userSettings);
+  const holds = ([key, pattern]: [string, string | undefined]) => {
+    const value = valueAt(settings, key);
+    return value !== undefined && new RegExp(`^(${pattern})$`).test(String(value));
+  };
+  return table.stores
+    .filter(({ agentWhen = {} }) => Object.entries<string | undefined>(agentWhen).some(holds))
+    .map(({ name }) => name);
+}
+
+/** What is hidden from every process in every mode. The floor could not show any other file to those who may run it. */
+function alwaysHidden({ rules, places }: PolicyInput): string[] {
+  const patterns = rules.rules.flatMap(({ effect, reads = [], commands, roles, modes }) =>
+    effect === 'deny' && !commands && !roles && !modes ? reads : [],
+  );
+  const stores = rules.settings.secrets.hide ? (places.stores ?? []) : [];
+  return [
+    ...stores.flatMap(({ hidden }) => hidden),
+    ...patterns.flatMap((pattern) => expandPath(pattern, places) ?? []),
+  ];
+}
+
+const sparesFolder = (setup: RunSetup): string => join(resolveExisting(setup.folder), 'spare');
+
+export const secretsFeature: Feature = {
+  prepare(setup) {
+    const { policyInput: input } = setup;
+    if (!hidesAnything(input.rules)) return;
+    Object.assign(input.places, withStores(input.places));
+    input.agent.stores = storesOfAgent(setup);
+    const folder = sparesFolder(setup);
+    const spares = Array.from({ length: SPARE_FOLDERS }, (_, index) => `${folder}/${index}`);
+    for (const spare of [folder, ...spares]) mkdirSync(spare, 0o700);
+    const readable = findReadable(alwaysHidden(input), [input.places.workspace, input.places.temp]);
+    setup.pluginConfig.floor = { readable, spares: spares.flatMap(readableAt) };
+    setup.interceptReads = true;
+  },
+
+  finish(run) {
+    const spares = run.pluginConfig.floor?.spares.map(({ path }) => path);
+    for (const folder of spares ? [...spares, sparesFolder(run)] : []) {
+      try {
+        rmdirSync(folder);
+      } catch {
+        // It has been put to use.
+      }
+    }
+    return undefined;
+  },
+};

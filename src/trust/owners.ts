@@ -1,0 +1,205 @@
+// The programs that own a credential store, from rules/secrets.json. One gets its store once it is confirmed as for a
+// grant, and only to use it: a file that its arguments or variables lead to is one that it might print or send.
+import { posix } from 'node:path';
+import table from '../../rules/secrets.json';
+import { setTag, tagOf } from '../linux/processes.ts';
+import { NotReading } from '../policy/grammars/fault.ts';
+import { isWithin, nameOf } from '../policy/paths.ts';
+import { fixedPartOf } from '../policy/rule-paths.ts';
+import { statusOf } from '../runtime/real-place.ts';
+import type { Claim } from './confirm.ts';
+import { settleVariables } from './grants/environment.ts';
+import { type Caller, type Exec, type Host, splitVariable } from './host.ts';
+import { isAmong, programName } from './names.ts';
+import { type OwnFiles, realPathUnless } from './own-files.ts';
+import type { ProcessRecord } from './processes.ts';
+import { fromFolder, realFile, runsOnly } from './program.ts';
+import { RUNTIMES, runtimeOf, VARIABLES_OF_ALL, workOf } from './runtimes.ts';
+
+interface Entry {
+  programs: string[];
+  stores: string[];
+  /** Regular expressions: for all of its arguments, for a part of them, and for each one that is a flag. */
+  when?: string;
+  unless?: string;
+  flags?: string;
+  /** Flags whose next word is checked like a flag. */
+  checks?: string[];
+  /** Options that name the credential to use, and those that name a file of settings. */
+  identities?: string[];
+  settings?: string[];
+  /** It prints a credential, so only an owner of one of these kinds may start it. */
+  askedBy?: string[];
+  kind?: string;
+  runtime?: string;
+  /** Another program starts it from a folder of its own, off PATH. */
+  anywhere?: boolean;
+}
+
+interface Owner {
+  entry: Entry;
+  line: string;
+  env: string[];
+  /** Every path that the command could mean. */
+  named: string[];
+}
+
+const ENTRIES: Entry[] = table.owners;
+export const SEARCHERS: string[] = table.searchers;
+const MAX_OWNERS = 4096;
+const MAX_WORD = 4096;
+
+/** Each word as a path: whole, and after an option's name, an `@` or a scheme. */
+export function pathsNamedBy(words: string[], cwd: string, home = '~'): string[] {
+  return words
+    .flatMap((word) =>
+      word.length > MAX_WORD ? [] : [word, ...word.replace(/^-\w/, '').split(/^\w+:\/\/|[=@,<\s'"]+/)],
+    )
+    .filter(Boolean)
+    .map((word) =>
+      posix.resolve(
+        cwd,
+        word.replace(/^~(?=\/|$)/, () => home),
+      ),
+    );
+}
+
+/** The value of one of these options, if the word at that place is one. */
+function optionValue(args: string[], at: number, options: string[] = []): string | undefined {
+  const word = args[at] as string;
+  if (options.includes(args[at - 1] ?? '')) return word;
+  const option = options.find((one) => new RegExp(one.length === 2 ? `^${one}.` : `^(-o)?${one}[= ]`).test(word));
+  return option && word.slice(word.indexOf(option) + option.length).replace(/^[= ]/, '');
+}
+
+function fits({ when, unless, flags, checks }: Entry, args: string[]): boolean {
+  const line = args.join(' ');
+  if ((when && !new RegExp(`^(?:${when})$`, 's').test(line)) || (unless && new RegExp(unless).test(line))) return false;
+  const isHarmless = (word: string) => new RegExp(`^(?:${flags})$`, 's').test(word);
+  const asFlag = (word: string, at: number) => (checks?.includes(args[at - 1] ?? '') ? `-${word}` : word);
+  return !flags || args.map(asFlag).every((word) => !word.startsWith('-') || isHarmless(word));
+}
+
+export class Owners {
+  /** By a process's tag, which its forks inherit and an exec loses. */
+  private readonly byTag = new Map<number, Owner>();
+  private lastTag = 0;
+
+  constructor(
+    private readonly host: Host,
+    private readonly own: () => OwnFiles,
+  ) {}
+
+  private ownerOf(tid: number): Owner | undefined {
+    const tag = this.lastTag > 0 ? tagOf(tid) : undefined;
+    const owner = tag === undefined ? undefined : this.byTag.get(tag);
+    // The last to be used is the last to be forgotten.
+    if (tag !== undefined && owner && this.byTag.delete(tag)) this.byTag.set(tag, owner);
+    return owner;
+  }
+
+  isOwner(tid: number): boolean {
+    return this.ownerOf(tid) !== undefined;
+  }
+
+  /** The stores that a process may read at `path`, which it spells as `spelled`. */
+  storesOpenTo(tid: number, path: string, spelled: string): string[] | undefined {
+    const owner = this.ownerOf(tid);
+    const isThroughPlantedLink = () =>
+      !realPathUnless(spelled, (entry) => entry.status?.isSymbolicLink() === true && this.own().isWritable(entry));
+    const leadsThere = (named: string) => isWithin(spelled, named) || isWithin(path, realFile(named) ?? named);
+    return !owner || owner.named.some(leadsThere) || isThroughPlantedLink() ? undefined : owner.entry.stores;
+  }
+
+  /** With no store on this machine, an owner's exec costs nothing more. */
+  private isNeeded({ stores, kind }: Entry): boolean {
+    const { places, rules } = this.host.policyInput;
+    if (!rules.settings.secrets.hide) return false;
+    const starts = (entry: Entry) => kind !== undefined && entry.askedBy?.includes(kind);
+    const wanted = [...stores, ...ENTRIES.filter(starts).flatMap((entry) => entry.stores)];
+    const globs = places.stores?.flatMap(({ name, hidden }) => (wanted.includes(name) ? hidden : [])) ?? [];
+    return globs.some((glob) => statusOf(fixedPartOf(glob)));
+  }
+
+  /** The variables to change, or undefined if they could make it load code or hand its credential to another. */
+  private checkVariables(entry: Entry, exec: Exec, env: string[], vouched: string[]): Claim['variables'] | undefined {
+    const [{ variables }, own] = [this.host.policyInput.places, this.own()];
+    const { fixed, own: paths, gitSettings } = table.variables;
+    for (const [name, value] of env.filter((one) => !vouched.includes(one)).map(splitVariable)) {
+      if (value === variables[name]) continue;
+      if (isAmong(name, fixed) || (isAmong(name, paths) && !own.isPlace(value))) return undefined;
+      if (name.startsWith('GIT_CONFIG_') && entry.kind === 'transport' && new RegExp(gitSettings, 'i').test(value))
+        return undefined;
+    }
+    const runtimes = RUNTIMES.filter((one) => one === exec.program.runtime || one.name === entry.runtime);
+    const rules = [VARIABLES_OF_ALL, ...runtimes.map(({ environment }) => environment)];
+    try {
+      const files = { variables, isOwnPlace: (path: string) => own.isPlace(path), requireSettled: String };
+      return {
+        ...settleVariables({ rules, entries: env, vouched, keepsUnlisted: true }, files),
+        ...exec.program.runtime?.set,
+      };
+    } catch (error) {
+      if (error instanceof NotReading) return undefined;
+      throw error;
+    }
+  }
+
+  /** For an exec that goes ahead: it ends what the process owned, and may claim a store for the new program. */
+  claim({ pid, tid }: Caller, exec: Exec, environment: () => string[], record: ProcessRecord): Claim | undefined {
+    const starter = this.ownerOf(tid);
+    if (this.lastTag > 0 && tagOf(tid) !== undefined && setTag(tid, undefined) < 0)
+      throw new Error('could not end its ownership');
+    const { command } = exec;
+    const runtime = runtimeOf(command.path);
+    const at = (runtime && nameOf(command.path) !== 'bun' && workOf(command.argv, runtime).scriptAt) || 0;
+    const [file, args] = [
+      fromFolder(command.cwd, at ? (command.argv[at] as string) : command.path),
+      command.argv.slice(at + 1),
+    ];
+    const [name, line] = [programName(file), args.join('\0')];
+    // A script hands the same arguments on to its interpreter.
+    const isAsked = (one: Entry) =>
+      !one.askedBy ||
+      (starter?.entry === one && starter.line === line) ||
+      one.askedBy.includes(starter?.entry.kind ?? '');
+    const entry = ENTRIES.find((one) => isAmong(name, one.programs) && isAsked(one) && fits(one, args));
+    if (!entry || !(starter || this.isNeeded(entry))) return undefined;
+
+    const own = this.own();
+    const binary = own.binaryOf(command, exec.program);
+    const isItself = at
+      ? own.file(file) !== undefined &&
+        runsOnly(command, { ...command, argv: command.argv.slice(at), path: file, realPath: file })
+      : exec.program.shebang !== undefined || programName(command.argv[0] ?? '') === name;
+    const isSetUp = starter || record.wasGranted || entry.anywhere || own.isInstalled(file);
+    const isSettled = args.every((_, index) => {
+      const settings = optionValue(args, index, entry.settings);
+      return settings === undefined || settings === 'none' || own.isPlace(settings);
+    });
+    if (binary === undefined || !isItself || !isSetUp || !isSettled) return undefined;
+    const env = environment();
+    const byWrapper = starter && record.wasGranted ? env.filter((one) => !starter.env.includes(one)) : [];
+    const variables = this.checkVariables(entry, exec, env, byWrapper);
+    if (!variables) return undefined;
+
+    const { home, variables: start } = this.host.policyInput.places;
+    const changed = env
+      .map(splitVariable)
+      .filter(([key, value]) => value !== start[key] && !isAmong(key, table.variables.places));
+    const words = [
+      ...args.filter((_, index) => optionValue(args, index, entry.identities) === undefined),
+      ...changed.map(([, value]) => value),
+    ];
+    return {
+      expected: { binary, before: exec.program.before },
+      variables,
+      settle: (fault) => {
+        if (fault !== undefined) return;
+        if (this.byTag.size >= MAX_OWNERS) this.byTag.delete(this.byTag.keys().next().value as number);
+        this.byTag.set(++this.lastTag, { entry, line, env, named: pathsNamedBy(words, command.cwd, home) });
+        record.wasGranted = setTag(pid, this.lastTag) === 0;
+      },
+    };
+  }
+}
