@@ -2,8 +2,9 @@
 import { changesSince, splitIgnored } from '../checkpoints/changes.ts';
 import { findCheckpoint, readCheckpoints } from '../checkpoints/history.ts';
 import { settleRun } from '../checkpoints/requests.ts';
-import type { Changes } from '../checkpoints/versions.ts';
+import type { Changes, FileChange } from '../checkpoints/versions.ts';
 import type { RunInfo } from '../runtime/runs.ts';
+import { hiddenIn } from '../secrets/record.ts';
 import { plainLine } from '../text/plain.ts';
 import { type Proposal, readProposal } from './proposal.ts';
 import { scanProposal } from './scan.ts';
@@ -17,8 +18,7 @@ function proposedChanges(runId: string, proposal: Proposal): Changes {
   return { ...split, notes: conflicts.map(({ path }) => note(path)) };
 }
 
-/** The changes since a checkpoint; by default the whole proposal, or all since the start. */
-export async function changesOf(run: RunInfo, wanted?: string): Promise<Changes> {
+async function allChangesOf(run: RunInfo, wanted?: string): Promise<Changes> {
   const proposal = wanted === undefined ? readProposal(run.id) : undefined;
   if (proposal) return proposedChanges(run.id, proposal);
   // The inside of a run can't ask and a suspended run can't answer, but the store is only moments behind.
@@ -26,4 +26,13 @@ export async function changesOf(run: RunInfo, wanted?: string): Promise<Changes>
   const checkpoints = readCheckpoints(run);
   const checkpoint = wanted === undefined ? checkpoints[0] : findCheckpoint(checkpoints, wanted);
   return checkpoint ? changesSince(checkpoint) : { files: [], notes: [] };
+}
+
+/** The changes since a checkpoint; by default the whole proposal, or all since the start. Hidden files are only named. */
+export async function changesOf(run: RunInfo, wanted?: string): Promise<Changes> {
+  const [{ files, ignored = [], notes }, isHidden] = [await allChangesOf(run, wanted), hiddenIn(run)];
+  const shown = (changes: FileChange[]) => changes.filter(({ path }) => !isHidden(path));
+  const hidden = [...files, ...ignored].filter(({ path }) => isHidden(path));
+  const named = hidden.map(({ path }) => `${plainLine(path)} has changed. It is hidden, so its content is not shown.`);
+  return { files: shown(files), ignored: shown(ignored), notes: [...notes, ...named] };
 }

@@ -10,6 +10,7 @@ import { expandPath } from '../policy/rule-paths.ts';
 import { resolveExisting } from '../runtime/places.ts';
 import type { Feature, RunSetup } from '../runtime/run.ts';
 import { findReadable, readableAt } from './floor.ts';
+import { hasRecordedHidden, recordHidden } from './record.ts';
 import { withStores } from './stores.ts';
 
 const SPARE_FOLDERS = 24;
@@ -52,6 +53,17 @@ export const secretsFeature: Feature = {
     const readable = findReadable(alwaysHidden(input), [input.places.workspace, input.places.temp]);
     setup.pluginConfig.floor = { readable, spares: spares.flatMap(readableAt) };
     setup.interceptReads = true;
+  },
+
+  start(run) {
+    const record = () => {
+      const hidesHere = run.policy.hiding().mayHideBelow(run.policyInput.places.workspace);
+      if (hidesHere || hasRecordedHidden(run.id)) recordHidden(run.id, run.policyInput);
+    };
+    if (!run.pluginConfig.floor || run.options.side) return;
+    // While the launcher sets the guard up.
+    setImmediate(record);
+    run.events.on('policy', record);
   },
 
   finish(run) {

@@ -128,8 +128,11 @@ export class Owners {
     for (const [name, value] of env.filter((one) => !vouched.includes(one)).map(splitVariable)) {
       if (value === variables[name]) continue;
       if (isAmong(name, fixed) || (isAmong(name, paths) && !own.isPlace(value))) return undefined;
-      if (name.startsWith('GIT_CONFIG_') && entry.kind === 'transport' && new RegExp(gitSettings, 'i').test(value))
-        return undefined;
+      // git takes a setting from one variable, or from a numbered pair.
+      const paired = env.find((one) => one.startsWith(`${name.replace('_KEY_', '_VALUE_')}=`)) ?? '';
+      const setting = (name.includes('_KEY_') ? `${value}=${splitVariable(paired)[1]}` : value).replaceAll("'", '');
+      const isGits = entry.kind === 'transport' && /^GIT_CONFIG_(PARAMETERS|KEY_)/.test(name);
+      if (isGits && new RegExp(gitSettings, 'i').test(setting)) return undefined;
     }
     const runtimes = RUNTIMES.filter((one) => one === exec.program.runtime || one.name === entry.runtime);
     const rules = [VARIABLES_OF_ALL, ...runtimes.map(({ environment }) => environment)];

@@ -137,6 +137,18 @@ test('read rules hide and show live, also for one command', async () => {
   expect((await shell.send('cat a.txt')).stdout).toBe('a\n');
 });
 
+test('neither the diff, nor a saved state, nor the original of a proposal shows a hidden file', async () => {
+  const box = setUp();
+  box.rules(ENV_RULE);
+  const search = `grep -rlas 'SECRE[T]$' ${box.folder}`;
+  expect((await box.guarded(`echo b > app/.env; echo b > a.txt; ${search}`, { mode: 'agent' })).stdout).toBe('');
+  expect((await box.sh(`${search}/home/.local`)).stdout).not.toBe('');
+  const { stdout, stderr } = await box.planguard(['diff']);
+  expect(stdout + stderr).toMatch(/^(?!.*SECRET).*a\.txt.*app\/\.env has changed/s);
+  box.write('app/.env', 'SECRET\n');
+  expect((await box.guarded(search, { mode: 'agent', flags: ['--propose'] })).stdout).toBe('');
+});
+
 test('hide = false leaves reads alone', async () => {
   const box = setUp();
   box.rules('[secrets]\nhide = false');
