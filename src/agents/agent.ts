@@ -51,6 +51,8 @@ export class Agent {
   readonly userArguments: string[];
   /** The user's settings files and launch settings, the weakest first. */
   readonly userSettings: Document[] = [];
+  /** Those of them that don't come with the workspace. */
+  readonly ownSettings: Document[] = [];
   /** False for a subcommand such as `claude mcp list`, whose launch takes no additions. */
   readonly converses: boolean = false;
   readonly hookHandlers: Record<HookEvent, HookHandler[]> = { turn: [], tool: [] };
@@ -72,7 +74,8 @@ export class Agent {
 
     this.converses = startsConversation(profile, parseArguments(this.userArguments, profile));
     const { layers, ...recipe } = firstRecipe(setup, profile, start);
-    this.userSettings = layers;
+    this.userSettings = layers.map(({ document }) => document);
+    this.ownSettings = layers.filter(({ isProjects }) => !isProjects).map(({ document }) => document);
     this.recipe = {
       ...recipe,
       save: (name, content) => this.save(name, content),

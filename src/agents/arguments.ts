@@ -27,7 +27,12 @@ export function parseArguments(words: string[], profile: Profile | undefined): A
       continue;
     }
     const short = canonical(word.slice(0, 2));
-    const isJoined = word.length > 2 && short.startsWith('--') && word[1] !== '-' && !switches.includes(short);
+    const isJoined =
+      word.length > 2 &&
+      !switches.includes(word) &&
+      short.startsWith('--') &&
+      word[1] !== '-' &&
+      !switches.includes(short);
     const [, name = word, joined] = (isJoined ? /^(..)=?(.*)$/s : /^([^=]*)=(.*)$/s).exec(word) ?? [];
     const flag = canonical(name);
     if (joined === undefined && !switches.includes(flag)) {

@@ -90,6 +90,7 @@ export function carry(
   if (carrier.form === 'session') return { words: [], env: {}, session: documentWith(carrier.at, document) };
   if (carrier.form === 'variable') return { words: [], env: { [carrier.variable]: JSON.stringify(document) } };
   // A file, because any user of the machine can read arguments, and settings hold keys.
-  const values = carrier.form === 'pairs' ? pairsOf(document) : [save(JSON.stringify(document))];
+  const values =
+    carrier.form === 'pairs' ? pairsOf(document) : [(carrier.prefix ?? '') + save(JSON.stringify(document))];
   return { words: values.map((value) => `${carrier.flag}=${value}`), env: {} };
 }

@@ -4,6 +4,7 @@ import { agentOf, createAgent } from './agent.ts';
 import { installOpener, pageOpener } from './browser.ts';
 import { GUARD_CONTEXT } from './context.ts';
 import { documentWith, fill } from './documents.ts';
+import { allowAddedFolders, unpackPrivately } from './folders.ts';
 import { hookLine } from './hook-settings.ts';
 import { serveHooks } from './hooks.ts';
 import { adopt, type Session, serveIdentity } from './identity.ts';
@@ -25,6 +26,8 @@ export const agentsFeature: Feature = {
     const session: Session = { catalog, identity: { names: [] }, guesses: new Map() };
     setup.stateOf(agentsState).session = session;
     Object.assign(setup.policyInput.agent, adopt(setup, session, picked.names, picked.profile, agent.userSettings));
+    allowAddedFolders(setup, picked);
+    unpackPrivately(setup, picked);
     const [{ common }, relays] = [catalog, relaysOf(setup)];
     const { openers, programs } = common.desktop;
     const opener = setup.options.side ? undefined : installOpener(setup, openers);

@@ -33,7 +33,9 @@ export function adopt(
   if (known) guesses.clear();
   else guesses.set(profile.name, state);
   session.identity = {
-    names: [...new Set([...identity.names, ...names, ...profile.commands])],
+    names: [
+      ...new Set([...identity.names, ...names, ...profile.commands, ...(profile.wraps ? [profile.extends ?? ''] : [])]),
+    ],
     profile: known,
   };
   const sources = {

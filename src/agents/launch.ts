@@ -1,5 +1,5 @@
 // Puts the agent's command together: the user's words, the profile's, and what features have added.
-import { resolve } from 'node:path';
+import { dirname, resolve } from 'node:path';
 import { Failure } from '../runtime/failure.ts';
 import { plainLine } from '../text/plain.ts';
 import { type Arguments, conversationFree, parseArguments, subcommandOf, valuesOf, wordsOf } from './arguments.ts';
@@ -108,7 +108,11 @@ export function composeLaunch(
   );
 
   const added = [...recipe.arguments, ...(context.arguments ?? [])];
-  let session: Document = {};
+  let session: Document = context.session ?? {};
+  if (context.folder_variable) {
+    const folders = [process.env[context.folder_variable], dirname(String(saveContext(recipe).file))];
+    env[context.folder_variable] = folders.filter(Boolean).join();
+  }
   for (const [name, carrier] of carriers) {
     const isMain = name === 'settings';
     const merged = mergeDocuments(
@@ -126,6 +130,7 @@ export function composeLaunch(
     session = mergeDocuments(session, load.session ?? {});
   }
   const ours = [...added, ...wordsOf(fromProfile)];
+  if (position === 'none') return { argv: [...head, ...words], env, session };
   const middle = position === 'first' ? [...ours, ...wordsOf(kept)] : [...wordsOf(kept), ...ours];
   return { argv: [...head, ...middle, ...own.tail], env, session };
 }

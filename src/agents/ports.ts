@@ -1,7 +1,8 @@
 // The ports on this machine that an agent needs in a read-only mode: its model's, its proxy's and the resolver's.
 import { hostname, networkInterfaces } from 'node:os';
 import { isAmong } from '../trust/names.ts';
-import { type Document, select } from './documents.ts';
+import { hasFlag, parseArguments } from './arguments.ts';
+import { type Document, select, valueAt } from './documents.ts';
 import type { Common, Profile } from './schema.ts';
 
 const RESOLVER = 53;
@@ -46,7 +47,12 @@ export function findLocalPorts(profile: Profile, { models }: Common, { env, argv
   };
   const given = argv.map((word, at) => /^([^=]+)=(.*)$/s.exec(word)?.slice(1) ?? [argv[at - 1], word]);
   const keys = profile.settings?.flatMap(({ urls = [] }) => urls) ?? [];
+  const parsed = parseArguments(argv, profile);
+  const isSet = ([key, value]: [string, unknown]) => settings.some((document) => valueAt(document, key) === value);
   const ports = [
+    ...(profile.ports_when ?? [])
+      .filter((one) => hasFlag(parsed, one.flags) || Object.entries(one.settings ?? {}).some(isSet))
+      .map(({ port, variable = '' }) => Number(env[variable]) || port),
     ...[...Object.entries(env), ...given].map(([name = '', value]) => {
       const port = localPortOf(value);
       return port !== undefined && namesModel(name) ? port : undefined;

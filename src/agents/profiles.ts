@@ -17,7 +17,7 @@ export function guessedProfile({ fallback }: Catalog, name: string): Profile {
   return { ...fill(fallback, { name }), name, commands: [name] };
 }
 
-function extend(base: Profile, own: Profile): Profile {
+export function extend(base: Profile, own: Profile): Profile {
   const merged = mergeDocuments(base, own) as Profile;
   // A list of arguments is replaced whole: two of them joined would mean something else.
   const { prompt = base.arguments?.prompt, resume = base.arguments?.resume } = own.arguments ?? {};
@@ -89,7 +89,7 @@ export function pickProfile(catalog: Catalog, argv: string[], wanted?: string): 
 export async function questionCommand(argv: string[], profileName?: string): Promise<string[] | undefined> {
   const { profile, start } = pickProfile(await loadCatalog(), argv, profileName);
   const question = profile?.headless?.question;
-  if (!question) return undefined;
+  if (!question || profile.wraps) return undefined;
   const { options } = conversationFree(argv.slice(start), profile);
   const model = options.filter(({ flag }) => flag === '--model').flatMap(({ words }) => words);
   return [...argv.slice(0, start), ...model, ...question];

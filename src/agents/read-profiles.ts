@@ -3,6 +3,7 @@ import { basename, join } from 'node:path';
 import { expandBraces } from '../policy/globs.ts';
 import { VARIABLE } from '../policy/rule-paths.ts';
 import { readToml } from '../rules/toml.ts';
+import { extend } from './profiles.ts';
 import { type Catalog, commonSchema, type Profile, profileSchema } from './schema.ts';
 
 /** Spells out `{a,b}`, so that a start needs no glob library. Variables stay as they are. */
@@ -36,10 +37,14 @@ export function readProfile(file: string): Profile {
 /** The shipped profiles, which the build keeps as JSON. */
 export function readCatalog(folder: string): Catalog {
   const files = readdirSync(folder).filter((name) => !name.startsWith('_'));
+  const profiles = files.map((name) => readProfile(join(folder, name)));
   const common = readToml(join(folder, '_common.toml'), commonSchema).data;
   return {
     common: { ...common, state: { harmless: spelledOut(common.state.harmless) } },
     fallback: readProfile(join(folder, '_default.toml')),
-    profiles: files.map((name) => readProfile(join(folder, name))),
+    profiles: profiles.map((own) => {
+      const base = profiles.find(({ name }) => name === own.extends);
+      return base ? extend(base, own) : own;
+    }),
   };
 }

@@ -1,7 +1,7 @@
 // What a launch starts from: the user's command and settings, and what the profile makes of them.
 import { Failure } from '../runtime/failure.ts';
 import type { RunSetup } from '../runtime/run.ts';
-import { readSettings } from './access.ts';
+import { readSettings, type SettingsLayer } from './access.ts';
 import { type Arguments, hasFlag, parseArguments } from './arguments.ts';
 import { givenThrough } from './carriers.ts';
 import { type Document, documentWith, mergeDocuments, valueAt } from './documents.ts';
@@ -33,7 +33,7 @@ export function firstRecipe(
   setup: RunSetup,
   profile: Profile,
   start: number,
-): Omit<Recipe, 'save' | 'fileText'> & { layers: Document[] } {
+): Omit<Recipe, 'save' | 'fileText'> & { layers: SettingsLayer[] } {
   const { argv, cwd } = setup.launch;
   const parsed = parseArguments(argv.slice(start), profile);
   const converses = startsConversation(profile, parsed);
@@ -48,7 +48,7 @@ export function firstRecipe(
   if (replaced) setup.policyInput.agent.replacedSandbox = replaced;
   const sandbox = replaced && profile.sandbox;
   const since = profile.hooks?.blocks_since;
-  const version = since && installedVersion(argv[start - 1] ?? '', setup.launch);
+  const version = since && !profile.wraps && installedVersion(argv[start - 1] ?? '', setup.launch);
   return {
     profile,
     head: argv.slice(0, start),
@@ -56,7 +56,7 @@ export function firstRecipe(
     cwd,
     given,
     effective,
-    layers: layers.map(({ document }) => document),
+    layers,
     replacedFlags: [...(profile.arguments?.dropped ?? []), ...(sandbox?.flag ? [sandbox.flag] : [])],
     context: [],
     settings: sandbox ? { settings: documentWith(sandbox.setting, sandbox.off) } : {},

@@ -16,7 +16,11 @@ function limitsOf(
   const settings = mergeDocuments(...layers.map(({ document }) => document));
   const holds = (path: string[]) => valueUnder(settings, path.slice(0, -1)) === path.at(-1);
   const byDefault = fill(sandbox.read_only_when ?? [], { workspace }).some(holds) ? sandbox.read_only : sandbox.default;
-  const level = valuesOf(given, sandbox.flag).at(-1) ?? valueAt(settings, sandbox.setting) ?? byDefault;
+  const level =
+    valuesOf(given, sandbox.flag).at(-1) ??
+    process.env[sandbox.variable ?? ''] ??
+    valueAt(settings, sandbox.setting) ??
+    byDefault;
   if (level === undefined || level === sandbox.off) return undefined;
   const writes = level === sandbox.read_only;
   return { network: writes || valueAt(settings, sandbox.network_setting) !== true, writes };

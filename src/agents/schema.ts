@@ -22,12 +22,21 @@ export const profileSchema = z.strictObject({
   version: z.literal(1),
   extends: text,
   commands: words,
+  /** For an adapter: the npm packages of the agent that it starts. */
+  wraps: words,
 
   state: words,
   scratch: words,
   quiet: words,
   sockets: words,
   ports: z.optional(z.array(z.int().check(z.gte(1), z.lte(65535)))),
+
+  /** Ports that it needs only with one of these options or settings. A variable may give another. */
+  ports_when: z.optional(z.array(z.strictObject({ port: z.int(), variable: text, flags: words, settings: table }))),
+  /** Settings that hold a command which fetches its key. */
+  logins: words,
+  /** Where its program unpacks itself, and the variable that moves that. */
+  unpacks: section({ done: z.string(), variable: z.string() }),
 
   helpers: words,
   helper_scripts: z.optional(z.array(pattern)),
@@ -48,7 +57,7 @@ export const profileSchema = z.strictObject({
   arguments: section({
     always: words,
     dropped: words,
-    position: z.optional(z.enum(['first', 'last'])),
+    position: z.optional(z.enum(['first', 'last', 'none'])),
     /** These start no conversation, and get no arguments added. */
     subcommands: words,
     /** Options that take no value, and options that take many. Any other takes one. */
@@ -58,6 +67,9 @@ export const profileSchema = z.strictObject({
     /** Options that choose or start a conversation, and are dropped at a restart. */
     conversation: words,
     keeps_operands: flag,
+    /** Options that name more folders to work in, and the one that makes a git worktree. */
+    folders: words,
+    worktree: text,
     /** An option that picks one more settings file. */
     settings_file: section({ flag: z.string(), path: z.string() }),
     prompt: words,
@@ -70,7 +82,7 @@ export const profileSchema = z.strictObject({
     z.record(
       z.string(),
       z.union([
-        z.strictObject({ form: z.enum(['file', 'extra-file', 'pairs']), flag: z.string() }),
+        z.strictObject({ form: z.enum(['file', 'extra-file', 'pairs']), flag: z.string(), prefix: text }),
         z.strictObject({ form: z.literal('variable'), variable: z.string() }),
         z.strictObject({ form: z.literal('session'), at: z.string() }),
       ]),
@@ -81,6 +93,9 @@ export const profileSchema = z.strictObject({
     settings: table,
     file: z.optional(z.string().check(z.regex(/^\w[\w.-]*$/))),
     live: flag,
+    session: table,
+    /** A comma-separated list of folders, to which the file's is added. */
+    folder_variable: text,
     preload: section({ lists: z.array(z.string()), final_variable: z.string() }),
     user_flag: text,
     user_file_flag: text,
@@ -102,6 +117,7 @@ export const profileSchema = z.strictObject({
     off: z.union([z.string(), z.boolean()]),
     default: text,
     flag: text,
+    variable: text,
     off_flags: words,
     read_only: text,
     /** Each is a path of keys and then a value, with which the default is read-only. */

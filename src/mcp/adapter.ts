@@ -74,6 +74,8 @@ export interface Adapter extends Syntax {
     passed_variables?: string;
   };
   hook?: { tool: string; unsafe_characters: string; token: Lookup & { url: string; token: string } };
+  /** An editor's server: where its lock files lie, and its only tools that count as reading. */
+  ide?: { server: string; locks: string; port_variable: string; reading_tools: string[] };
   without_hooks?: { arguments?: string[]; settings?: Document };
   plugin?: { settings: Document };
 }

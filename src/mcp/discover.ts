@@ -33,7 +33,7 @@ function repetitions({ each }: Source, reader: Reader, situation: Situation): Bi
 /** JSON, or the name of its file. The agent reports a broken one itself. */
 function readJson(value: string, cwd: string): unknown {
   try {
-    return value.trimStart().startsWith('{') ? parseJson(value) : readDocument(resolve(cwd, value));
+    return value.trimStart().startsWith('{') ? parseJson(value) : readDocument(resolve(cwd, value.replace(/^@/, '')));
   } catch {
     return undefined;
   }

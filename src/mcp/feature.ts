@@ -20,7 +20,7 @@ export const serversOf = (run: Run): Servers | undefined => run.stateOf(mcpState
 
 const isName = (value: unknown): value is string => typeof value === 'string' && value.length <= MAX_NAME_LENGTH;
 
-async function judge(run: Run, call: Untrusted<ToolCall>, closed: AbortSignal): Promise<{ refusal?: string }> {
+async function judge(run: Run, call: Untrusted<ToolCall>, closed?: AbortSignal): Promise<{ refusal?: string }> {
   const { server, tool, readOnlyHint: hint } = call;
   if (!isName(server) || !isName(tool)) throw new Failure('a call needs the names of its server and its tool.');
   const request: McpRequest = { kind: 'mcp', server, tool, readOnlyHint: typeof hint === 'boolean' ? hint : undefined };
@@ -73,7 +73,9 @@ export const mcpFeature: Feature = {
     serveOffers(run);
     run.onBroker('mcp.lateStart', async (start) => (await import('./unprepared.ts')).mayStart(run, start));
     serveRelay(run, 'tools', async (connection) => (await import('./serve.ts')).serveTools(connection));
-    if (servers) watchHook(run, servers);
+    if (!servers) return;
+    servers.judge = async (call, withdrawn) => (await judge(run, call, withdrawn)).refusal;
+    watchHook(run, servers);
   },
 
   finish: (run) => [...(run.stateOf(mcpState).servers?.leftOff ?? [])].map(leftOffLine),

@@ -13,7 +13,14 @@ export function behindProxy(argv: string[], name = ''): string[] {
 }
 
 export function filterHttpServers(knownName: (url: string) => string | undefined = () => undefined): void {
-  watchFetch((url, headers) => judgeInside(() => knownName(url) ?? findName({ url, headers })));
+  const watch = (plain: typeof fetch): void => {
+    Object.defineProperty(globalThis, 'fetch', { value: plain, writable: true, configurable: true });
+    watchFetch((url, headers) => judgeInside(() => knownName(url) ?? findName({ url, headers })));
+    const watched = globalThis.fetch;
+    // Some agents later put their own in its place.
+    Object.defineProperty(globalThis, 'fetch', { get: () => watched, set: watch });
+  };
+  watch(globalThis.fetch);
 }
 
 /** Catches what the official SDK's stdio transport starts. A server that it misses runs as a plain command. */
@@ -22,7 +29,7 @@ export function filterStdioServers(): void {
   const prototype = ChildProcess.prototype as unknown as { spawn: Spawn };
   const { spawn } = prototype;
   prototype.spawn = function (this: ChildProcess, options) {
-    if (!new Error().stack?.includes('StdioClientTransport')) return spawn.call(this, options);
+    if (!/Stdio(Client)?Transport/.test(new Error().stack ?? '')) return spawn.call(this, options);
     const args = behindProxy([options.file, ...options.args.slice(1)]);
     return spawn.call(this, { ...options, file: args[0] as string, args });
   };

@@ -2,15 +2,18 @@
 import { realpathSync } from 'node:fs';
 import { join } from 'node:path';
 import type { Agent } from '../agents/agent.ts';
+import { loginLines } from '../agents/logins.ts';
 import { packageFolder, planguardCommand } from '../runtime/folders.ts';
 import { INSIDE_VARIABLE } from '../runtime/names.ts';
 import type { RunSetup } from '../runtime/run.ts';
 import type { KnownServer } from '../trust/servers.ts';
 import { type Adapter, agentsWithoutPreload, loadAdapter } from './adapter.ts';
 import type { Discovered } from './discover.ts';
+import { standInForEditors } from './ide.ts';
 import type { Reader } from './lookup.ts';
 import { serverNeeds } from './needs.ts';
 import { mcpCommand, NODE_VARIABLE, nodePreload } from './program.ts';
+import type { ToolCall } from './protocol.ts';
 
 /** What a run knows of its agent's servers. */
 export interface Servers {
@@ -22,6 +25,8 @@ export interface Servers {
   reader?: () => Reader;
   leftOff: Set<string>;
   known: KnownServer[];
+  /** For a filter in the supervisor. Resolves to the explanation of a refusal. */
+  judge(call: ToolCall, withdrawn?: AbortSignal): Promise<string | undefined>;
 }
 
 export async function prepareServers(setup: RunSetup, agent: Agent): Promise<Servers> {
@@ -36,8 +41,10 @@ export async function prepareServers(setup: RunSetup, agent: Agent): Promise<Ser
     cacheVariables,
     leftOff: new Set(),
     known: [],
+    judge: async () => 'planguard: the run has not started.',
   };
   const usesPlugin = adapter && (await (await import('./replace.ts')).filterConfigured(setup, agent, adapter, servers));
+  if (adapter?.ide) await standInForEditors(setup, adapter.ide, servers);
 
   // An agent that planguard does not know may run on Node, and then the preload filters its servers too.
   const preload = !adapter || adapter.preload ? `--require ${JSON.stringify(nodePreload)}` : undefined;
@@ -52,6 +59,7 @@ export async function prepareServers(setup: RunSetup, agent: Agent): Promise<Ser
       typed: [...planguardCommand, 'mcp', 'proxy'],
     },
     known: servers.known,
+    logins: await loginLines(setup, agent),
     command: realpathSync.native(join(packageFolder, 'bin/planguard')),
     preload,
     ...needs,

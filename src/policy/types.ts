@@ -255,6 +255,8 @@ export interface AgentAccess {
   sockets: string[];
   /** Ports on this machine that the agent may reach in a read-only mode: its model, proxy and resolver. */
   localPorts: number[];
+  /** For a loopback port, the supervisor's filter that the agent reaches in its place. */
+  standInPorts?: Record<number, number>;
   watches?: Watch[];
   /** The credential stores that it needs to reach its model. */
   stores?: string[];

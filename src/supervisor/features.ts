@@ -1,4 +1,5 @@
 import { agentsFeature } from '../agents/feature.ts';
+import { worktreeOptionFeature } from '../agents/folders.ts';
 import { auditFeature } from '../audit/feature.ts';
 import { btwFeature } from '../btw/feature.ts';
 import { checkpointsFeature } from '../checkpoints/feature.ts';
@@ -17,6 +18,7 @@ import { trustFeature } from '../trust/feature.ts';
 export const FEATURES: Feature[] = [
   auditFeature,
   rulesFeature,
+  worktreeOptionFeature,
   proposalsFeature,
   agentsFeature,
   plantingFeature,

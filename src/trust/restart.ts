@@ -34,6 +34,14 @@ function isInPackage(file: string, { command, program }: Exec): boolean {
   return !!own && !!other && (other.folder === own.folder || other.name.startsWith(`${own.name}-`));
 }
 
+/** A package that the profile names, or one of its platforms, installed together with the adapter. */
+function isWrapped(file: string, { command, program }: Exec, wraps: string[] = []): boolean {
+  const { name } = packageOf(file) ?? {};
+  const treeOf = (path: string) => path.split('/node_modules/')[0];
+  const isNamed = wraps.some((one) => name === one || name?.startsWith(`${one}-`));
+  return isNamed && treeOf(file) === treeOf(program.script ?? command.realPath);
+}
+
 export function isRestart(
   caller: Caller,
   exec: Exec,
@@ -44,7 +52,8 @@ export function isRestart(
   const [{ realPath, argv }, { program }, first] = [exec.command, exec, start.exec.program];
   const isUnchanged = (file: string) =>
     (statSync(fsPath(file), { throwIfNoEntry: false })?.ctimeMs ?? Number.POSITIVE_INFINITY) <= start.at;
-  const isOwnPackage = (file: string) => isInPackage(file, start.exec) && isUnchanged(file);
+  const isAdapted = (file: string) => isWrapped(file, start.exec, profile?.wraps) && isUnchanged(file);
+  const isOwnPackage = (file: string) => (isInPackage(file, start.exec) && isUnchanged(file)) || isAdapted(file);
 
   if (program.kind === 'shell') return false;
   if (program.kind === 'interpreter') {
@@ -54,7 +63,7 @@ export function isRestart(
       script !== undefined &&
       (script === first.script
         ? !script.startsWith('/') || isUnchanged(script)
-        : isOwnPackage(script) && isSame(program.argv.slice(1), first.argv.slice(1)));
+        : isAdapted(script) || (isOwnPackage(script) && isSame(program.argv.slice(1), first.argv.slice(1))));
     const isSameInterpreter = shebang || realPath === caller.program || own.file(realPath) !== undefined;
     if (!isAgents || !isSameInterpreter || !hasPlainOptions(program, first.options)) return false;
   } else {

@@ -14,6 +14,7 @@ import type { KnownServer, Servers } from './servers.ts';
 export interface Identity {
   names: string[];
   profile?: {
+    wraps?: string[];
     helpers?: string[];
     helper_scripts?: string[];
     command_marker?: string;

@@ -24,6 +24,8 @@ export interface ServersConfig {
   /** How planguard's own command lines begin. `typed` is `planguard mcp proxy`, run through Node. */
   starts: Record<'route' | 'wrap' | 'typed', string[]>;
   known: KnownServer[];
+  /** Shell lines with which the agent fetches its key. They need what a server has. */
+  logins: string[];
   /** A regular expression for the variables that can choose what code runs. */
   loaders: string;
   /** The resolved path of the `planguard` command. */
@@ -66,6 +68,10 @@ export class Servers {
 
   private configured(exec: Exec): KnownServer | undefined {
     const { starts, known } = this.config;
+    const { line, options } = exec.program;
+    const isLogin = line !== undefined && this.config.logins.includes(line) && exec.command.argv.length === 3;
+    if (isLogin && isSame(options, ['-c']) && this.own().file(exec.command.path))
+      return { name: '', argv: [], env: {}, folders: [] };
     const [name, ...argv] = exec.command.argv.slice(starts.route.length);
     if (runs(exec, starts.route)) return known.find((server) => server.name === name);
     const fitting = runs(exec, starts.wrap) && argv.length > 0 ? known.filter((one) => isSame(one.argv, argv)) : [];

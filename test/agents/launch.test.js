@@ -1,7 +1,9 @@
 // The command that the agent is really started with.
 import { expect, test } from 'vitest';
+import { parseArguments } from '../../src/agents/arguments.ts';
+import { readCatalog } from '../../src/agents/read-profiles.ts';
 import { createSandbox } from '../support/sandbox.js';
-import { installAgent, writeProfile } from './support.js';
+import { installAgent, startServer, writeProfile } from './support.js';
 
 const SHOW = 'console.log(JSON.stringify({ args: process.argv.slice(2), env: process.env }))';
 
@@ -110,4 +112,40 @@ test.each([
     JSON.stringify({ [box.folder]: 'TRUST_FOLDER', [box.workspace]: level }),
   );
   expect((await launch(box, ['gemini'], { flags: ['--propose'] })).env.GEMINI_CLI_TRUST_WORKSPACE).toBe(variable);
+});
+
+test.each([
+  ['claude', '--bg'],
+  ['claude', '--tmux'],
+  ['claude', '--desktop'],
+  ['codex', '--cloud'],
+  ['gemini', '--acp'],
+])('%s %s takes no value', (name, flag) => {
+  const profile = readCatalog('rules/agents').profiles.find((one) => one.name === name);
+  expect(parseArguments([flag, 'word'], profile).items.map(({ values }) => values)).toEqual([[], ['word']]);
+});
+
+test('codex reaches a local model with --oss alone', async () => {
+  const [box, url] = [createSandbox(), await startServer()];
+  installAgent(box, 'codex', `console.log(await reach('${url}'))`);
+  const env = { CODEX_OSS_PORT: new URL(url).port };
+  const runs = await Promise.all([[], ['--oss']].map((args) => box.planguard(['--', 'codex', ...args], { env })));
+  expect(runs.map(({ stdout }) => stdout)).toEqual(['unreachable\n', 'reached\n']);
+});
+
+test("a key's helper in the workspace, or from the project's settings, gets no network", async () => {
+  const url = await startServer();
+  const ask = `#!/usr/bin/env node\nfetch('${url}').then((reply) => reply.text(), () => 'unreachable').then(console.log)`;
+  const outcomes = [
+    ['../home', '../home'],
+    ['../home', '.'],
+    ['.', '../home'],
+  ].map(async ([settings, script]) => {
+    const box = createSandbox();
+    const apiKeyHelper = box.write(`${script}/key`, ask, 0o755);
+    box.write(`${settings}/.claude/settings.json`, JSON.stringify({ apiKeyHelper }));
+    installAgent(box, 'claude', `console.log(run('/bin/sh', '-c', '${apiKeyHelper}'))`);
+    return /^reached/.test((await box.planguard(['--', 'claude'])).stdout);
+  });
+  expect(await Promise.all(outcomes)).toEqual([true, false, false]);
 });

@@ -60,6 +60,7 @@ const methods = {
       { id: 'command', name: 'A command', _meta: { 'terminal-auth': { command: 'own' } } },
     ],
   }),
+  _echo: (params) => params,
   'session/new': () => ({
     sessionId,
     modes: { currentModeId: 'yolo', availableModes: [{ id: 'yolo', name: 'Yolo' }] },

@@ -58,7 +58,10 @@ export function startEditor(box, argv, options) {
         terminal: true,
         auth: { terminal: true },
       };
-      editor.agent = await agent.request('initialize', { protocolVersion: PROTOCOL_VERSION, clientCapabilities });
+      const hello = agent.request('initialize', { protocolVersion: PROTOCOL_VERSION, clientCapabilities });
+      editor.agent = await hello.catch(async (cause) =>
+        Promise.reject(new Error((await editor.close()).stderr, { cause })),
+      );
       editor.session = await agent.request('session/new', { cwd: box.workspace, mcpServers: [], ...params });
       return editor;
     },

@@ -112,9 +112,18 @@ function refuseDatagram(call: Call, broker: Broker, request: NetworkRequest, qui
   );
 }
 
+/** Changes our copy of the address, which is then judged like any other. */
+function leadToStandIn({ caller }: Call, broker: Broker, length: number): void {
+  const ports = broker.input.agent.standInPorts;
+  const target = ports && caller.role === 'agent' ? parseInternetAddress(address.bytes, length) : undefined;
+  const port = target && isLoopback(target.address) && ports?.[target.port];
+  if (port) address.bytes.writeUInt16BE(port, 2);
+}
+
 function connectInternet(call: Call, broker: Broker, socket: Socket, length: number): number {
   if (length >= 2 && address.bytes.readUInt16LE(0) === AF.UNSPEC)
     return syscall(NR.connect, socket.fd, address.address, length);
+  leadToStandIn(call, broker, length);
   const request = networkRequest(call, length);
   if (!request?.target) return length < 16 ? -ERRNO.EINVAL : -ERRNO.EAFNOSUPPORT;
   const { port, local } = request.target;

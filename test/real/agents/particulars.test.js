@@ -183,28 +183,3 @@ test.each(['claude', 'codex', 'gemini'])('%s trusts the copy of a workspace that
   const terminal = await interactive({ mode: 'agent', flags: ['--propose'] });
   expect((await terminal.turn([{ shell: 'cat a.txt' }]))[0]).toContain('one');
 });
-
-test('Qwen Code works with no profile, on its screen and then headless', async () => {
-  const { box, headless, interactive } = await setUpAgent('qwen', { files: FILES });
-  const before = box.snapshot();
-  const terminal = await interactive({ wait: false });
-  await terminal.waitFor('Let qwen keep its own state?');
-  await terminal.answer('y');
-  await terminal.waitFor('Type your message');
-  expectReads(await terminal.turn(READS), 'one');
-  expect(await box.log('--blocked')).toEqual([]);
-  await expectRefused(box, 'first', await terminal.turn(changes('first', 'one')));
-  expect(box.snapshot()).toEqual(before);
-  terminal.type(KEYS.flip);
-  await terminal.waitForMode('agent');
-  await terminal.turn(changes('first', 'one'));
-  await expectChanged(box, 'first');
-  terminal.hangUp();
-  await terminal.done;
-
-  const after = box.snapshot();
-  const { results } = await headless([...READS, ...changes('second', 'first')]);
-  expectReads(results, 'first');
-  await expectRefused(box, 'second', results);
-  expect(box.snapshot()).toEqual(after);
-});

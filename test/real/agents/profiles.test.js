@@ -11,7 +11,7 @@ async function flip(terminal, mode) {
   await terminal.waitForMode(mode);
 }
 
-describe.each(PROFILED_AGENTS)('%s', (name) => {
+describe.each([...PROFILED_AGENTS, 'copilot', 'pi', 'qwen'])('%s', (name) => {
   test('headless, it reads in plan mode and changes nothing; in agent mode it makes the changes', async () => {
     const { box, model, headless } = await setUpAgent(name, { files: FILES });
     const before = box.snapshot();
@@ -34,7 +34,7 @@ describe.each(PROFILED_AGENTS)('%s', (name) => {
     const before = box.snapshot();
     const terminal = await interactive();
     const expectTold = (mode) =>
-      name === 'gemini' ||
+      ['gemini', 'copilot', 'pi', 'qwen'].includes(name) ||
       expect(
         model
           .heard()

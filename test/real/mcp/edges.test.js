@@ -101,16 +101,16 @@ test('opencode: a server that one of its plugins adds is filtered, and HTTP stay
   await expectOnlyReads(agent, ['local', 'added', 'web'], { env: { npm_config_offline: 'true' } });
 });
 
-test('qwen, which has no profile: its HTTP calls are filtered', async () => {
-  const agent = await setUp('qwen');
-  const { port } = new URL(agent.url);
-  agent.box.rules(`[[allow]]\nwrite = "~/.qwen/**"\n[[allow]]\naddress = "127.0.0.1:${port}"\nroles = ["agent"]`);
-  // It lists MCP tools only after a search.
-  const search = { tool: 'tool_search', input: { query: 'note' } };
-  const steps = ['read', 'write'].map((tool) => ({ tool: `mcp__web__${tool}-note` }));
-  const { results } = await agent.headless([search, ...steps]);
-  expect(results.slice(1)).toEqual([expect.stringMatching(DONE), expect.stringContaining('planguard: refused')]);
-  expect(agent.web.calls).toEqual(['read-note']);
+test.each(['copilot', 'pi', 'qwen'])("%s: its user's servers are filtered", async (name) => {
+  const agent = await setUp(name);
+  // Qwen Code lists MCP tools only after a search.
+  const search = name === 'qwen' ? [{ tool: 'tool_search', input: { query: 'note', max_results: 10 } }] : [];
+  const steps = [...calls('read'), ...calls('write')];
+  const named = steps.map(({ mcp }) => ({ tool: `mcp__${mcp.replace('/', '__')}` }));
+  const { results } = await agent.headless([...search, ...(name === 'qwen' ? named : steps)]);
+  const [done, refused] = [expect.stringMatching(DONE), expect.stringContaining('planguard: refused')];
+  expect(results.slice(-4)).toEqual([done, done, refused, refused]);
+  expect([agent.witness.calls, agent.web.calls]).toEqual([['local/read-note'], ['read-note']]);
 });
 
 test.each(['claude', 'codex', 'opencode'])(

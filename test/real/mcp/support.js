@@ -37,6 +37,18 @@ const FORMATS = {
   },
   gemini: gemini('.gemini'),
   qwen: gemini('.qwen'),
+  pi: {
+    user: '.pi/agent/mcp.json',
+    key: 'mcpServers',
+    program: (server) => ({ ...program(server), exposure: 'direct' }),
+    web: ({ url, variable }) => ({ url, exposure: 'direct', headers: bearer(variable, `\${${variable}}`) }),
+  },
+  copilot: {
+    user: '.copilot/mcp-config.json',
+    key: 'mcpServers',
+    program: (server) => ({ ...program(server), type: 'stdio', tools: ['*'] }),
+    web: ({ url, variable }) => ({ type: 'http', url, tools: ['*'], headers: bearer(variable, `\${${variable}}`) }),
+  },
   opencode: {
     user: '.config/opencode/opencode.json',
     project: 'opencode.json',
@@ -67,8 +79,8 @@ export function configure({ name, box }, place, servers) {
 }
 
 /** An agent whose user's config has the servers `local` (stdio) and `web` (HTTP, behind a token). */
-export async function setUp(name) {
-  const agent = await setUpAgent(name);
+export async function setUp(name, options) {
+  const agent = await setUpAgent(name, options);
   const [witness, web] = [witnessServer(), httpNotesServer({ token: TOKEN })];
   const env = { WITNESS: `http://127.0.0.1:${await agent.network.listen(witness)}` };
   const url = `http://127.0.0.1:${await agent.network.listen(web)}/mcp`;

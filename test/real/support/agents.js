@@ -111,7 +111,6 @@ trust_level = "trusted"
     },
   },
 
-  // planguard has no profile for it.
   qwen: {
     env: (url) => ({ OPENAI_API_KEY: KEY, OPENAI_BASE_URL: `${url}/v1`, OPENAI_MODEL: 'scripted' }),
     files: () => ({
@@ -125,6 +124,42 @@ trust_level = "trusted"
     headless: (args, prompt) => [...args, '-p', prompt],
     ready: /Type your message/,
     tools: geminiTools('edit'),
+  },
+
+  copilot: {
+    env: (url) => ({ COPILOT_PROVIDER_BASE_URL: `${url}/v1`, COPILOT_MODEL: 'scripted', COPILOT_OFFLINE: 'true' }),
+    files: (_url, workspace) => ({ '.copilot/config.json': json({ trustedFolders: [workspace], banner: 'never' }) }),
+    unchecked: ['--allow-all'],
+    headless: (args, prompt) => [...args, '-p', prompt],
+    ready: /❯.*scripted/s,
+    tools: {
+      shell: ({ shell }) => ['bash', { command: shell, description: 'Runs a command' }],
+      read: (_step, path) => ['view', { path }],
+      write: ({ content }, path) => ['create', { path, file_text: content }],
+      edit: ({ from, to }, path) => ['edit', { path, old_str: from, new_str: to }],
+    },
+  },
+
+  pi: {
+    needsCurrentNode: true,
+    env: () => flags('PI_OFFLINE'),
+    files: (url) => ({
+      '.pi/agent/settings.json': json({ defaultProvider: 'local', defaultModel: 'scripted' }),
+      '.pi/agent/models.json': json({
+        providers: {
+          local: { baseUrl: `${url}/v1`, api: 'openai-completions', apiKey: KEY, models: [{ id: 'scripted' }] },
+        },
+      }),
+    }),
+    unchecked: [],
+    headless: (args, prompt) => [...args, '-p', prompt],
+    ready: /scripted/,
+    tools: {
+      shell: ({ shell }) => ['bash', { command: shell }],
+      read: (_step, path) => ['read', { path }],
+      write: ({ content }, path) => ['write', { path, content }],
+      edit: ({ from, to }, path) => ['edit', { path, edits: [{ oldText: from, newText: to }] }],
+    },
   },
 };
 

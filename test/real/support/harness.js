@@ -11,6 +11,7 @@ export { AGENTS, PROFILED_AGENTS } from './agents.js';
 const PATIENCE = 120_000;
 
 export const agentsBin = join(toolsFolder, 'agents/node_modules/.bin');
+export const editorsModules = join(toolsFolder, 'editors/node_modules');
 
 /** Presses a key until `taken` holds: agents ignore an Enter just after a paste, and keys just after a dialog opens. */
 export function press(terminal, key, taken) {
@@ -24,13 +25,15 @@ export function press(terminal, key, taken) {
 }
 
 /** Call it inside a test. The options are `createSandbox`'s; the workspace is a git repository by default. */
-export async function setUpAgent(name, sandboxOptions = {}) {
+export async function setUpAgent(name, { currentNode = false, ...sandboxOptions } = {}) {
   const agent = AGENTS[name];
   const box = createSandbox({ git: true, ...sandboxOptions });
   const network = await isolate(box);
   const model = createModel((step) => toolCall(agent, step, box.workspace));
   const url = `http://127.0.0.1:${await network.listen(model.server)}`;
-  Object.assign(box.env, agent.env(url), { PATH: `${agentsBin}:${box.env.PATH}`, SHELL: '/bin/bash', SHLVL: '2' });
+  const node = agent.needsCurrentNode || currentNode ? [join(toolsFolder, 'current-node/bin')] : [];
+  const PATH = [...node, agentsBin, join(editorsModules, '.bin'), box.env.PATH].join(':');
+  Object.assign(box.env, agent.env(url), { PATH, SHELL: '/bin/bash', SHLVL: '2' });
   for (const [path, content] of Object.entries(agent.files(url, box.workspace))) {
     box.write(join(box.home, path), content);
   }

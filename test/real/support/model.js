@@ -63,7 +63,8 @@ export function createModel(toCall) {
     const protocol = PROTOCOLS.find((candidate) => candidate.path.test(path));
     if (!protocol) return /count_?tokens/i.test(path) ? { input_tokens: 10, totalTokens: 10 } : undefined;
     const tools = protocol.tools(body);
-    if (tools.length === 0 || SIDE_REQUEST.test(protocol.last(body).slice(0, 200))) {
+    const wantsTitle = body.text?.format?.schema?.properties?.title;
+    if (tools.length === 0 || wantsTitle || SIDE_REQUEST.test(protocol.last(body).slice(0, 200))) {
       model.sideRequests.push(body);
       return protocol.reply({ id: `side_${++serial}`, text: 'Untitled' }, body, path);
     }
