@@ -40,7 +40,7 @@ function actionsOn(child: ChildProcess, link: Socket | undefined, place: Place):
   function promptOf(prompt: Api.WaitingPrompt): Api.Prompt {
     async function answer(word: string): Promise<boolean> {
       const words = prompt.answers.map((one) => one.answer);
-      if (!words.includes(word)) throw new Error(`planguard: this prompt takes: ${words.join(', ')}.`);
+      if (word !== 'no' && !words.includes(word)) throw new Error(`planguard: this prompt takes: ${words.join(', ')}.`);
       return call('answer', { answer: word, prompt: prompt.id }).then(Boolean, () => false);
     }
     return { ...prompt, answer };

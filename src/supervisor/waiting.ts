@@ -65,8 +65,11 @@ export class Waiting {
     if (this.entries.length === 0) throw new Failure('no prompt is waiting.', 1);
     if (!entry) throw new Failure(`prompt ${id} is no longer waiting. \`planguard status\` shows the one that is.`, 1);
     const choice = entry.question.choices.find((one) => wordOf(one) === word);
-    if (!choice) throw new Failure(`this prompt takes: ${entry.question.choices.map(wordOf).join(', ')}.`);
-    entry.settle(choice.id);
+    // Any question can be dismissed, as with Esc.
+    if (!choice && word !== 'no')
+      throw new Failure(`this prompt takes: ${entry.question.choices.map(wordOf).join(', ')}.`);
+    this.shown = undefined;
+    entry.settle(choice?.id);
     return entry.prompt;
   }
 

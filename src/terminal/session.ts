@@ -1,4 +1,5 @@
 // A run's terminal when there is a person at it: joins the relay, the keys, the dialogs and the status line.
+import { setTimeout as sleep } from 'node:timers/promises';
 import { readsSecret } from '../linux/termios.ts';
 import { messageOf } from '../runtime/failure.ts';
 import type { Run } from '../runtime/run.ts';
@@ -22,6 +23,8 @@ import { lineDialog, readerDialog } from './text-dialogs.ts';
 /** In milliseconds. */
 const REFRESH_DELAY = 10;
 const TMUX_CHECK_DELAY = 1000;
+/** A bell waits for the end of the agent's frame. */
+const ALERT_TRIES = 200;
 
 export interface TerminalOptions {
   statusLine: boolean;
@@ -161,7 +164,8 @@ export function createSession(options: TerminalOptions): Terminal {
       reading.abort();
     },
     notify,
-    alert(sequence) {
+    async alert(sequence) {
+      for (let tries = 0; !relay.screen.atRest && tries < ALERT_TRIES; tries++) await sleep(REFRESH_DELAY);
       if (!relay.hasTerminal || !relay.screen.atRest) return;
       relay.screen.add(sequence);
       relay.screen.flush();
