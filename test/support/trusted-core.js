@@ -2,8 +2,15 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 
-/** The launcher sets up the guard, the broker's thread answers each call, and these two change its policy. */
-const ROOTS = ['entries/launcher.ts', 'entries/broker.ts', 'supervisor/control.ts', 'supervisor/live-run.ts'];
+/** The launcher sets up the guard, the broker's thread answers each call, and the others change its policy or answer for the user. */
+const ROOTS = [
+  'entries/launcher.ts',
+  'entries/broker.ts',
+  'supervisor/control.ts',
+  'supervisor/live-run.ts',
+  'supervisor/waiting.ts',
+  'editors/authority.ts',
+];
 /** How a file gives the core its rules, its mode or the user's answer. */
 const FEEDS =
   /\brun\.(setMode|changePolicy|interceptPrompt|flip)\(|\b(policyInput|pluginConfig)\.[\w.]+ = |assign\(\w+\.policyInput|new LiveRun\(/;
