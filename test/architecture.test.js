@@ -41,7 +41,7 @@ describe('the trusted core', () => {
     .split('## The trusted core')[1]
     .split('\n### ');
   const pathsIn = (text) => [...text.matchAll(/`src\/([^`]+)`/g)].flatMap(([, glob]) => expandBraces(glob));
-  const sizeOf = (files) => [...files].reduce((sum, file) => sum + linesOf(file), 0);
+  const sizeOf = (files) => files.reduce((sum, file) => sum + linesOf(file), 0);
 
   function expectStatedSize(text, files) {
     const stated = Number(/about\s([\d,]+)\slines/.exec(text)[1].replace(',', ''));
@@ -53,13 +53,13 @@ describe('the trusted core', () => {
     const covers = (path, file) => (path.endsWith('/') ? file.startsWith(path) : file === path);
     expect([...core].filter(([file]) => !listed.some((path) => covers(path, file)))).toEqual([]);
     expect(listed.filter((path) => ![...core.keys()].some((file) => covers(path, file)))).toEqual([]);
-    expectStatedSize(list, core.keys());
+    expectStatedSize(list, [...core.keys()]);
   });
 
   test('is fed by the folders that the manual names', () => {
     const folders = new Set([...inputs.keys()].map((file) => file.split('/')[0]));
     expect([...feeding.matchAll(/`(\w+)`/g)].map(([, name]) => name)).toEqual([...folders].sort());
-    expectStatedSize(feeding, inputs.keys());
+    expectStatedSize(feeding, [...inputs.keys()]);
   });
 
   test('holds the reading order', () => {

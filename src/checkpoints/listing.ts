@@ -9,7 +9,7 @@ import { logOf } from './store.ts';
 import { ancestorsOf } from './tree.ts';
 
 /** A folder that comes or goes with more entries than this takes one line. */
-const MOST_BELOW = 20;
+const MAX_BELOW = 20;
 
 export function line(label: string, path: string, note?: string): string {
   return `  ${label.padEnd(9)} ${plainLine(path || '.')}${note ? `  (${note})` : ''}`;
@@ -24,7 +24,7 @@ export function listSteps(steps: Step[], verbs: [string, string]): string[] {
     if (above !== undefined) whole.set(above, (whole.get(above) as number) + 1);
     else if (from.kind !== to.kind && (from.kind === 'folder' || to.kind === 'folder')) whole.set(path, 0);
   }
-  for (const [folder, below] of whole) if (below <= MOST_BELOW) whole.delete(folder);
+  for (const [folder, below] of whole) if (below <= MAX_BELOW) whole.delete(folder);
   return steps
     .filter(({ path }) => wholeAbove(path) === undefined)
     .map(({ path, from, to }) => {

@@ -29,8 +29,8 @@ export function judgeCommand(request: CommandRequest, context: PolicyContext): V
   if (restriction?.decision === 'deny') return restriction;
 
   // A writing mode has the network anyway, so a grant of nothing else needs no review there.
-  const isNeedless = ({ network, sockets, writes }: Rule) =>
-    network && !sockets && !writes && !mode.restricted && !input.agent.replacedSandbox?.network;
+  const isNeedless = ({ network, sockets, writes, reads }: Rule) =>
+    network && !sockets && !writes && !reads && !mode.restricted && !input.agent.replacedSandbox?.network;
   const grammarCounts = (rule: Rule) => request.grammarFault === undefined && !isNeedless(rule);
   const permissions = matching.filter((rule) => isPermission(rule) && (!rule.grammar || grammarCounts(rule)));
   const granting = permissions.filter(givesGrant);

@@ -1,10 +1,12 @@
 // Finds the workspace and its git folders by reading files. Running git here would run the repository's hooks.
 
-import { existsSync, readFileSync, realpathSync, statSync } from 'node:fs';
+import { existsSync, realpathSync, statSync } from 'node:fs';
 import { dirname, join, resolve } from 'node:path';
 import { Failure } from './failure.ts';
 import { sharedTempFolders } from './folders.ts';
+import { readFileStart } from './regular-file.ts';
 
+const MAX_GIT_FILE_BYTES = 1 << 20;
 const STICKY_AND_OPEN = 0o1002;
 
 /** Any run, and any other user, can have put a `.git` in a shared temp folder. */
@@ -34,9 +36,14 @@ export function workspaceAround(current: string): string {
   }
 }
 
+function textOf(file: string): string | undefined {
+  const isFile = statSync(file, { throwIfNoEntry: false })?.isFile();
+  return isFile ? readFileStart(file, MAX_GIT_FILE_BYTES).toString().trim() : undefined;
+}
+
 function pointedTo(file: string, prefix = ''): string | undefined {
-  if (!statSync(file, { throwIfNoEntry: false })?.isFile()) return undefined;
-  const text = readFileSync(file, 'utf8').trim();
+  const text = textOf(file);
+  if (text === undefined) return undefined;
   const target = resolve(dirname(file), text.slice(prefix.length).trim());
   return text.startsWith(prefix) && existsSync(target) ? realpathSync.native(target) : undefined;
 }
@@ -53,7 +60,6 @@ export function findGitFolders(workspace: string): string[] {
     const common = pointedTo(join(folder, 'commondir'));
     return common === dirname(dirname(folder)) ? [folder, common] : [folder];
   }
-  const config = join(folder, 'config');
-  const submoduleTree = existsSync(config) && /^\s*worktree\s*=\s*(.+)$/m.exec(readFileSync(config, 'utf8'))?.[1];
+  const submoduleTree = /^\s*worktree\s*=\s*(.+)$/m.exec(textOf(join(folder, 'config')) ?? '')?.[1];
   return submoduleTree && resolve(folder, submoduleTree.trim()) === workspace ? [folder] : [];
 }

@@ -36,6 +36,7 @@ const PATHS = [
 const GLOBS = ['**', 'src/**', 'src/a.js', '**/*.md', 'dist/', '.git/**', '~/**', '~/.agent/**', '/tmp/**', '**/.env'];
 const LINES = ['git status', 'git push', 'cat a', 'rm a', 'curl http://h', 'docker ps', 'psql', 'tickets show 1'];
 const WORDS = ['git', 'git push', 'cat', 'rm', 'curl', 'docker', 'psql', 'tickets', 'tickets show'];
+const STORES = [{ name: 'keys', hidden: ['/u/.keys/**', '/u/.agent/**'], shown: ['/u/.keys/*.pub'] }];
 const SOCKETS = ['/run/docker.sock', '/run/agent.sock', '/run/user/1/bus', '@name'];
 const shippedLines = shipped.flatMap((file) => file.examples.filter(({ rule }) => rule.commands));
 
@@ -71,6 +72,14 @@ const request = fc.oneof(
     ),
   }),
   fc.record({ kind: fc.constant('socket'), role, path: fc.oneof(oneOf(SOCKETS), oneOf(shippedPaths('sockets'))) }),
+  fc.record({
+    kind: fc.constant('read'),
+    role,
+    path: oneOf(['/u/.keys/key', '/u/.keys/key.pub', '/u/.agent/s', '/u/work/.env', '/u/work/src/a.js']),
+    owns: someOf(['keys'], 1),
+    commands: fc.array(command, { maxLength: 1 }),
+    isIncidental: seldom,
+  }),
   fc.record({ kind: fc.constant('signal'), role, pid: oneOf([7, 8]) }),
   fc.record({
     kind: fc.constant('mcp'),
@@ -87,13 +96,16 @@ const from = (first) => ATTEMPTS.slice(first, first + EACH_RUN);
 
 const subject = fc.oneof(
   oneOf(GLOBS).map((glob) => `write = "${glob}"`),
+  oneOf(GLOBS).map((glob) => `read = "${glob}"`),
   oneOf(WORDS).map((words) => `command = "${words}"`),
   oneOf(['socket = "/run/**"', 'address = "127.0.0.1:*"', 'address = "*:443"', 'mcp = "s/*"', 'mcp = "*/put"']),
 );
 const grant = fc
   .tuple(
     oneOf(WORDS),
-    fc.subarray(['network = true', 'socket = "/run/**"', 'write = "~/**"', 'grammar = "curl"'], { minLength: 1 }),
+    fc.subarray(['network = true', 'socket = "/run/**"', 'write = "~/**"', 'read = "~/**"', 'grammar = "curl"'], {
+      minLength: 1,
+    }),
   )
   .map(([words, keys]) => `[[allow]]\ncommand = "${words}"\n${keys.join('\n')}`);
 const rule = fc.oneof(
@@ -116,7 +128,7 @@ const settings = (rules, allowances) =>
   fc.record({
     rules: fc.array(rules, { maxLength: 4 }).map((tables) => tables.join('\n')),
     allowances,
-    places: fc.constant({ variables }),
+    places: fc.constant({ variables, stores: STORES }),
     agent: fc.record({
       state: someOf(['/u/.agent/**', '/u/work/.agent/**']),
       likelyState: someOf(['/u/.guess/**'], 1),
@@ -160,7 +172,7 @@ test.each([
       if (!widened.has(one[0].kind) && onlyAllowedBy(policies[3], policies[0], [one])) widened.add(one[0].kind);
   });
   fc.assert(nests, { seed: 1, numRuns: RUNS, endOnFailure: true });
-  // No mode allows a signal by itself.
+  // No mode allows a signal or a hidden file by itself.
   expect([...widened].sort()).toEqual(['command', 'mcp', 'network', 'socket', 'write']);
 });
 

@@ -22,7 +22,7 @@ interface Line {
   values: { name: string; text: string; check: Option }[];
 }
 
-const MOST_WORDS = 8;
+const MAX_WORDS = 8;
 
 function findFlag(sets: FlagSet[], name: string): Option | 'switch' | undefined {
   for (const set of sets) {
@@ -153,7 +153,7 @@ export function matchGrammar(grammar: Grammar, args: string[], isAskedBy: IsAske
     const word = line.rest.pop();
     if (word === undefined && words.length === 0 && grammar.alone.some((flag) => line.given.has(flag)))
       return checkValues(line);
-    if (word === undefined || /\s|^$/.test(word) || words.length === MOST_WORDS)
+    if (word === undefined || /\s|^$/.test(word) || words.length === MAX_WORDS)
       throw new NotReading(before ?? 'it names no form that is known to only read');
     words.push(grammar.foldsCase ? word.replace(/[A-Z]/g, (letter) => letter.toLowerCase()) : word);
   }
