@@ -1,12 +1,17 @@
 // The caller's stdin and stdout, and the two pipes that the agent gets in their place. Nothing in the run holds the
 // caller's, and the broker lets nothing open the supervisor's descriptors: so what comes in is the caller's word alone.
+import { setTimeout as sleep } from 'node:timers/promises';
 import { close, identityOf, listProc, statusAt } from '../linux/files.ts';
-import { makePipe, Peeker, Readiness, shrinkPipe, take, unreadBytes } from '../linux/pipes.ts';
+import { makePipe, Peeker, Readiness, resizePipe, take, unreadBytes } from '../linux/pipes.ts';
 import type { Redirect } from '../runtime/ui.ts';
 import { MAX_FIRST_LINE, type Protocol, protocolOf } from './detect.ts';
 import { Outlet } from './outlet.ts';
 
 const PAGE = 4096;
+const USUAL_PIPE = 65536;
+const LOOK_AGAIN_MS = 20;
+
+const isBlank = (bytes: Buffer): boolean => /^[ \t\r\n]+$/.test(bytes.toString('latin1'));
 
 function identityAt(fd: number): string | undefined {
   const status = statusAt(fd);
@@ -19,6 +24,7 @@ export class Streams {
   private readonly peeker = new Peeker(0, PAGE);
   private readonly callerReady = new Readiness(0, 'readable');
   private readonly agentReady = new Readiness(this.output.read, 'readable');
+  private readonly emptied = new Readiness(this.input.write, 'writable');
   /** The start of the input, where it had to be read to be judged. */
   private head: Buffer = Buffer.alloc(0);
   /** How many of the caller's bytes lie in the agent's pipe as a copy. */
@@ -38,19 +44,42 @@ export class Streams {
   }
 
   async protocol(): Promise<Protocol | 'other'> {
+    resizePipe(this.input, PAGE);
     for (;;) {
       const next = this.peeker.peek();
       if (next?.length === 0) return 'other';
+      if (next && this.head.length === 0 && isBlank(next)) {
+        if (this.hasEnded) return 'other';
+        await this.passBlanks(next);
+        continue;
+      }
       const found = next && protocolOf(Buffer.concat([this.head, next]));
       if (found) return found;
-      if (next) this.head = Buffer.concat([this.head, take(0, MAX_FIRST_LINE)]);
+      if (next) {
+        this.head = Buffer.concat([this.head, take(0, MAX_FIRST_LINE).subarray(this.copied)]);
+        this.copied = 0;
+      }
       const inHead = next && protocolOf(this.head);
       if (inHead) return inHead;
       await this.callerReady.wait();
     }
   }
 
+  /** They tell nothing, and the agent may be waiting for an Enter. More may come before it reads them. */
+  private async passBlanks(blanks: Buffer): Promise<void> {
+    if (this.copied === 0) await this.copy(blanks);
+    await Promise.race([this.emptied.wait(), sleep(LOOK_AGAIN_MS)]);
+    if (unreadBytes(this.input.read) === 0) this.settleInput();
+  }
+
+  private copy(bytes: Buffer): Promise<void> {
+    this.copied = bytes.length;
+    return this.toAgent.write(bytes);
+  }
+
   async *fromCaller(): AsyncGenerator<Buffer> {
+    resizePipe(this.input, USUAL_PIPE);
+    this.copied = 0;
     yield this.head;
     for (;;) {
       await this.callerReady.wait();
@@ -74,17 +103,14 @@ export class Streams {
 
   /** Takes from the caller only what the agent has read, as the rest may be meant for the next command. */
   async passInput(): Promise<void> {
-    shrinkPipe(this.input);
     await this.toAgent.write(this.head);
-    const emptied = new Readiness(this.input.write, 'writable');
     for (;;) {
-      await emptied.wait();
+      await this.emptied.wait();
       this.settleInput();
       while (!this.peeker.peek()) await this.callerReady.wait();
       const bytes = this.peeker.peek();
       if (!bytes?.length || this.hasEnded) return;
-      this.copied = bytes.length;
-      await this.toAgent.write(bytes);
+      await this.copy(bytes);
     }
   }
 

@@ -24,9 +24,9 @@ export function makePipe(): Pipe {
   return { read: numbers.int(0), write: numbers.int(4) };
 }
 
-/** With room for one page, a pipe is writable only when it is empty. */
-export function shrinkPipe({ write }: Pipe): void {
-  must(syscall(NR.fcntl, write, F_SETPIPE_SZ, 1), 'resizing a pipe');
+/** With room for one page, a pipe is writable only when it is empty. Growing fails once a user has too many. */
+export function resizePipe({ write }: Pipe, bytes: number): void {
+  syscall(NR.fcntl, write, F_SETPIPE_SZ, bytes);
 }
 
 export function isStream(fd: number): boolean {

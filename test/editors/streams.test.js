@@ -48,6 +48,15 @@ test('input that the command leaves unread is still there for the next one', asy
   expect((await child.done).stdout).toBe('ready\n1:a\nb\nc\n');
 });
 
+test('a bare Enter reaches the command, and blank lines are not lost either', async () => {
+  const box = createSandbox();
+  const child = box.start(['bash', '-c', `cat | { ${planguardBin} -- bash -c 'read; echo 1; read; echo 2'; cat; }`]);
+  child.stdin.write('\n');
+  await until(() => child.out === '1\n');
+  child.stdin.end('\n\n\n');
+  expect((await child.done).stdout).toBe('1\n2\n\n\n');
+});
+
 test('with silent input, stderr keeps its order, and a reader that leaves ends the command', async () => {
   const box = createSandbox();
   const line = `${planguardBin} -- bash -c 'echo 1; echo 2 >&2; echo 3 >/dev/stdout; yes' 2>&1 | head -4; echo \${PIPESTATUS[0]}`;

@@ -54,6 +54,7 @@ test('the editor acts for an unguarded agent, and in no mode for a guarded one',
 test('an editor that is slow to speak, or shares its stream with stderr, is stood in for too', async () => {
   const box = createSandbox();
   const editor = startEditor(box, ['bash', '-c', 'exec "$@" 2>&1 40>&1', '-', ...GUARDED, box.path('early')]);
+  editor.child.stdin.write('\r\n');
   await until(async () => (await box.planguard(['status'])).status === 0);
   await sleep(300);
   await editor.open();

@@ -73,7 +73,7 @@ const methods = {
 };
 
 createInterface({ input: process.stdin }).on('line', async (line) => {
-  const { id, method, params, ...reply } = JSON.parse(line);
+  const { id, method, params, ...reply } = JSON.parse(line || '{}');
   if (!method) return replies.get(id)?.(reply);
   seen[method] = params;
   if (id !== undefined) send({ id, result: (await methods[method]?.(params)) ?? {} });
