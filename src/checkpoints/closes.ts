@@ -7,7 +7,7 @@ import { withEntry } from './tree.ts';
 const [IN_CLOSE_WRITE, IN_OPEN, IN_DONT_FOLLOW] = [0x8, 0x20, 0x2000000];
 const EVENT_SIZE = 16;
 /** A burst of new files soon fills its share, and then costs nothing more. */
-const MAX_WATCHES = { new: 32, old: 1024 };
+const MAX_WATCHES = { new: 8, old: 1024 };
 
 function inodeAt(absolute: string): bigint | undefined {
   try {

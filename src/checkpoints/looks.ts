@@ -2,10 +2,11 @@
 // file that stays open. Its thread has no timers, so the main thread calls `look`.
 import type { Recorder } from './recorder.ts';
 
-/** More calls than this between two looks is a burst. */
-const BURST = 16;
-const BURST_DELAY = 20;
-const MAX_BATCH = 512;
+/** More calls than this with no pause is a burst. */
+const BURST = 64;
+const PAUSE = 100;
+const BURST_DELAY = 25;
+const MAX_BATCH = 1024;
 const MAX_DELAY = 100;
 
 export interface Looks {
@@ -17,15 +18,18 @@ export interface Looks {
 }
 
 export function createLooks(recorder: Recorder, settle: (paths: string[]) => void, wake: () => void): Looks {
-  let [calls, delay, isBurst] = [0, 1, false];
+  /** `calls` are those since the last look, and `streak` those before it since the last pause. */
+  let [calls, streak, lastActive, delay] = [0, 0, 0, 1];
   return {
     noteCall() {
-      if (calls++ === 0 && !isBurst) wake();
+      if (calls++ === 0 && streak <= BURST) wake();
     },
-    inBurst: () => isBurst || calls > BURST,
+    inBurst: () => calls + streak > BURST,
     look() {
       const hadCalls = calls > 0;
-      isBurst = calls > (isBurst ? 4 * BURST : BURST);
+      const now = performance.now();
+      streak = calls + (now - lastActive > PAUSE ? 0 : streak);
+      if (hadCalls) lastActive = now;
       calls = 0;
       const before = recorder.unsettled.size;
       const paths: string[] = [];
@@ -33,7 +37,7 @@ export function createLooks(recorder: Recorder, settle: (paths: string[]) => voi
       settle(paths);
       recorder.postpone(paths);
       delay = hadCalls || recorder.unsettled.size < before ? 1 : Math.min(delay * 2, MAX_DELAY);
-      if (isBurst) return before > MAX_BATCH ? 1 : BURST_DELAY;
+      if (streak > BURST) return before > MAX_BATCH ? 1 : BURST_DELAY;
       return recorder.unsettled.size > 0 ? delay : undefined;
     },
   };

@@ -15,7 +15,7 @@ import { isOpenForWriting, processesBelow, writersOf } from './writers.ts';
 /** More than this in one call is copied on the main thread. */
 const MAX_AT_ONCE = { bytes: 4 * SMALL_FILE, files: 64 };
 /** A look at more files than this knows them by inode and time. */
-const MAX_HASHED = { glance: 32, other: 512 };
+const MAX_HASHED = { glance: 16, other: 512 };
 /** A descriptor that is being closed or handed on belongs to no process for a moment, but not for so long. */
 const HOLDER_MS = 100;
 
