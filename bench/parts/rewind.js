@@ -3,6 +3,7 @@ import { once } from 'node:events';
 import { mkdirSync, writeFileSync } from 'node:fs';
 import { connect } from 'node:net';
 import { join } from 'node:path';
+import { createInterface } from 'node:readline';
 
 export const title = 'Checkpoints and proposals';
 
@@ -21,11 +22,12 @@ function plant(root, files) {
 /** A live run of a shell, and the requests that the panel's actions amount to. */
 async function startRun({ planguard, env, home, run }, cwd) {
   const child = spawn(planguard, ['--mode', 'agent', '--', 'bash'], { cwd, env, stdio: ['pipe', 'pipe', 'ignore'] });
+  const lines = createInterface({ input: child.stdout });
   const send = (line) => {
     child.stdin.write(`${line}; echo\n`);
-    return once(child.stdout, 'data');
+    return once(lines, 'line');
   };
-  const id = `${await send('printf %s $PLANGUARD_RUN')}`.trim();
+  const [id] = await send('printf %s $PLANGUARD_RUN');
   await send('sleep 0.1');
   const folder = join(home, '.local/state/planguard/runs', id);
   const request = async (name, payload) => {

@@ -8,7 +8,7 @@ import { hashOf, type Piece } from './state.ts';
 
 /** A larger file is saved by chunk. */
 export const MAX_PACKED = 64 * 1024;
-const MAX_REMEMBERED = 200_000;
+export const MAX_REMEMBERED = 200_000;
 
 export class Damage extends Failure {
   constructor(file: string) {
@@ -39,6 +39,10 @@ export class Pack {
 
   constructor(folder: string) {
     this.file = join(folder, this.name);
+  }
+
+  has(hash: string): boolean {
+    return this.pieces.has(hash);
   }
 
   add(content: Buffer, hash: string = hashOf(content)): Piece {

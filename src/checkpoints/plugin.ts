@@ -64,10 +64,12 @@ export const checkpointsPlugin: PluginFactory<'checkpoints'> = (host, config) =>
     if (operation === 'unlink') recorder.stopCounting(path);
     if (recorder.isUnderway(path)) return true;
     if (isIdle(change) || (status && typeOf(status) !== O.S_IFREG)) return false;
+    // A few small files are tidier in the pack.
+    const isSweep = operation === 'unlink' && looks.inBurst();
     const move = () => (operation === 'unlink' ? recorder.saver.move(path) : undefined);
     try {
       return recorder.saveBy(path, pid, () =>
-        status ? (recorder.saver.saveSmall(change.path, status) ?? move()) : NONE,
+        status ? (recorder.saver.saveSmall(change.path, status, isSweep) ?? move()) : NONE,
       );
     } catch {
       return false;

@@ -37,7 +37,7 @@ export class Recorder {
   /** For each file that stays open: when we last searched for its holder, and whether the run had none. */
   private readonly searched = new Map<string, { time: number; missed?: boolean }>();
   /** A file that has a name in the store for a deletion that may still fail. */
-  private moving: { path: string; blob: string } | undefined;
+  private moving: { path: string; state: State } | undefined;
   private unwritten = '';
   private isTorn = false;
 
@@ -128,7 +128,7 @@ export class Recorder {
     this.reopen(path, pid);
     if (this.saved.has(path)) return true;
     const state = way();
-    if (state?.moved) this.moving = { path, blob: state.blob as string };
+    if (state?.moved) this.moving = { path, state };
     if (state) this.note(path, state, pid);
     return state !== undefined;
   }
@@ -139,20 +139,21 @@ export class Recorder {
     return paths.filter((path) => !this.saveBy(path, pid, () => this.ready.get(path) ?? this.saver.save(path, budget)));
   }
 
-  /** For a path that the run has just removed. Returns the file's name in the store, if it was moved there. */
+  /** For a path that the run has just removed. Returns the file's name in the store, if it was moved there with no hash. */
   settleAbsence(path: string): string | undefined {
-    const blob = this.moving?.blob;
+    const moved = this.moving?.state;
+    if (moved) this.saver.confirmMove(moved);
     this.moving = undefined;
     this.adopt(path, NONE);
-    return blob;
+    return moved?.hash ? undefined : moved?.blob;
   }
 
   /** After a deletion that failed, the file is the workspace's alone again. */
   cancelMove(): void {
     if (!this.moving) return;
-    const { path, blob } = this.moving;
+    const { path, state } = this.moving;
     this.moving = undefined;
-    rmSync(join(this.store.folder, blob), { force: true });
+    rmSync(join(this.store.folder, state.blob as string), { force: true });
     if (this.saved.delete(path)) this.writeLater({ t: 'void', path });
   }
 

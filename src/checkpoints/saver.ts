@@ -1,10 +1,10 @@
 // Saves a file's content on the broker's thread, where every call of the run waits meanwhile.
 import { type BigIntStats, fstatSync } from 'node:fs';
-import { AT_FDCWD, close, type FileStatus, O, openAt, reopen } from '../linux/files.ts';
+import { AT_FDCWD, close, type FileStatus, hasNoWriter, O, openAt, reopen } from '../linux/files.ts';
 import { Block, NR, syscall } from '../linux/system.ts';
 import { asMoved, isMovable, linkInto } from './moved.ts';
-import { MAX_PACKED, Pack } from './pack.ts';
-import { describe, isIdentical, NONE, type State } from './state.ts';
+import { MAX_PACKED, MAX_REMEMBERED, Pack } from './pack.ts';
+import { describe, hashOf, isIdentical, NONE, type State } from './state.ts';
 import { type Store, saveFrom, savePacked } from './store.ts';
 import { withEntry } from './tree.ts';
 
@@ -27,33 +27,53 @@ export class Saver {
   private readonly reading = new Block(MAX_PACKED + 8);
   /** The last copy of each large file, by inode: opening one for writing need not change it. */
   private readonly copies = new Map<string | undefined, State>();
+  private readonly movedSmall = new Map<string, string>();
 
   constructor(store: Store) {
     this.store = store;
     this.pack = new Pack(store.folder);
   }
 
+  /** Freeing a file's space is half of what deleting it costs. Undefined if it has to be packed. */
+  private moveSmall(absolute: string, state: State, hash: string): State | undefined {
+    const known = this.movedSmall.get(hash);
+    if (known) return Object.assign(state, { hash, blob: known });
+    if (this.pack.has(hash) || state.shared || state.owner || !((state.mode as number) & 0o400)) return undefined;
+    const moved = { ...state, hash, blob: `${this.pack.name}-${hash}`, moved: true as const };
+    return hasNoWriter(absolute) && linkInto(this.store, moved, absolute) ? moved : undefined;
+  }
+
+  /** The deletion succeeded, so files with the same content need no saving. */
+  confirmMove({ hash, blob }: State): void {
+    if (hash && this.movedSmall.size < MAX_REMEMBERED) this.movedSmall.set(hash, blob as string);
+  }
+
   /** Closes the descriptor. Undefined if the content can't be had in one read. */
-  private packed(fd: number, stateOf: () => State): State | undefined {
+  private packed(fd: number, stateOf: () => State, doomed?: string): State | undefined {
     if (fd < 0) return undefined;
     try {
       const state = stateOf();
       const length = syscall(NR.read, fd, this.reading.address, MAX_PACKED + 1);
       if (length !== state.size || length > MAX_PACKED) return undefined;
-      return savePacked(this.pack, state, this.reading.bytes.subarray(0, length));
+      const content = this.reading.bytes.subarray(0, length);
+      return (doomed && this.moveSmall(doomed, state, hashOf(content))) || savePacked(this.pack, state, content);
     } finally {
       close(fd);
     }
   }
 
   /** The short way, for a small regular file that the broker has just resolved. */
-  saveSmall(absolute: string, { inode, size }: FileStatus): State | undefined {
+  saveSmall(absolute: string, { inode, size }: FileStatus, moves: boolean): State | undefined {
     if (size > MAX_PACKED) return undefined;
     const fd = openAt(AT_FDCWD, absolute, O.O_RDONLY | O.O_NONBLOCK | O.O_NOFOLLOW);
-    return this.packed(fd, () => {
-      const stats = fstatSync(fd, { bigint: true });
-      return stats.ino === inode ? describe(stats, fd) : NONE;
-    });
+    return this.packed(
+      fd,
+      () => {
+        const stats = fstatSync(fd, { bigint: true });
+        return stats.ino === inode ? describe(stats, fd) : NONE;
+      },
+      moves ? absolute : undefined,
+    );
   }
 
   /** For a large file that is about to be deleted. Undefined if it has to be copied. */

@@ -51,6 +51,17 @@ test('equal files are stored once, and holes as holes', async () => {
   expect([size, blocks < 100, large.equals(fs.readFileSync(box.path('d/7-500000')))]).toEqual([2 ** 31, true, true]);
 });
 
+test('the files of a deleted tree are moved, equal ones once, and all return', async () => {
+  const names = Array.from({ length: 300 }, (_, index) => [`tree/${index}`, `${index % 250}\n`]);
+  const box = createSandbox({ files: Object.fromEntries(names) });
+  const before = box.snapshot();
+  await change(box, 'rm -r tree');
+  const stored = fs.readdirSync(storeOf(box)).length;
+  expect([stored > 100, stored < 250]).toEqual([true, true]);
+  await rewind(box);
+  expect(box.snapshot()).toEqual(before);
+});
+
 test('past the cap the oldest finished runs go, and are named', async () => {
   const box = createSandbox();
   const [folders, messages] = [[], []];
