@@ -16,13 +16,15 @@ interface Usage {
   shared: Record<string, number>;
 }
 
-function measure(folder: string, usage: Usage = { bytes: 0, shared: {} }): Usage {
+/** Stops once it has found `enough` bytes. */
+function measure(folder: string, enough = Number.POSITIVE_INFINITY, usage: Usage = { bytes: 0, shared: {} }): Usage {
   try {
     for (const name of readdirSync(folder)) {
+      if (usage.bytes >= enough) break;
       const stats = lstatSync(join(folder, name), { throwIfNoEntry: false });
       if (stats?.isFile() && stats.nlink > 1) usage.shared[stats.ino] = stats.blocks * 512;
       else usage.bytes += (stats?.blocks ?? 0) * 512;
-      if (stats?.isDirectory()) measure(join(folder, name), usage);
+      if (stats?.isDirectory()) measure(join(folder, name), enough, usage);
     }
   } catch {
     // What can't be listed can't be deleted either.
@@ -46,8 +48,9 @@ function finishedUsage(folder: string): Usage {
 
 /** Whether a run is too small to be worth a look at all the others. */
 export function isSlight(folder: string, cap: number): boolean {
-  const { bytes, shared } = measure(folder);
-  return Object.values(shared).reduce((sum, size) => sum + size, bytes) < Math.min(MEBIBYTE, cap / 1000);
+  const slight = Math.min(MEBIBYTE, cap / 1000);
+  const { bytes, shared } = measure(folder, slight);
+  return Object.values(shared).reduce((sum, size) => sum + size, bytes) < slight;
 }
 
 /** Returns what to tell the user. */

@@ -1,6 +1,7 @@
 // The saved past of one tree: a log of JSON lines, only ever appended to, and the saved contents.
 import * as fs from 'node:fs';
 import { join } from 'node:path';
+import { must, NR, syscall } from '../linux/system.ts';
 import { Failure } from '../runtime/failure.ts';
 import { saveChunks } from './chunk-tree.ts';
 import { MAX_PACKED, Pack } from './pack.ts';
@@ -9,6 +10,8 @@ import { withEntry } from './tree.ts';
 
 /** Of the log, and of a transaction's journal. Version 1 has no packs, and 2 no chunks, moved files or attributes. */
 export const VERSION = 3;
+/** For more files, flushing the whole filesystem is quicker. */
+const MAX_FLUSHED_SINGLY = 200;
 
 export interface Store {
   folder: string;
@@ -77,10 +80,13 @@ export function appendRecords(store: Store, records: StoreRecord[]): void {
 
 /** Waits until files of a folder, and their names, are on the disk. */
 export function flush(folder: string, names: Iterable<string> = []): void {
-  for (const name of new Set([...names, '.'])) {
+  const all = new Set([...names, '.']);
+  const isMany = all.size > MAX_FLUSHED_SINGLY;
+  for (const name of isMany ? ['.'] : all) {
     const fd = fs.openSync(join(folder, name), 'r');
     try {
-      fs.fsyncSync(fd);
+      if (isMany) must(syscall(NR.syncfs, fd), 'flushing');
+      else fs.fsyncSync(fd);
     } finally {
       fs.closeSync(fd);
     }
