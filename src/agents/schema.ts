@@ -28,6 +28,8 @@ export const profileSchema = z.strictObject({
   state: words,
   scratch: words,
   quiet: words,
+  /** Requests of its own that it makes of any editor, and does without. */
+  quiet_requests: words,
   sockets: words,
   ports: z.optional(z.array(z.int().check(z.gte(1), z.lte(65535)))),
 

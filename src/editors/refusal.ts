@@ -1,5 +1,6 @@
 // Records a request that the agent made of the editor, and that was not passed on.
 import { resolve } from 'node:path';
+import { agentOf } from '../agents/agent.ts';
 import type { Verdict } from '../policy/types.ts';
 import { refusalLine } from '../runtime/describe.ts';
 import type { AuditEntry } from '../runtime/records.ts';
@@ -22,7 +23,8 @@ export function refuseRequest(run: Run, method: string, { path, writes, argv }: 
   const write = { kind: 'write', role: 'agent', operation: 'open', exists: true, isFolder: false } as const;
   const target = writes && path !== undefined ? resolve(run.launch.cwd, path) : undefined;
   // Some agents send the editor a copy of each change that they make themselves.
-  const quiet = target !== undefined && run.policy.judge({ ...write, path: target }).decision === 'allow';
+  const isCopy = target !== undefined && run.policy.judge({ ...write, path: target }).decision === 'allow';
+  const quiet = isCopy || agentOf(run).profile?.quiet_requests?.includes(method);
   const verdict: Verdict = {
     decision: 'deny',
     source: 'guard',

@@ -2,14 +2,17 @@
 import { ChildProcess } from 'node:child_process';
 import { INSIDE_VARIABLE } from '../runtime/names.ts';
 import { findName, judgeInside } from './judges.ts';
-import { mcpCommand, mcpProgram, NODE_VARIABLE } from './program.ts';
+import { mcpCommand, mcpProgram, NODE_VARIABLE, relayScript } from './program.ts';
 import { watchFetch } from './watch-fetch.ts';
 
 const { [INSIDE_VARIABLE]: socket = '', [NODE_VARIABLE]: node } = process.env;
 
 /** The command that runs a server behind the proxy. With no name, the proxy looks one up. */
 export function behindProxy(argv: string[], name = ''): string[] {
-  return argv[1] === mcpProgram ? argv : [...mcpCommand('wrap', socket, node), name, ...argv];
+  // An editor's session brings the planning tools, which are the relay's.
+  return [mcpProgram, relayScript].includes(argv[1] ?? '')
+    ? argv
+    : [...mcpCommand('wrap', socket, node), name, ...argv];
 }
 
 export function filterHttpServers(knownName: (url: string) => string | undefined = () => undefined): void {

@@ -10,6 +10,7 @@ export type Job = 'route' | 'wrap';
 export const TOOLS_SERVER = 'planguard';
 
 export const mcpProgram: string = join(packageFolder, 'dist/mcp.cjs');
+export const relayScript: string = join(packageFolder, 'dist/relay.sh');
 
 export const nodePreload: string = join(packageFolder, 'dist/mcp-preload.cjs');
 export const agentPlugin: string = join(packageFolder, 'dist/mcp-plugin.cjs');
