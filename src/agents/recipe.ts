@@ -8,6 +8,7 @@ import { type Document, documentWith, mergeDocuments, valueAt } from './document
 import { type Recipe, startsConversation } from './launch.ts';
 import { relaysOf } from './relay.ts';
 import { sandboxInUse } from './sandbox.ts';
+import { sandboxRules, withheldVariables } from './sandbox-paths.ts';
 import type { Profile } from './schema.ts';
 import { installedVersion, isAtLeast } from './version.ts';
 
@@ -46,6 +47,10 @@ export function firstRecipe(
 
   const replaced = sandboxInUse(profile, parsed, layers, setup.workspace);
   if (replaced) setup.policyInput.agent.replacedSandbox = replaced;
+  if (replaced) {
+    setup.policyInput.agent.rules = sandboxRules(profile, layers, setup.policyInput.places);
+    setup.policyInput.agent.withheld = withheldVariables(profile, layers);
+  }
   const sandbox = replaced && profile.sandbox;
   const since = profile.hooks?.blocks_since;
   const version = since && !profile.wraps && installedVersion(argv[start - 1] ?? '', setup.launch);

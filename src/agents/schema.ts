@@ -125,6 +125,9 @@ export const profileSchema = z.strictObject({
     /** Each is a path of keys and then a value, with which the default is read-only. */
     read_only_when: z.optional(z.array(z.array(z.string()))),
     network_setting: text,
+    /** The format in which its settings deny paths, and the keys that name variables to withhold from commands. */
+    paths: z.optional(z.enum(['claude', 'codex'])),
+    withheld: words,
   }),
 
   /** Where the agent records that a `{folder}` is trusted, and the variables that say so for one launch. */

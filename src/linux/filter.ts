@@ -103,6 +103,7 @@ function argumentRules(options: FilterOptions): Partial<Record<SyscallName, Code
     sendto: send(3, ifNull(4, ALLOW, NOTIFY)),
     sendmsg: send(2, ifOneOf(high(4), [pass[0]], ifOneOf(high(5), [pass[1]], ALLOW, NOTIFY), NOTIFY)),
     sendmmsg: send(3, NOTIFY),
+    rt_sigaction: ifOneOf(low(0), [constants.signals.SIGCHLD], ifNull(1, ALLOW, NOTIFY), ALLOW),
     tkill: threadSignal(1),
     tgkill: threadSignal(2),
     // A process that shares its current folder could move a granted command after the grant was confirmed.

@@ -29,7 +29,7 @@ export const SYSCALLS = {
   mprotect: [10, 226, 'free'],
   munmap: [11, 215, 'free'],
   brk: [12, 214, 'free'],
-  rt_sigaction: [13, 134, 'free'],
+  rt_sigaction: [13, 134, 'by-argument'],
   rt_sigprocmask: [14, 135, 'free'],
   rt_sigreturn: [15, 139, 'free'],
   ioctl: [16, 29, 'by-argument'],

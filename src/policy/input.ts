@@ -26,6 +26,8 @@ export interface Rule {
   operations?: WriteOperation[];
   /** With `commands`, a deny or prompt rule hides these from those commands and all that they start. */
   reads?: string[];
+  /** Absolute globs of paths that its `writes` and `reads` leave out. */
+  exceptPaths?: string[];
   sockets?: string[];
   /** `address:port` */
   addresses?: string[];

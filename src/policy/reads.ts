@@ -6,7 +6,7 @@ import { PathMap, pathMatcher } from './path-map.ts';
 import { isWithin } from './paths.ts';
 import { isAgentSide } from './roles.ts';
 import { isStrict } from './rulebook.ts';
-import type { Hiding, ReadRequest, Store, Verdict } from './types.ts';
+import type { AgentAccess, Hiding, ReadRequest, Store, Verdict } from './types.ts';
 import { modeVerdict, type PolicyContext, permissionOf, quieted, quietedBy, restrictionOf } from './verdicts.ts';
 
 const READABLE: Verdict = { decision: 'allow', source: 'harmless', rule: 'readable', reason: 'nothing hides it' };
@@ -24,8 +24,13 @@ function some<Item>(items: Iterable<Item>, test: (item: Item) => boolean): boole
   return false;
 }
 
-export function hidesAnything({ settings, rules }: RuleSet): boolean {
-  return settings.secrets.hide || rules.some((rule) => rule.reads && isStrict(rule));
+export function hidesAnything(
+  { settings, rules }: RuleSet,
+  { rules: carried = [], withheld = [] }: Partial<AgentAccess> = {},
+): boolean {
+  return (
+    settings.secrets.hide || withheld.length > 0 || [...rules, ...carried].some((rule) => rule.reads && isStrict(rule))
+  );
 }
 
 export function createReadJudge({

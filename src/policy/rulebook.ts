@@ -6,7 +6,7 @@ import type { PolicyInput, Rule } from './input.ts';
 import { readInvocations } from './invocations.ts';
 import { lazy } from './lazy.ts';
 import { lineageOf } from './modes.ts';
-import { PathMap } from './path-map.ts';
+import { PathMap, pathMatcher } from './path-map.ts';
 import { isBelow, isWithin, mayPlaceLink } from './paths.ts';
 import { expandPath, fixedPartOf } from './rule-paths.ts';
 import type { CommandRequest, Request, WriteRequest } from './types.ts';
@@ -37,7 +37,9 @@ export function isStrict(rule: Rule): boolean {
 export function rulesInForce({ mode, rules, agent, allowances }: PolicyInput): Rule[] {
   const lineage = lineageOf(rules, mode);
   const answers = allowances.flatMap((allowance) => ruleOfAllowance(allowance, agent.likelyState) ?? []);
-  return [...rules.rules, ...answers].filter((rule) => rule.modes?.some((name) => lineage.includes(name)) ?? true);
+  return [...rules.rules, ...(agent.rules ?? []), ...answers].filter(
+    (rule) => rule.modes?.some((name) => lineage.includes(name)) ?? true,
+  );
 }
 
 /** A cache or an agent's folder opens no workspace that happens to lie in it. */
@@ -192,10 +194,18 @@ export function openRulebook(input: PolicyInput): Rulebook {
     }
   }
 
+  const leftOut = new WeakMap<Rule, (path: string) => boolean>();
+  function covers(rule: Rule, path: string): boolean {
+    if (rule.exceptPaths && !leftOut.has(rule)) leftOut.set(rule, pathMatcher(rule.exceptPaths));
+    return !leftOut.get(rule)?.(path);
+  }
+
   function matching(request: Request): Rule[] {
-    if (request.kind === 'write') return matchingWrite(request);
+    if (request.kind === 'write') return matchingWrite(request).filter((rule) => covers(rule, request.path));
     return matchingOther(request).filter(
-      (rule) => request.kind === 'mcp' || rule.roles?.includes(request.role) !== false,
+      (rule) =>
+        request.kind === 'mcp' ||
+        (rule.roles?.includes(request.role) !== false && (request.kind !== 'read' || covers(rule, request.path))),
     );
   }
 

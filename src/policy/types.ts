@@ -1,5 +1,7 @@
 // The vocabulary of a decision. All of it is plain data, so it can cross to the broker's thread.
 
+import type { Rule } from './input.ts';
+
 /** What a process is to the run, from most to least trusted. An exec can only move a process down this list. */
 export const ROLES = [
   /** A shim or wrapper on the way to the agent. */
@@ -258,6 +260,9 @@ export interface AgentAccess {
   /** For a loopback port, the supervisor's filter that the agent reaches in its place. */
   standInPorts?: Record<number, number>;
   watches?: Watch[];
+  /** What its own sandbox, where planguard replaces it, kept from its commands: paths, and variables. */
+  rules?: Rule[];
+  withheld?: string[];
   /** The credential stores that it needs to reach its model. */
   stores?: string[];
   /** What the agent's own sandbox, which the profile switched off, kept its commands from. */

@@ -44,7 +44,7 @@ const sparesFolder = (setup: RunSetup): string => join(resolveExisting(setup.fol
 export const secretsFeature: Feature = {
   prepare(setup) {
     const { policyInput: input } = setup;
-    if (!hidesAnything(input.rules)) return;
+    if (!hidesAnything(input.rules, input.agent)) return;
     Object.assign(input.places, withStores(input.places));
     input.agent.stores = storesOfAgent(setup);
     const folder = sparesFolder(setup);

@@ -1,5 +1,5 @@
 // Who each process of a run is, and what it may have. broker/calls/exec.ts calls the parts in their order.
-import type { Grant, Policy } from '../policy/types.ts';
+import type { Grant, Policy, Role } from '../policy/types.ts';
 import type { PluginConfigs } from '../runtime/protocol.ts';
 import { withChanges } from './grants/environment.ts';
 import { Holders } from './grants/holders.ts';
@@ -42,17 +42,19 @@ export class Trust {
     return caller.role === 'server' ? this.servers?.grantOf(caller) : this.holders.grantOf(caller.pid);
   }
 
-  /** Takes back what planguard added to the agent's variables, for a program that the agent starts. */
-  withoutPreload({ role }: Caller, exec: Exec): Record<string, string | undefined> {
-    const preload = role === 'agent' || role === 'launcher' ? this.servers?.config.preload : undefined;
+  /** For a program that the agent starts: takes back planguard's preload, and from a command what it must not see. */
+  takenBack(caller: Caller, exec: Exec, role: Role): Record<string, string | undefined> {
+    if (caller.role !== 'agent' && caller.role !== 'launcher') return {};
+    const withheld = role === 'command' ? (this.host.policyInput.agent.withheld ?? []) : [];
+    const changes: Record<string, string | undefined> = Object.fromEntries(withheld.map((name) => [name, undefined]));
+    const preload = this.servers?.config.preload;
     const options = preload && exec.env.map(splitVariable).find(([name]) => name === 'NODE_OPTIONS')?.[1];
-    return preload && options?.includes(preload)
-      ? { NODE_OPTIONS: options.replace(preload, '').trim() || undefined }
-      : {};
+    if (preload && options?.includes(preload)) changes.NODE_OPTIONS = options.replace(preload, '').trim() || undefined;
+    return changes;
   }
 
   /** The variables that a command will start with, before any review. */
-  environmentOf(caller: Caller, exec: Exec): string[] {
-    return withChanges(exec.env, this.withoutPreload(caller, exec));
+  environmentOf(caller: Caller, exec: Exec, role: Role): string[] {
+    return withChanges(exec.env, this.takenBack(caller, exec, role));
   }
 }

@@ -112,7 +112,7 @@ function admit(call: Call, broker: Broker, exec: Exec, { role, link, server }: A
   const [{ caller }, { trust }, { argv }] = [call, broker, exec.command];
   const { pid, tid } = caller;
   const isAgent = role === 'agent' || role === 'launcher';
-  const variables = isAgent || server ? {} : trust.withoutPreload(caller, exec);
+  const variables = isAgent || server ? {} : trust.takenBack(caller, exec, role);
   for (const plugin of broker.trustedPlugins) Object.assign(variables, plugin.variablesFor?.(exec, role));
   trust.roles?.admitted(caller, exec, role);
   call.confirm();
@@ -129,7 +129,7 @@ function admit(call: Call, broker: Broker, exec: Exec, { role, link, server }: A
   trust.holders.forget(tid);
   const granted = trust.holders.claim(record, argv, review);
   const serves = server && trust.servers?.claim(caller, exec, server);
-  const owns = trust.owners.claim(caller, exec, () => trust.environmentOf(caller, exec), record);
+  const owns = trust.owners.claim(caller, exec, () => trust.environmentOf(caller, exec, role), record);
   const claims = [owns, granted, serves].filter((claim) => claim !== undefined);
   for (const plugin of broker.plugins) plugin.afterExec?.(caller, exec);
 
@@ -150,7 +150,9 @@ function exec(call: Call, broker: Broker, dirfd: number, at: number, flags: numb
   const assignment = assignRole(call, broker, attempt);
   const request: CommandRequest = { ...attempt.command, role: assignment.role };
   const judged = assignment.refusal ?? judge(call, broker, attempt, request);
-  const review = answered(trust.holders.review(caller, request, () => trust.environmentOf(caller, attempt), judged));
+  const review = answered(
+    trust.holders.review(caller, request, () => trust.environmentOf(caller, attempt, request.role), judged),
+  );
   const verdict = consent(call, broker, attempt, request, review.verdict);
   return admit(call, broker, attempt, assignment, { ...review, verdict });
 }

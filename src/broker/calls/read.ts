@@ -4,6 +4,7 @@ import { isInRun } from '../../linux/processes.ts';
 import { Block, ERRNO, NR, syscall } from '../../linux/system.ts';
 import type { Broker } from '../broker.ts';
 import { type Call, check, Park, Stop } from '../call.ts';
+import { isMoreTrusted, Thread } from '../caller.ts';
 import { mustBeShown } from '../read-verdict.ts';
 import { absolute, basePath, type Existing, mustExist, resolvePath, resolveProgram } from '../resolve.ts';
 import { asCallerSees, openExisting } from './reopen.ts';
@@ -18,7 +19,9 @@ function mustBePublic({ caller }: Call, { trust }: Broker, path: string): void {
   const [, id, name = ''] = /^\/proc\/(\d+)(?:\/task\/\d+)?\/(.*)$/s.exec(path) ?? [];
   const other = Number(id);
   if (!id || other === caller.pid || other === caller.tid || PUBLIC_IN_PROC.test(name)) return;
-  if (name === 'mem' || !isInRun(other, caller.markBase) || trust.owners.isOwner(other)) throw new Stop(ERRNO.EACCES);
+  const isAgents = name === 'environ' && isMoreTrusted(new Thread(other, caller.markBase).role, caller.role);
+  if (name === 'mem' || isAgents || !isInRun(other, caller.markBase) || trust.owners.isOwner(other))
+    throw new Stop(ERRNO.EACCES);
 }
 
 /** Whether a FIFO has a writer or data, or has had one since we opened it. Nothing is taken out of it. */

@@ -1,7 +1,8 @@
 // Calls that act on another process. Their target is in a register, so one inside the run can be continued.
 import { readProcText } from '../../linux/files.ts';
+import { readMemory, writeMemory } from '../../linux/memory.ts';
 import { exists, fieldOf, isInRun, processesOfRun, signalSet } from '../../linux/processes.ts';
-import { ERRNO, NR, SIGNAL, syscall } from '../../linux/system.ts';
+import { Block, ERRNO, NR, SIGNAL, syscall } from '../../linux/system.ts';
 import { entryOf } from '../../runtime/describe.ts';
 import type { Broker, CallHandler } from '../broker.ts';
 import type { Call } from '../call.ts';
@@ -93,7 +94,24 @@ const whichAndWho =
   ({ args }: Call): number =>
     [Math.abs(args.int(1)), -Math.abs(args.int(1))][args.int(0) - process] ?? -1;
 
+const SA_RESTART = 0x10000000;
+const SIG_IGN = 1;
+const action = new Block(16);
+
+/**
+ * A signal that arrives before the broker has a call fails it with EINTR, which no program expects of `mkdir`. Children
+ * end all the time, so their signal is made to restart calls. The struct is the C library's own copy.
+ */
+const restartAfterChild: CallHandler = (call) => {
+  const [{ tid }, address] = [call.args, call.args.address(1)];
+  const isHandler = readMemory(tid, address, action, 16) >= 0 && action.long(0) > SIG_IGN;
+  if (isHandler && (action.int(8) & SA_RESTART) === 0 && call.args.isWaiting())
+    writeMemory(tid, address + 8, action.setInt(0, action.int(8) | SA_RESTART), 4);
+  return call.letContinue();
+};
+
 export const signalCalls = {
+  rt_sigaction: restartAfterChild,
   kill: send(0, 1, true),
   tkill: send(0, 1),
   tgkill: send(1, 2),

@@ -3,11 +3,11 @@ import { basename, dirname } from 'node:path';
 import { type ParseError, parse, printParseErrorCode } from 'jsonc-parser';
 import { isOption } from '../../policy/arguments.ts';
 import { escapeGlob } from '../../policy/globs.ts';
-import { quoteVariables } from '../../policy/rule-paths.ts';
 import type { Decision } from '../../policy/types.ts';
 import type { RuleDraft } from '../format.ts';
 import { fileFailure } from '../text-file.ts';
 import { splitWords } from '../words.ts';
+import { claudePath } from './claude-path.ts';
 import { carry, type Imported } from './imported.ts';
 
 type Carried = Omit<RuleDraft, 'effect'> | string;
@@ -37,12 +37,9 @@ function commandRule(pattern: string, decision: Decision): Carried {
 
 function writeRule(pattern: string, decision: Decision, isUserWide: boolean): Carried {
   if (pattern.startsWith('!')) return 'it is a negation';
-  const glob = quoteVariables(pattern.replace(/[{}]/g, '\\$&'));
-  if (glob.startsWith('//')) return { writes: [glob.slice(1)] };
-  if (glob.startsWith('/') && isUserWide && decision === 'allow')
+  if (/^\/(?!\/)/.test(pattern) && isUserWide && decision === 'allow')
     return 'its path starts at a project, and this file has none';
-  if (glob.startsWith('/')) return { writes: [`.${glob}`] };
-  return { writes: [glob.replace(/\/$/, '').includes('/') || glob.startsWith('**') ? glob : `**/${glob}`] };
+  return { writes: [claudePath(pattern)] };
 }
 
 function ruleOf(entry: string, decision: Decision, isUserWide: boolean): Carried {
