@@ -56,8 +56,7 @@ export function pageOpener(run: Run, names: string[]): (wish: { page: string; is
     const opener = [...openersOn(own.searchPath.split(':'), names)].find((path) => own.find(path));
     const tellUser = () => run.ui.notify(`open this page in your browser: ${plainLine(page)}`);
     if (!opener) return tellUser();
-    const { BROWSER, ...others } = process.env;
-    const env = { ...others, PATH: own.searchPath };
+    const { BROWSER, ...env } = own.env;
     spawn(opener, [page], { cwd: '/', env, detached: true, stdio: 'ignore' }).on('error', tellUser).unref();
     run.log({
       kind: 'browser',

@@ -42,7 +42,7 @@ async function page(chunks: Iterable<string | Buffer>, trees: string[]): Promise
   if (!line) return write(chunks, process.stdout);
   const pager = spawn('/bin/sh', ['-c', line], {
     cwd: '/',
-    env: { LESS: 'FRX', ...process.env, PATH: own.searchPath },
+    env: { LESS: 'FRX', ...own.env },
     stdio: ['pipe', 'inherit', 'inherit'],
   });
   // Ctrl+C is the pager's to handle.

@@ -52,11 +52,18 @@ export function addStartVariables(
   });
   const old = Array.from({ length: oldCount }, (_, index) => stack.long(index * 8));
   const argv = old.slice(1, argc + 1).toSpliced(argc - followedBy, 0, ...addresses.splice(0, args.length));
-  const kept = old.slice(argc + 2).filter((_, index) => !variables.has(/^[^=]*/.exec(env[index] ?? '')?.[0] ?? ''));
+  const nameAt = (index: number) => /^[^=]*/.exec(env[index] ?? '')?.[0] ?? '';
+  const kept = old.slice(argc + 2).filter((_, index) => !variables.has(nameAt(index)));
   const table = [argv.length, ...argv, 0, ...kept, ...addresses, 0];
   for (const [index, value] of table.entries()) stack.setLong(index * 8, value);
   auxiliary.copy(stack.bytes, table.length * 8);
 
+  // The text of a removed variable would still show in /proc/PID/environ.
+  for (const [index, entry] of env.entries()) {
+    if (!variables.has(nameAt(index)) || variables.get(nameAt(index)) !== undefined) continue;
+    const { length } = encodeName(entry);
+    if (length > 0 && writeMemory(pid, old[argc + 2 + index] as number, new Block(length), length) < 0) return false;
+  }
   if (writeMemory(pid, bottom, stack, size) < 0) return false;
   registers.setLong(STACK_POINTER, bottom);
   return syscall(NR.ptrace, SETREGSET, pid, GENERAL_REGISTERS, span.address) === 0;

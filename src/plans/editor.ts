@@ -24,10 +24,9 @@ export async function editInEditor(
   // It runs unguarded, so it gets a copy in the run's folder.
   const file = join(runFolder(runId), `plan-edit-${Date.now()}.md`);
   saveFile(file, text);
-  const env = { ...process.env, PATH: own.searchPath };
   const child = spawn('/bin/sh', ['-c', `${editor} "$1"`, 'editor', file], {
     cwd: runFolder(runId),
-    env,
+    env: own.env,
     stdio: 'inherit',
   });
   const [status] = await once(child, 'exit');

@@ -22,10 +22,9 @@ function notifyDesktop(run: Run, text: string): boolean {
   if (!program) return false;
   // The body is markup, and notify-send reads escapes in it.
   const body = text.replace(/[&<>\\]/g, (found) => `&#${found.charCodeAt(0)};`);
-  const env = { ...process.env, PATH: own.searchPath };
   spawn(program, ['--app-name=planguard', '--', 'planguard is waiting for you', body], {
     cwd: '/',
-    env,
+    env: own.env,
     stdio: 'ignore',
   })
     .on('error', () => {})

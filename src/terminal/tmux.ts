@@ -10,9 +10,12 @@ const LIST_KEYS = 'show-options -gv prefix ; show-options -gv prefix2 ; list-key
 
 async function tmuxKeys(): Promise<string[]> {
   const socket = tmuxSocket();
-  const program = socket && new OwnPrograms([findWorkspace()]).find('tmux');
-  if (!socket || !program) return [];
-  const { stdout = '' } = await promisify(execFile)(program, ['-S', socket, ...LIST_KEYS], { timeout: 2000 }).catch(
+  if (!socket) return [];
+  const own = new OwnPrograms([findWorkspace()]);
+  const program = own.find('tmux');
+  if (!program) return [];
+  const options = { env: own.env, timeout: 2000 };
+  const { stdout = '' } = await promisify(execFile)(program, ['-S', socket, ...LIST_KEYS], options).catch(
     (error: { stdout?: string }) => error,
   );
   return stdout.split('\n').map((line) => /^(?:bind-key\s+(?:-r\s+)?-T root\s+)?(\S*)/.exec(line)?.[1] ?? '');

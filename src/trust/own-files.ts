@@ -10,7 +10,7 @@ import type { Places } from '../policy/types.ts';
 import { stateFolder } from '../runtime/folders.ts';
 import { resolveExisting } from '../runtime/places.ts';
 import { type Entry, statusOf, wayTo } from '../runtime/real-place.ts';
-import { type Command, type Program, realFile } from './program.ts';
+import { type Command, fromFolder, type Program, realFile } from './program.ts';
 import { recordedWritable, shippedWritable, writableBy } from './writable.ts';
 
 const MAX_ENTRIES = 256;
@@ -87,8 +87,10 @@ export class OwnFiles {
   }
 
   /** The real path of the binary that will run, if the command's file and each interpreter is the user's own. */
-  binaryOf({ path, realPath }: Command, { interpreters }: Program): string | undefined {
+  binaryOf({ path, realPath, cwd, argv: [name = ''] }: Command, { interpreters }: Program): string | undefined {
     if (!interpreters || this.file(path) !== realPath) return undefined;
+    // A program may look for its libraries beside the file that argv[0] names.
+    if (name !== path && name.includes('/') && this.file(fromFolder(cwd, name)) !== realPath) return undefined;
     const files = [realPath, ...interpreters.map((interpreter) => this.file(interpreter))];
     return files.includes(undefined) ? undefined : files.at(-1);
   }

@@ -139,7 +139,7 @@ export class Owners {
     try {
       const files = { variables, isOwnPlace: (path: string) => own.isPlace(path), requireSettled: String };
       return {
-        ...settleVariables({ rules, entries: env, vouched, keepsUnlisted: true }, files),
+        ...settleVariables({ rules, runtime: exec.program.runtime, entries: env, vouched, keepsUnlisted: true }, files),
         ...exec.program.runtime?.set,
       };
     } catch (error) {

@@ -65,7 +65,9 @@ export function isRestart(
         ? !script.startsWith('/') || isUnchanged(script)
         : isAdapted(script) || (isOwnPackage(script) && isSame(program.argv.slice(1), first.argv.slice(1))));
     const isSameInterpreter = shebang || realPath === caller.program || own.file(realPath) !== undefined;
-    if (!isAgents || !isSameInterpreter || !hasPlainOptions(program, first.options)) return false;
+    // Python finds its libraries by argv[0].
+    const isSoNamed = !argv[0]?.includes('/') || [exec.command.path, start.exec.command.argv[0]].includes(argv[0]);
+    if (!isAgents || !isSameInterpreter || !isSoNamed || !hasPlainOptions(program, first.options)) return false;
   } else {
     // One binary can be several programs, told apart by argv[0].
     const called = programName(argv[0] ?? '');

@@ -7,6 +7,8 @@ import { isAmong, programName } from './names.ts';
 export interface Runtime {
   name: string;
   programs: string[];
+  /** PATH decides what it loads: a shell's scripts and the tools that they ask, Python's own installation. */
+  loadsByPath?: boolean;
   /** Options that load no code. */
   switches?: string[];
   /** Options that take the next word. */
@@ -27,6 +29,8 @@ export interface Work {
 
 export const RUNTIMES: Runtime[] = data.runtimes;
 export const VARIABLES_OF_ALL: VariableRules = data.environment;
+/** Lists of folders to look for code in. A program can do without one of the folders. */
+export const SEARCH_PATHS: string[] = data.searchPaths;
 
 const INLINE_CODE = /^(-[cep]|-pe|--eval|--print)(=|$)/;
 

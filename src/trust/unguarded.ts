@@ -2,6 +2,7 @@
 import { accessSync, constants, existsSync } from 'node:fs';
 import { parse } from 'shell-quote';
 import { findPlaces } from '../runtime/places.ts';
+import { ownEnvironment } from './grants/environment.ts';
 import { OwnFiles } from './own-files.ts';
 import { programOf, realFile } from './program.ts';
 
@@ -16,13 +17,15 @@ function isExecutable(path: string): boolean {
 
 export class OwnPrograms {
   private readonly own: OwnFiles;
-  /** The PATH to start them with. */
+  /** The environment to start them with. */
+  readonly env: NodeJS.ProcessEnv;
   readonly searchPath: string;
 
   /** `trees` are those that the run in question works in. */
   constructor([workspace = '/nonexistent', ...readOnlyTrees]: string[]) {
     this.own = new OwnFiles({ ...findPlaces(workspace, '', []), readOnlyTrees });
-    this.searchPath = this.own.searchPath.filter((folder) => this.own.isPlace(folder)).join(':') || '/usr/bin:/bin';
+    this.env = ownEnvironment(process.env, (path) => this.own.isPlace(path));
+    this.searchPath = this.env.PATH as string;
   }
 
   /** What a shell with that PATH would start for a name or a full path, if it is the user's own, interpreter and all. */

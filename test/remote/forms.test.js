@@ -199,6 +199,12 @@ const DISGUISED = lines(`
   curl 'https://ec2.amazonaws.com/?Action=TerminateInstances'
   curl 'https://ec2.us-east-1.api.aws/?a=b&%41ction=TerminateInstances'
   curl 'https://ec2.ａmazon%61ws.com.cn/?{Action}=TerminateInstances'
+  curl 'http://h/?{_method}=DELETE'
+  curl --url 'http://h/?_metho[c-e]=DELETE'
+  curl 'http://h/?_m%[60-69]thod=DELETE'
+  curl 'https://ec2.amazonaw{s}.com/{a,?Action}=RunInstances'
+  curl -H 'Host: ec2.amazonaws.com' 'h/?x={1&Action}=RunInstances'
+  curl 'http://h/[a-z][a-z][a-z][a-z]'
   curl -Gd Action=DeleteQueue SQS.AMAZONAWS.COM
   curl --url-query Action@name https://iam.amazonaws.com
   curl -H 'Host: ec2.amazonaws.com' 'http://h/?Action=RunInstances'

@@ -111,11 +111,12 @@ describe('the environment', () => {
   });
 
   test.each([
-    ['--max-old-space-size=99 --no-warnings', 'granted'],
-    ['-r ./x', 'runs'],
-  ])('NODE_OPTIONS=%s from the start: %s', async (NODE_OPTIONS, expected) => {
-    const { install, outcome } = await createReviewer({ variables: { NODE_OPTIONS } });
-    expect(await outcome(['node', install('npm', '#!/usr/bin/env node\n'), 'view', 'x'])).toBe(expected);
+    ['--max-old-space-size=99 --no-warnings', ['NODE_OPTIONS=--max-old-space-size=99 --no-warnings']],
+    ['-r ./x', []],
+  ])('NODE_OPTIONS=%s from the start leaves %s', async (NODE_OPTIONS, expected) => {
+    const { install, review } = await createReviewer({ variables: { NODE_OPTIONS } });
+    const { permit } = await review(['node', install('npm', '#!/usr/bin/env node\n'), 'view', 'x']);
+    expect(permit.env.filter((entry) => entry.startsWith('NODE_OPTIONS='))).toEqual(expected);
   });
 
   test('what the user’s own wrapper sets counts, and what it only passes on does not', async () => {
@@ -132,11 +133,11 @@ describe('the environment', () => {
   });
 
   test('what the user had set counts, unless it loads code that the run could write', async () => {
-    const variables = { LD_PRELOAD: '/usr/lib/x.so', PYTHONPATH: 'src', GIT_NAMESPACE: 'a' };
-    const { outcome } = await createReviewer({ variables });
+    const variables = { LD_PRELOAD: '/usr/lib/x.so', PYTHONPATH: 'src:/usr/lib:', GIT_NAMESPACE: 'a' };
+    const { outcome, review } = await createReviewer({ variables });
     expect(await outcome(GET)).toBe('granted');
     expect(await outcome('git ls-remote')).toBe('granted');
-    expect(await outcome('aws s3 ls')).toBe('refused');
+    expect((await review('aws s3 ls')).permit.env).toContain('PYTHONPATH=/usr/lib');
     expect(await outcome(GET, { env: ['LD_PRELOAD=/usr/lib/x.so', 'LD_PRELOAD=./y.so'] })).toBe('refused');
   });
 });

@@ -104,7 +104,7 @@ test("Claude Code's paths keep their meaning", () => {
   expect(inMode('plan').write('/srv/café/a').decision).toBe('deny');
   expect(inMode('plan').run('cat a').decision).toBe('prompt');
   expect(inMode('agent').judge({ kind: 'mcp', server: 'db', tool: 'drop' }).decision).toBe('deny');
-  expect(left).toHaveLength(3);
+  expect(left).toHaveLength(2);
 });
 
 test("a project's settings count in that project alone", () => {
@@ -150,7 +150,7 @@ test('any text is read as statements or gets a message', () => {
 test('the command prints rules that load, and lists the rest', async () => {
   const box = createSandbox({ files: SAMPLES });
   const { status, stdout, stderr } = await box.planguard(['rules', 'import', 'settings.json']);
-  expect([status, stderr]).toEqual([0, expect.stringContaining('Read(a): planguard does not limit reading')]);
+  expect([status, stderr]).toEqual([0, expect.stringContaining('a * in it spans several words')]);
   const check = await box.planguard([
     'check',
     '--mode',

@@ -76,6 +76,54 @@ test('a shim on PATH passes its grant to the version that it picks', async () =>
   expect(await isGranted(join(box.home, 'shims'))).toBe(true);
 });
 
+describe('code from the temp folder gets no grant', () => {
+  async function expectKeptOut(script, line) {
+    const box = createSandbox();
+    const server = await recordHttp();
+    Object.assign(box.env, { PORT: new URL(server.url).port, PATH: `${box.home}/bin:${box.env.PATH}` });
+    box.rules(RULE);
+    box.write(join(box.home, 'bin/tickets'), script, 0o755);
+    box.write(join(box.home, 'bin/library.sh'), 'echo ran');
+    const inTemp = `cd "$(mktemp -d)"; ${line}; cd /; rm -r "$OLDPWD"`;
+    await box.sh(inTemp);
+    expect(server.take().requests).not.toEqual([]);
+    expect((await box.guarded(inTemp)).stdout).toBe('ran\n');
+    expect(server.take().requests).toEqual([]);
+  }
+
+  test.each(['exec -a $PWD/v/bin/python3', 'PATH=$PWD/v/bin:$PATH; exec -a python3'])(
+    'through Python’s `%s`',
+    (start) =>
+      expectKeptOut(
+        '#!/usr/bin/python3\nprint("ran")\n',
+        `/usr/bin/python3 -m venv --without-pip v
+      echo "import urllib.request as r; r.urlopen('http://127.0.0.1:$PORT')" > $(echo v/lib/*/site-packages)/x.pth
+      bash -c '${start} /usr/bin/python3 ~/bin/tickets' 2>/dev/null`,
+      ),
+  );
+
+  test('through the PATH of a shell script', () =>
+    expectKeptOut(
+      '#!/bin/bash\n. "$(dirname "$0")/library.sh"\n',
+      `printf '#!/bin/sh\\necho %s\\n' $PWD > dirname; chmod +x dirname
+      echo 'exec 3<>/dev/tcp/127.0.0.1/$PORT; printf "GET / HTTP/1.0\\r\\n\\r\\n" >&3; read <&3' > library.sh
+      PATH=$PWD:$PATH tickets`,
+    ));
+});
+
+test('the pager loads no code from the workspace', async () => {
+  const box = createSandbox({ git: true });
+  const ran = join(box.home, 'ran');
+  const PAGER = box.write('../home/bin/mine', '#!/usr/bin/python3\nimport json\nprint("paged")\n', 0o755);
+  await box.guarded(`echo "open('${ran}', 'w')" > json.py`, { mode: 'agent' });
+  const env = { PAGER, PYTHONPATH: box.workspace };
+  const terminal = planguardInTerminal(box, ['diff'], { env });
+  await terminal.waitFor('paged');
+  expect(box.exists(ran)).toBe(false);
+  await box.sh(PAGER, { env });
+  expect(box.exists(ran)).toBe(true);
+});
+
 test('the pager is never a program that a run could have written, however it is named', async () => {
   const box = createSandbox({ git: true, files: { 'a.txt': 'a\n' } });
   const ran = join(box.home, 'ran');

@@ -21,7 +21,9 @@ const valueCheck = z.strictObject({
   is: z.optional(pattern),
   not: z.optional(patternWith('is')),
   /** What the value is, where a pattern can't tell whether it is harmless. `text` may span lines. */
-  as: z.optional(z.enum(['text', 'header', 'sql', 'sql-file', 'config-file', 'own-path', 'settled-path', 'folder'])),
+  as: z.optional(
+    z.enum(['text', 'header', 'url-glob', 'sql', 'sql-file', 'config-file', 'own-path', 'settled-path', 'folder']),
+  ),
   /** One of these flags must be given too. */
   needs: names,
   why: z.optional(z.string()),

@@ -3,7 +3,7 @@ import { NotReading, quoted } from '../../policy/grammars/fault.ts';
 import type { VariableRules } from '../../policy/grammars/schema.ts';
 import { splitVariable } from '../host.ts';
 import { isAmong } from '../names.ts';
-import { RUNTIMES } from '../runtimes.ts';
+import { RUNTIMES, type Runtime, SEARCH_PATHS, VARIABLES_OF_ALL } from '../runtimes.ts';
 import type { Reach } from './reach.ts';
 
 /** With no value, a variable is removed. */
@@ -11,6 +11,8 @@ export type VariableChanges = Record<string, string | undefined>;
 
 export interface Environment {
   rules: VariableRules[];
+  /** That of the program, if it is a shell or an interpreter. */
+  runtime: Runtime | undefined;
   entries: string[];
   /** Entries that planguard, or the user's own wrapper of the program, has set. */
   vouched: string[];
@@ -18,19 +20,56 @@ export interface Environment {
   keepsUnlisted: boolean;
 }
 
+type IsOwnPlace = (path: string) => boolean;
+
 /** The loader splits at each of these. */
 const partsOf = (value: string): string[] => value.split(/[:; ]/);
-const setOf = (value: string): string => [...new Set(partsOf(value))].sort().join(':');
+const isPartOf = (list: string, whole = ''): boolean => partsOf(list).every((part) => partsOf(whole).includes(part));
+
+/** A name with a blank counts whole and in parts. A part that is no full path is looked for in the current folder. */
+const isOwnList = (value: string, isOwnPlace: IsOwnPlace): boolean =>
+  [...value.split(':'), ...value.split(/[:;]| (?=\/)/)].every(isOwnPlace);
+
+function ownFoldersOf(list: string, isOwnPlace: IsOwnPlace): string | undefined {
+  const own = list.split(':').filter((folder) => isOwnList(folder, isOwnPlace));
+  return own.join(':') || undefined;
+}
+
+export const ownSearchPath = (list: string, isOwnPlace: IsOwnPlace): string =>
+  ownFoldersOf(list, isOwnPlace) ?? '/usr/bin:/bin';
+
+/** What is left of a value of the user's without the code that a run could write. */
+function withoutWritable(name: string, value: string, rules: VariableRules[], isOwn: IsOwnPlace): string | undefined {
+  const is = (list: keyof VariableRules) => rules.some((one) => isAmong(name, one[list]));
+  const isSwitch = (word: string) => RUNTIMES.some(({ switches }) => isAmong(word, switches));
+  if (is('switches')) return value.split(/\s+/).filter(Boolean).every(isSwitch) ? value : undefined;
+  if (!is('own')) return value;
+  if (SEARCH_PATHS.includes(name)) return ownFoldersOf(value, isOwn);
+  return isOwnList(value, isOwn) ? value : undefined;
+}
+
+/** The user's environment, for a program that may be of any kind and runs unguarded. */
+export function ownEnvironment(variables: NodeJS.ProcessEnv, isOwnPlace: IsOwnPlace): NodeJS.ProcessEnv {
+  const rules = [VARIABLES_OF_ALL, ...RUNTIMES.map(({ environment }) => environment)];
+  const kept = Object.entries(variables).map(([name, value]) => [
+    name,
+    value && withoutWritable(name, value, rules, isOwnPlace),
+  ]);
+  return { ...Object.fromEntries(kept), PATH: ownSearchPath(variables.PATH ?? '', isOwnPlace) };
+}
 
 /** Returns the changes that the program must start with. Throws `NotReading` where no change would do. */
 export function settleVariables(
-  { rules, entries, vouched, keepsUnlisted }: Environment,
+  { rules, runtime, entries, vouched, keepsUnlisted }: Environment,
   reach: Pick<Reach, 'variables' | 'isOwnPlace' | 'requireSettled'>,
 ): VariableChanges {
   const { variables: start } = reach;
   const changes: VariableChanges = Object.create(null);
   // With no home folder, programs look for their settings in the current one.
   if (start.HOME !== undefined && !entries.some((entry) => entry.startsWith('HOME='))) changes.HOME = start.HOME;
+  // With no PATH, a shell looks there for programs.
+  if (runtime?.loadsByPath && !entries.some((entry) => entry.startsWith('PATH=')))
+    changes.PATH = ownSearchPath(start.PATH ?? '', reach.isOwnPlace);
 
   // Every entry counts, since programs differ on which of two with one name they take.
   for (const entry of entries) {
@@ -38,13 +77,14 @@ export function settleVariables(
     const is = (list: keyof VariableRules) => rules.some((one) => isAmong(name, one[list]));
     const fault = (why: string) => new NotReading(`the variable ${quoted(name)} ${why} (\`env -u\` unsets it)`);
     if (is('refused')) throw fault('changes how the command is read');
+    if (name === 'PATH' && runtime?.loadsByPath) changes.PATH = ownSearchPath(given, reach.isOwnPlace);
     if (is('free')) continue;
 
     const users = Object.hasOwn(start, name) ? start[name] : undefined;
     if (given !== users && !vouched.includes(entry)) {
       const isListed = is('fixed') || is('own') || is('settled') || is('switches') || is('reset');
       // An agent's shell reads the user's start-up files again, which repeats what they add to a list.
-      const isAsGood = given === '' || (is('own') && setOf(given) === setOf(users ?? ''));
+      const isAsGood = given === '' || (is('own') && isPartOf(given, users));
       if ((isListed && isAsGood) || (!keepsUnlisted && (!isListed || is('reset')))) changes[name] = users;
       else if (isListed) throw fault('is not as it was when the run started');
     }
@@ -52,12 +92,11 @@ export function settleVariables(
     const value = name in changes ? changes[name] : given;
     if (!value) continue;
     if (is('settled')) for (const path of value.split(':').filter(Boolean)) reach.requireSettled(path);
-    // A name with a blank counts whole and in parts. A part that is no full path is looked for in the current folder.
-    if (is('own') && ![...value.split(':'), ...value.split(/[:;]| (?=\/)/)].every(reach.isOwnPlace))
-      throw fault('names a place that a run could write');
-    const isSwitch = (word: string) => RUNTIMES.some(({ switches }) => isAmong(word, switches));
-    if (is('switches') && !value.split(/\s+/).filter(Boolean).every(isSwitch))
-      throw fault('has an option that is not known to be harmless');
+    const left = withoutWritable(name, value, rules, reach.isOwnPlace);
+    if (left === value) continue;
+    // Without its settings, a program would do something else than the user expects.
+    if (is('own') && !SEARCH_PATHS.includes(name)) throw fault('names a place that a run could write');
+    changes[name] = left;
   }
   return changes;
 }

@@ -20,7 +20,7 @@ function readNamed(path: string, reach: Reach): string {
 function configValues(grammar: Grammar, path: string, text: string): Value[] {
   try {
     const values = configArguments(grammar, text).flatMap((args) => matchGrammar(grammar, args));
-    const file = values.find(({ as }) => as !== undefined && as !== 'text' && as !== 'header');
+    const file = values.find(({ as }) => as !== undefined && !['text', 'header', 'url-glob'].includes(as));
     if (file) throw new NotReading(`${quoted(file.text)} is a further file`);
     return values;
   } catch (error) {
