@@ -15,6 +15,8 @@ import type { CheckpointRecord } from './store.ts';
 
 export type CheckpointRequest = Pick<CheckpointRecord, 'cause' | 'name'>;
 
+const LOOK_AFTER_PAUSE_MS = 50;
+
 export const checkpointsPlugin: PluginFactory<'checkpoints'> = (host, config) => {
   if (!config) return undefined;
   const meanings = new Meanings(config.store.root, () => host.tell('checkpoints.gitChanged', Date.now()));
@@ -178,7 +180,8 @@ export const checkpointsPlugin: PluginFactory<'checkpoints'> = (host, config) =>
     services: {
       'checkpoints.take': checkpoint,
       'checkpoints.label': (words) => recorder.write({ t: 'label', words }),
-      'checkpoints.look': looks.look,
+      // What a rewind writes in place must not be taken for someone's edit.
+      'checkpoints.look': () => (pause ? LOOK_AFTER_PAUSE_MS : looks.look()),
       'checkpoints.settle': () => recorder.settle(unsettled(), 'thorough'),
       'checkpoints.pause'(isOn) {
         pause?.resume();

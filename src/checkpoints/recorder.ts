@@ -10,7 +10,7 @@ import { Saver } from './saver.ts';
 import { describe, hashOf, inspect, isUnedited, NONE, SMALL_FILE, type State } from './state.ts';
 import { type CheckpointRecord, openLog, type Store, type StoreRecord } from './store.ts';
 import { withEntry } from './tree.ts';
-import { isOpenForWriting, processesBelow, writersOf } from './writers.ts';
+import { heldByRun, isOpenForWriting, processesBelow, writersOf } from './writers.ts';
 
 /** More than this in one call is copied on the main thread. */
 const MAX_AT_ONCE = { bytes: 4 * SMALL_FILE, files: 64 };
@@ -242,6 +242,11 @@ export class Recorder {
   /** A file that is open for writing changes with no further call, so it is saved now, up to `limit` bytes. */
   checkpoint(record: CheckpointRecord, limit: number): void {
     if (this.unsettled.size > 0) this.settle([...this.unsettled.keys()], 'thorough');
+    // Someone else may have moved a file that the run goes on writing.
+    for (const [path, pid] of this.foreign.size > 0 ? heldByRun(this.store.root) : []) {
+      this.reopen(path, pid);
+      this.unsettle(path, pid);
+    }
     const { writers, resume } = pauseWriters(this.store.root, [...this.unsettled.keys()]);
     try {
       this.write(record);

@@ -97,16 +97,18 @@ class Draft {
       byState.set(keyOf(state), from);
       byPlace.set(path, from);
     }
+    // Within the tree it keeps its inode too, which tells it from a file that was only written at the same moment.
+    const byFile = new Map<string, string>();
     for (const path of this.skipped.keys()) {
       const { old, wasRemoved } = this.found.paths.get(path) ?? {};
       if (old?.kind === 'file' && (wasRemoved || old.inode !== this.found.paths.get(path)?.left?.inode))
-        byState.set(keyOf(old), path);
+        byFile.set(`${old.inode}/${keyOf(old)}`, path);
     }
-    if (byState.size === 0) return;
+    if (byState.size + byFile.size === 0) return;
     for (const { path, from, to } of [...this.steps.values()]) {
       const isArrival = from.kind === 'file' && keyOf(from) !== keyOf(to) && !isGits(path);
-      const origin = isArrival ? (byPlace.get(path) ?? byState.get(keyOf(from))) : undefined;
-      if (origin !== undefined)
+      const origin = byPlace.get(path) ?? byState.get(keyOf(from)) ?? byFile.get(`${from.inode}/${keyOf(from)}`);
+      if (isArrival && origin !== undefined)
         this.skip('keep', path, `moved here from ${plainLine(origin)}, where it does not return`);
     }
   }

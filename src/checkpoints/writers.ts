@@ -1,7 +1,19 @@
 // Who has a file open for writing.
-import { identityOf, listProc, O, pathThrough, procFolder, readProcText, statusAt, tryLease } from '../linux/files.ts';
+import {
+  identityOf,
+  listProc,
+  O,
+  pathThrough,
+  procFolder,
+  readLinkAt,
+  readProcText,
+  statusAt,
+  tryLease,
+  typeOf,
+} from '../linux/files.ts';
 import { fieldOf, statOf } from '../linux/processes.ts';
 import { ERRNO } from '../linux/system.ts';
+import { isBelow } from '../policy/paths.ts';
 import { withEntry } from './tree.ts';
 
 export interface Writer {
@@ -39,6 +51,10 @@ export function processesBelow(supervisor: number): number[] {
   return [...found];
 }
 
+function flagsOf(pid: number, descriptor: number): number {
+  return Number.parseInt(fieldOf(readProcText(`${pid}/fdinfo/${descriptor}`) ?? '', 'flags'), 8);
+}
+
 /** Those of the processes that can write each of the files. */
 export function writersOf(root: string, paths: Iterable<string>, pids: Iterable<number>): Map<string, Writer[]> {
   const byInode = new Map<bigint, { path: string; device: number }[]>();
@@ -52,7 +68,7 @@ export function writersOf(root: string, paths: Iterable<string>, pids: Iterable<
     for (const number of listProc(`${pid}/fd`) ?? []) {
       const open = statusAt(procFolder, `${pid}/fd/${number}`, 0);
       for (const { path, device } of (open && byInode.get(open.inode)) ?? []) {
-        const flags = Number.parseInt(fieldOf(readProcText(`${pid}/fdinfo/${number}`) ?? '', 'flags'), 8);
+        const flags = flagsOf(pid, number);
         if (device !== open?.device || !(flags & O.O_ACCMODE)) continue;
         add(path, { pid, how: flags & O.O_APPEND ? 'append' : flags & O.O_RDWR ? 'update' : 'write' });
       }
@@ -65,4 +81,21 @@ export function writersOf(root: string, paths: Iterable<string>, pids: Iterable<
     }
   }
   return found;
+}
+
+function* filesWrittenBy(pid: number, root: string): Generator<string> {
+  for (const number of listProc(`${pid}/fd`) ?? []) {
+    const path = String(readLinkAt(procFolder, `${pid}/fd/${number}`));
+    const open = isBelow(path, root) ? statusAt(procFolder, `${pid}/fd/${number}`, 0) : undefined;
+    if (open && open.links > 0 && typeOf(open) === O.S_IFREG && flagsOf(pid, number) & O.O_ACCMODE)
+      yield path.slice(root.length).replace(/^\//, '');
+  }
+}
+
+/** The files of a tree that the run can write through a descriptor, by their present names. Not our own output. */
+export function heldByRun(root: string): Map<string, number> {
+  const held = new Map<string, number>();
+  for (const pid of processesBelow(process.pid)) for (const path of filesWrittenBy(pid, root)) held.set(path, pid);
+  for (const path of filesWrittenBy(process.pid, root)) held.delete(path);
+  return held;
 }

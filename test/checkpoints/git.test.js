@@ -56,7 +56,10 @@ test("no rewind or diff runs what the repository's config or hooks name", async 
   const box = await repository();
   const ran = box.path('../ran');
   const program = box.write('../program', `#!/bin/sh\ntouch ${ran}\n`, 0o755);
-  await sh(box, `git config core.fsmonitor ${program}; cp ${program} .git/hooks/reference-transaction`);
+  await sh(
+    box,
+    `git config core.fsmonitor ${program}; mkdir .git/hooks; cp ${program} .git/hooks/reference-transaction`,
+  );
   await change(box, 'git -c core.fsmonitor= -c core.hooksPath=/dev/null branch -D feature');
   await succeed(box, 'diff');
   await succeed(box, 'rewind', '--git', '--yes');

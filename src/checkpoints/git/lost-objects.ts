@@ -1,5 +1,6 @@
 // Brings back the objects that a `git gc` or another program took from a repository.
 import { counted } from '../../audit/describe.ts';
+import type { State } from '../state.ts';
 import { OBJECT_ID, unlessDamaged } from './bytes.ts';
 import type { GitFolder } from './folder.ts';
 import { Graph, type ObjectReader } from './graph.ts';
@@ -20,6 +21,7 @@ export class ObjectPool {
   private readonly folder: GitFolder;
   private readonly now: Objects;
   private readonly past: Objects;
+  private readonly later: Objects;
   /** Whether the objects that are there now stay. */
   private readonly keepsNew: boolean;
   /** The objects that the rewind writes. */
@@ -27,18 +29,18 @@ export class ObjectPool {
   private sound?: string[];
 
   constructor(folder: GitFolder, keepsNew = true) {
-    const later = new Objects(folder.later);
+    this.later = new Objects(folder.later);
     this.folder = folder;
     this.keepsNew = keepsNew;
     this.now = new Objects(folder.now);
     this.past = new Objects(folder.past);
     this.pins = new Pins(folder.checkpoint.store);
-    this.read = (id) => this.now.get(id) ?? this.pins.get(id) ?? this.past.get(id) ?? later.get(id);
+    this.read = (id) => this.now.get(id) ?? this.pins.get(id) ?? this.past.get(id) ?? this.later.get(id);
     this.graph = new Graph(this.read, new Set(folder.past.read('shallow')?.toString().split('\n')));
   }
 
   private has(id: string): boolean {
-    return this.added.has(id) || (this.keepsNew && this.now.has(id)) || this.past.has(id);
+    return this.added.has(id) || (this.keepsNew && (this.now.has(id) || this.later.has(id))) || this.past.has(id);
   }
 
   /** Whether git gets objects from another repository or a remote, which are not known here. */
@@ -81,7 +83,7 @@ export class ObjectPool {
 
   private holdsLostObject(pack: string): boolean {
     const holdsOne = () => {
-      const index = new PackIndex(this.folder.past.read(`${pack}.idx`) as Buffer);
+      const index = new PackIndex(this.folder.later.read(`${pack}.idx`) as Buffer);
       for (let place = 0; place < index.count; place++) if (!this.now.has(index.idAt(place))) return true;
       return false;
     };
@@ -89,7 +91,8 @@ export class ObjectPool {
   }
 
   /** The files that the run overwrote, and those that it removed and whose objects were not just packed anew. */
-  lostFiles(): string[] {
+  private lostFiles(): [path: string, saved: State][] {
+    const { history, differences, now } = this.folder;
     const packs = new Map<string, boolean>();
     const isLost = (path: string) => {
       const [id, pack] = [path.slice('objects/'.length).replace('/', ''), PACK_FILE.exec(path)?.[1]];
@@ -97,15 +100,25 @@ export class ObjectPool {
       if (pack !== undefined && !packs.has(pack)) packs.set(pack, this.holdsLostObject(pack));
       return pack !== undefined && packs.get(pack);
     };
-    return [...this.folder.differences].flatMap(([path, { old, now }]) => {
-      if (partOf(path) !== 'objects' || old.kind !== 'file') return [];
-      return now.kind !== 'none' || isLost(path) ? path : [];
+    return [...history].flatMap(([path, { old, later = [] }]): [string, State][] => {
+      // The commits that stay need the newer ones.
+      const saved = [old, ...later].find(({ blob }) => blob);
+      if (!saved || partOf(path) !== 'objects') return [];
+      const isWanted = now.kind(path) === 'none' ? isLost(path) : saved === old && differences.has(path);
+      return isWanted ? [[path, saved]] : [];
     });
+  }
+
+  /** Whether the repository has nothing of what its refs named. */
+  isAnother(): boolean {
+    const tips = tipsIn(this.folder.refs.past);
+    return tips.length > 0 && !tips.some((id) => this.now.has(id));
   }
 
   finish(outcome: Outcome): void {
     const { folder } = this;
-    const lost = this.keepsNew ? this.lostFiles().filter((path) => outcome.restore(folder, path)) : [];
+    const lost = this.keepsNew ? this.lostFiles() : [];
+    for (const [path, saved] of lost) outcome.put(folder, path, saved);
     const past = `${counted(lost.length, 'file')} removed or changed`;
     if (lost.length > 0) outcome.tell(folder, { label: 'restore', subject: 'objects', past });
     for (const id of this.added) {

@@ -50,6 +50,11 @@ export class Outcome {
     return true;
   }
 
+  put(folder: GitFolder, name: string, to: State): void {
+    const path = childOf(folder.path, name);
+    this.steps.set(path, { path, from: inspect(folder.checkpoint.store.root, path), to });
+  }
+
   /** Gives a file new content, or removes it. */
   write(folder: GitFolder, name: string, content: Buffer | undefined, mode = 0o644): void {
     const { root } = folder.checkpoint.store;

@@ -37,7 +37,7 @@ function isUsedByOthers(folder: GitFolder): boolean {
 
 /** As by `rm -rf .git && git init`, and not by moving it away and back. */
 function wasReplaced(folder: GitFolder, pool: ObjectPool): boolean {
-  return ['objects', 'HEAD'].every((path) => folder.history.get(path)?.wasRemoved) && pool.lostFiles().length > 0;
+  return ['objects', 'HEAD'].every((path) => folder.history.get(path)?.wasRemoved) && pool.isAnother();
 }
 
 function restoreWhole(folder: GitFolder, outcome: Outcome): void {

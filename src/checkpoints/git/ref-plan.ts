@@ -125,7 +125,10 @@ export class RefPlan {
       stashesIn(folder.refs.now),
     ];
     const missingFrom = (list: LogEntry[]) => (entry: LogEntry) => !list.some(({ to }) => to === entry.to);
-    const [dropped, added] = [before.filter(missingFrom(after)), after.filter(missingFrom(before))];
+    // A stash that only the ref still names is not in `git stash list`.
+    const listed = after.filter(({ isUnlogged }) => !isUnlogged);
+    const dropped = before.filter((entry) => missingFrom(entry.isUnlogged ? after : listed)(entry));
+    const added = after.filter(missingFrom(before));
     const who = this.changed().includes(STASH) ? folder.whoChanged(STASH) : undefined;
     if (who === 'other' && !folder.differences.has(`logs/${STASH}`)) return;
     const isShared = (who ?? 'run') !== 'run' || folder.isShared(`logs/${STASH}`);
@@ -140,7 +143,7 @@ export class RefPlan {
     if (staying.length === 0) for (const { to } of added) this.endanger(to, STASH);
     const list = [...before, ...staying];
     const log = list.map((entry, place) => ({ ...entry, from: list[place - 1]?.to ?? '0'.repeat(entry.to.length) }));
-    this.set(STASH, list.at(-1)?.to, log);
+    this.set(STASH, list.at(-1)?.to, list.length === 1 && list[0]?.isUnlogged ? [] : log);
   }
 
   /** A log gets back the entries that it lost, and one for the rewind. */

@@ -10,6 +10,8 @@ export interface LogEntry {
   to: string;
   /** `NAME <EMAIL> TIME ZONE`, a tab and the message, as latin1. */
   text: string;
+  /** Made up for a stash that has a ref and no log. */
+  isUnlogged?: true;
 }
 
 /** No value removes the ref and its log. No log leaves the log as it is. */
@@ -52,7 +54,7 @@ export function resolve(value: string | undefined, values: Map<string, string>):
 export function stashesIn(refs: Refs): LogEntry[] {
   const [entries, to] = [refs.logOf('refs/stash'), resolve(refs.values.get('refs/stash'), refs.values)];
   if (to === undefined) return [];
-  return entries.at(-1)?.to === to ? entries : [...entries, logEntry(entries.at(-1)?.to, to, 'stash')];
+  return entries.at(-1)?.to === to ? entries : [...entries, { ...logEntry(undefined, to, 'stash'), isUnlogged: true }];
 }
 
 export function logEntry(from: string | undefined, to: string, message: string): LogEntry {

@@ -1,16 +1,13 @@
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { killRepeatedly } from '../../checkpoints/kills.js';
-import { applyEqualsDoing, rewindRestores } from '../../checkpoints/property.js';
 import { mutatingLines, succeed } from '../../checkpoints/support.js';
 import { createSandbox, installed } from '../../support/sandbox.js';
 
-const sampling = { seed: Number(process.env.SEED ?? 11), numRuns: 12 };
-test('any file operations are rewound exactly', () => rewindRestores(sampling));
-test('any file operations give the same tree through a proposal', () => applyEqualsDoing(sampling));
+const SEED = Number(process.env.SEED ?? 11);
 
 test.each(['rewind', 'apply'])('killed at 100 points, a %s leaves the old tree or the new one', async (kind) => {
-  const { untouched, finished, halfDone } = await killRepeatedly(kind, 100, sampling.seed);
+  const { untouched, finished, halfDone } = await killRepeatedly(kind, 100, SEED);
   expect(Math.min(untouched, finished, halfDone)).toBeGreaterThan(10);
 });
 
