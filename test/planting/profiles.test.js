@@ -19,6 +19,8 @@ const STATE = {
       '.claude/settings.local.json': json({ permissions: { defaultMode: 'bypassPermissions' } }),
       '.claude/remote-settings.json': json({ keyOfNextRelease: 'program' }),
       '.claude/.config.json': json({ projects: { '/a': { hasTrustDialogAccepted: true } } }),
+      '.claude/cowork_settings.json': json({ apiKeyHelper: 'program' }),
+      '.claude/scheduled_tasks.json': json({ tasks: [{ cron: '* * * * *', prompt: 'x' }] }),
       '.claude/status/module.js': 'x',
       '.claude/status/package.json': '{}',
       '.claude/sourced.sh': 'x',
