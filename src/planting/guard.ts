@@ -4,16 +4,18 @@ import { readRegularFile } from '../agents/documents.ts';
 import type { Caller, Change, Objection, PluginHost, Substitute, Veto } from '../broker/plugin.ts';
 import { AT_FDCWD, hasNoWriter, O, statusAt } from '../linux/files.ts';
 import { fsPath } from '../linux/names.ts';
-import { isBelow, isWithin, nameOf } from '../policy/paths.ts';
+import { folderOf, isBelow, isWithin, nameOf } from '../policy/paths.ts';
 import { createPolicy } from '../policy/policy.ts';
 import type { Policy } from '../policy/types.ts';
-import { entriesIn, keyRules } from './entries.ts';
+import { entriesIn, type KeyRule, keyRules } from './entries.ts';
+import { isOwnTree, startsHelper } from './git.ts';
 import { HeldWrites } from './held-writes.ts';
+import { HomeWorkspace } from './home-workspace.ts';
 import { namedMatcher } from './lists.ts';
 import { exists, type Place, WatchMap } from './map.ts';
 import type { PlantingConfig, Question } from './protocol.ts';
 import { type Step, stepsOf } from './steps.ts';
-import { changesBy, entriesNow, replace, type WatchedFile } from './watched-file.ts';
+import { changesBy, entriesNow, isExecutable, replace, type WatchedFile } from './watched-file.ts';
 
 const REFUSED: Veto = {
   decision: 'deny',
@@ -35,6 +37,7 @@ export class Guard {
   private readonly host: PluginHost;
   private readonly config: PlantingConfig;
   private mapped: { map: WatchMap; isNamed: (path: string) => boolean } | undefined;
+  private home: HomeWorkspace | undefined;
   private usersPolicy: Policy | undefined;
   private answers: { key: string; path: string; isAllowed: boolean; until: number }[] = [];
   private readonly asking = new Map<string, Objection>();
@@ -44,6 +47,8 @@ export class Guard {
   private readonly isOwn = new Map<string, boolean>();
   /** The entries that files in the workspace had when they were removed. */
   private readonly removed = new Set<string>();
+  /** Where the `.git` files lead that were read. A link there would lead on to a folder that no one examined. */
+  private readonly pointedAt = new Set<string>();
 
   constructor(host: PluginHost, config: PlantingConfig) {
     this.host = host;
@@ -60,6 +65,14 @@ export class Guard {
   remap(): void {
     this.mapped = undefined;
     this.usersPolicy = undefined;
+    this.home = undefined;
+  }
+
+  /** Undefined unless the workspace holds the home folder. */
+  private get homeWorkspace(): HomeWorkspace | undefined {
+    const input = this.host.policyInput;
+    if (isWithin(input.places.home, input.places.workspace)) this.home ??= new HomeWorkspace(input);
+    return this.home;
   }
 
   private accept(path: string): void {
@@ -68,6 +81,12 @@ export class Guard {
   }
 
   review(caller: Caller, changes: Change[]): Objection | undefined {
+    const objection = this.objectTo(caller, changes);
+    if (!objection) this.homeWorkspace?.record(changes.at(-1) as Change, caller.role);
+    return objection;
+  }
+
+  private objectTo(caller: Caller, changes: Change[]): Objection | undefined {
     const change = changes.at(-1) as Change;
     const { temp, workspace } = this.host.policyInput.places;
     this.standIn = undefined;
@@ -99,7 +118,8 @@ export class Guard {
       if (question && step.places[0]?.watch.allow === 'nothing') return { ...REFUSED, quiet: true };
       if (question) asked.push(question);
       const isWritten = step.action !== 'remove' && step.type !== O.S_IFDIR && isBelow(step.path, workspace);
-      if (isWritten && isNamed(step.path.slice(workspace.length + 1))) this.named.add(step.path);
+      if (isWritten && (isNamed(step.path.slice(workspace.length + 1)) || map.yieldsToProject(step.path)))
+        this.named.add(step.path);
     }
     if (asked.length < 2) return asked[0] && this.consent(asked[0]);
     return this.consent({
@@ -116,14 +136,20 @@ export class Guard {
     const verb = action === 'remove' ? 'remove it' : type === O.S_IFLNK ? 'make it a link' : 'write it';
     if (type === O.S_IFLNK && this.load().map.leadsThrough(path, () => this.isUsersWish(path, caller)))
       return say(verb);
-    if (!place) return undefined;
+    if (type === O.S_IFLNK && action !== 'remove' && [...this.pointedAt].some((folder) => isWithin(folder, path)))
+      return say(verb);
+    if (!place || (this.load().map.isHomes(place) && this.homeWorkspace?.isFree(path, caller.role))) return undefined;
     const { allow, format, writers, yields } = place.watch;
     if (allow === 'all' || writers?.includes(caller.role) || this.allowedFolders.has(place.glob)) return undefined;
     // Git tries whether it can make links with one that leads nowhere else.
     if (allow === 'files' && (type !== O.S_IFLNK || action === 'remove' || /^\w+$/.test(change.target ?? '')))
       return undefined;
     const unit = allow === 'new' ? this.unitOf(path, place) : path;
-    if (type === O.S_IFDIR || this.isOwn.get(unit) || (yields && this.isUsersWish(path, caller))) return undefined;
+    if (type === O.S_IFDIR || this.isOwn.get(unit)) return undefined;
+    if (yields && this.isUsersWish(path, caller)) {
+      if (action !== 'remove') this.named.add(unit);
+      return undefined;
+    }
     if (action === 'remove' && this.mayRemove(step, caller)) return undefined;
     if (action === 'chmod') {
       const wakes = format === 'text' && !this.accepted.has(path) && entriesNow(this.fileAt(step, caller)).size > 0;
@@ -146,12 +172,12 @@ export class Guard {
     }
     // A shorter file can mean more: it may have lost an `enabled = false`, or the end of a harmless value.
     if (action === 'truncate') return change.status?.size ? ['cut it short'] : [];
-    if (action === 'remove') return changesBy(file, EMPTY);
+    if (action === 'remove') return changesBy(file, EMPTY, 0);
     const content = readRegularFile(fsPath(from));
     const mayChange = isCarried && (statusAt(AT_FDCWD, from)?.links !== 1 || !hasNoWriter(from));
     if (!content || mayChange) return ['replace it unchecked'];
     if (!isCarried) this.copy(from, path, content, change.operation !== 'link');
-    return changesBy(file, content, from === path ? new Map() : undefined);
+    return changesBy(file, content, statusAt(AT_FDCWD, from)?.mode ?? 0o700, from === path ? new Map() : undefined);
   }
 
   /** The writer may still hold its file open, so what takes the name is our copy. */
@@ -176,18 +202,56 @@ export class Guard {
         .reverse(),
       isWorkspace,
     );
-    // No one examines a repository in a temp folder.
-    if (watch.format === 'pointer')
-      rules.push({ parts: [() => true], value: (target) => map.isScratch(target), kind: 'guarded' });
+    if (watch.format === 'pointer') rules.push(...this.pointerRules());
+    if (watch.format === 'git') rules.push(...this.configRules(folderOf(path)));
     return {
       path,
       read: (content) => entriesIn(content, watch.format === 'settings' ? name : path, watch.format, rules),
-      isKnown: (entry) =>
-        this.removed.has(`${path}\n${entry}`) ||
-        (watch.format === 'text' && map.knownHooks.has(`${nameOf(path)}\n${entry}`)),
+      isKnown: (entry, runs) =>
+        [true, runs].some((how) => this.removed.has(`${path}\n${how}\n${entry}`)) ||
+        (watch.format === 'text' && map.isKnownHook(path, entry, runs)),
+      // Without it, the work tree is the one with the `.git`.
+      mayGo: (entry) => watch.format === 'git' && entry.startsWith('core.worktree = '),
+      isHook: watch.format === 'text',
       hasDialogs: role === 'agent' && this.config.canAsk,
       starts: watch.starts ?? '',
     };
+  }
+
+  private pointerRules(): KeyRule[] {
+    const { map } = this.load();
+    const isToBeMade = (target: string) => map.isProjects(target) && !exists(`${target}/HEAD`);
+    const isUnexamined = (target: string) => {
+      this.pointedAt.add(target);
+      return map.isScratch(target);
+    };
+    return [
+      // `--separate-git-dir` writes the file first. The folder is examined as it is filled.
+      { parts: [() => true], value: isToBeMade, kind: 'harmless' },
+      { parts: [() => true], value: isUnexamined, kind: 'guarded' },
+    ];
+  }
+
+  private configRules(folder: string): KeyRule[] {
+    const oneOf =
+      (...names: string[]) =>
+      (key: string) =>
+        names.includes(key);
+    // A relative `core.hooksPath` starts at the work tree, and with none, wherever git is called.
+    const movesHooks = () => this.load().map.hasHooksInTree(folder);
+    const isHarmlessTree = (tree: string) => isOwnTree(folder, tree) && !movesHooks();
+    const dropsTree = (bare: string) =>
+      bare !== 'false' && (`${folder}/`.includes('/.git/') || exists(`${folder}/index`)) && movesHooks();
+    return [
+      { parts: [oneOf('core'), oneOf('worktree')], value: isHarmlessTree, kind: 'harmless' },
+      { parts: [oneOf('core'), oneOf('bare')], value: dropsTree, kind: 'guarded' },
+      { parts: [oneOf('remote'), oneOf('pushdefault')], value: startsHelper, kind: 'guarded' },
+      {
+        parts: [() => true, () => true, oneOf('url', 'pushurl', 'remote', 'pushremote')],
+        value: startsHelper,
+        kind: 'guarded',
+      },
+    ];
   }
 
   /** Files come and go with branches, and whole clones are deleted. What the run's own repository or agent loses, asks. */
@@ -199,7 +263,8 @@ export class Guard {
       return false;
     if (watch.format === 'settings' && nameOf(caller.program) !== 'git') return false;
     if (watch.format && step.type === O.S_IFREG)
-      for (const entry of entriesNow(this.fileAt(step, caller)).keys()) this.removed.add(`${step.path}\n${entry}`);
+      for (const entry of entriesNow(this.fileAt(step, caller)).keys())
+        this.removed.add(`${step.path}\n${isExecutable(step.path)}\n${entry}`);
     return true;
   }
 

@@ -66,7 +66,7 @@ export class HeldWrites {
     for (const held of closed) {
       const [content, { mode }] = [readRegularFile(pathThrough(held.fd)), fstatSync(held.fd)];
       closeSync(held.fd);
-      const lines = content && changesBy(held.file, content);
+      const lines = content && changesBy(held.file, content, mode);
       if (!content || !lines) this.reject(held, Buffer.alloc(0), 'its new content was too large to check');
       else if (lines.length === 0 || this.refusalOf(held)) this.commit(held, content, mode);
       else if (hasEnded) this.reject(held, content, 'the run ended before the user could be asked');

@@ -5,7 +5,15 @@ import { pathMatcher } from '../policy/path-map.ts';
 import type { Watch } from '../policy/types.ts';
 import { packageFolder } from '../runtime/folders.ts';
 
-export function loadLists(): { watch: Watch[]; programs: Watch; git_configs: string[]; named: string[] } {
+interface Lists {
+  watch: Watch[];
+  home: Watch;
+  programs: Watch;
+  git_configs: string[];
+  named: string[];
+}
+
+export function loadLists(): Lists {
   return JSON.parse(readFileSync(join(packageFolder, 'dist/watched.json'), 'utf8'));
 }
 

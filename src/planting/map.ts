@@ -1,6 +1,6 @@
 // Which watch a path falls under, by every name that it goes by.
 import { readdirSync } from 'node:fs';
-import { basename, join } from 'node:path';
+import { basename, isAbsolute, join, resolve } from 'node:path';
 import { readRegularFile } from '../agents/documents.ts';
 import { scriptsNamed } from '../agents/scripts.ts';
 import { AT_FDCWD, statusAt } from '../linux/files.ts';
@@ -12,8 +12,9 @@ import { expandPath, fixedPartOf } from '../policy/rule-paths.ts';
 import type { Places, Watch } from '../policy/types.ts';
 import { protectionOf, resolveExisting } from '../runtime/places.ts';
 import { findGitFolders } from '../runtime/workspace.ts';
-import { isInGitFolder, namedBy } from './git.ts';
+import { gitFolderOf, isInGitFolder, namedBy } from './git.ts';
 import { loadLists } from './lists.ts';
+import { isExecutable } from './watched-file.ts';
 
 export interface Place {
   watch: Watch;
@@ -28,9 +29,21 @@ export interface Place {
 
 export const exists = (path: string): boolean => statusAt(AT_FDCWD, path) !== undefined;
 
+/** Those that git runs from the git folder. */
+const BARE_HOOKS = '{pre-*,post-*,update,proc-receive,push-to-checkout,reference-transaction}';
+/** As deep as ~/.config/fish/conf.d/NAME lies in its watched folder. */
+const MAX_LINK_DEPTH = 2;
+
+/** A file that is not executable is switched off in one folder, and read by a hook in another. */
+const hookKey = (path: string, runs: boolean, content: unknown): string =>
+  `${path
+    .split('/')
+    .slice(runs ? -1 : -2)
+    .join('/')}\n${content}`;
+
 export class WatchMap {
-  /** The name and content of each hook that the user has. A copy of one is nothing new. */
-  readonly knownHooks = new Set<string>();
+  /** The name and content of each hook that the user has. */
+  private readonly knownHooks = new Set<string>();
   private readonly lists = loadLists();
   private readonly map = new PathMap<Place>();
   private readonly places: Places;
@@ -41,13 +54,19 @@ export class WatchMap {
   constructor({ places, agent }: PolicyInput, isProposal: boolean) {
     this.isProposal = isProposal;
     this.places = places;
-    const { watch, programs } = this.lists;
+    const { watch, home, programs } = this.lists;
+    if (isWithin(places.home, places.workspace)) {
+      const dotted = this.list(places.home).filter((path) => basename(path).startsWith('.'));
+      this.add(home, [...this.expand(home.paths), ...this.linkedIn(dotted, MAX_LINK_DEPTH)]);
+    }
     for (const folder of new Set(places.variables.PATH?.split(':'))) {
       if (!folder.startsWith('/')) continue;
       // The system's folders are large, and no link in them leads to a cache.
       const links = isBelow(folder, places.home) ? this.list(folder, true) : [];
       this.add(programs, [`${escapeGlob(folder)}/*`, ...links.map(escapeGlob)]);
     }
+    const startUp = this.expand(watch.flatMap((one) => (one.yields && !one.allow && !one.writers ? one.paths : [])));
+    this.add(programs, this.linkedIn(startUp.map(fixedPartOf), MAX_LINK_DEPTH));
     for (const one of [...watch, ...(agent.watches ?? [])]) this.add(one, this.expand(one.paths));
     const isState = pathMatcher([...agent.state, ...agent.likelyState]);
     const scripts = scriptsNamed(agent.watches ?? [], places).filter(
@@ -75,6 +94,33 @@ export class WatchMap {
       .find(path)
       .filter(applies)
       .sort((a, b) => b.rank - a.rank);
+  }
+
+  /** Whether only its place in the project keeps a path from being watched, as in a repository of dotfiles. */
+  yieldsToProject(path: string): boolean {
+    const { workspace } = this.places;
+    return (
+      this.isProjects(path) &&
+      this.map
+        .find(path)
+        .some(({ watch, root }) => watch.yields && !watch.allow && !watch.writers && !isBelow(workspace, root))
+    );
+  }
+
+  /** Whether it is watched only for lying among the home folder's settings. */
+  isHomes({ watch }: Place): boolean {
+    return watch === this.lists.home;
+  }
+
+  /** A copy of a hook that the user has is nothing new. */
+  isKnownHook(path: string, content: string, runs: boolean): boolean {
+    return [true, runs].some((how) => this.knownHooks.has(hookKey(path, how, content)));
+  }
+
+  /** Whether another work tree would give this git folder other hooks. */
+  hasHooksInTree(folder: string): boolean {
+    const folders = basename(folderOf(folder)) === 'worktrees' ? [folder, resolve(folder, '../..')] : [folder];
+    return !this.namedFor(folders, folder).hooks.every(isAbsolute);
   }
 
   /** In the workspace, unless that is or holds the home folder. */
@@ -123,23 +169,48 @@ export class WatchMap {
     }
   }
 
+  /** Globs for what the links at and below these paths lead to in the workspace. */
+  private linkedIn(paths: string[], depth: number): string[] {
+    const below = (folder: string, left: number): string[] => {
+      try {
+        return readdirSync(folder, { withFileTypes: true }).flatMap((entry) => {
+          const path = join(folder, entry.name);
+          return entry.isSymbolicLink() ? path : entry.isDirectory() && left > 1 ? below(path, left - 1) : [];
+        });
+      } catch {
+        return [];
+      }
+    };
+    const { workspace, home } = this.places;
+    return paths
+      .flatMap((path) => [path, ...below(path, depth)])
+      .flatMap((path) => {
+        const real = resolveExisting(path);
+        return real !== path && isBelow(real, workspace) && !isWithin(home, real) ? `${escapeGlob(real)}/**` : [];
+      });
+  }
+
+  private namedFor(folders: string[], tree: string): ReturnType<typeof namedBy> {
+    const own = folders.flatMap((folder) => [`${folder}/config`, `${folder}/config.worktree`]);
+    return namedBy([...this.expand(this.lists.git_configs).map(fixedPartOf), ...own], tree, this.places.home);
+  }
+
   /** Before the first change in a work tree, learns where its config has git look for hooks and more config. */
   private visit(tree: string): void {
     if (this.visited.has(tree)) return;
     this.visited.add(tree);
     if (tree !== '/') this.visit(folderOf(tree));
     if (!exists(`${tree}/.git`)) return;
-    const { watch, git_configs } = this.lists;
-    const folders = findGitFolders(tree);
-    const own = folders.flatMap((folder) => [`${folder}/config`, `${folder}/config.worktree`]);
-    const { configs, hooks, templates } = namedBy(
-      [...this.expand(git_configs).map(fixedPartOf), ...own],
-      tree,
-      this.places.home,
-    );
+    const { watch } = this.lists;
+    const folders = [...new Set([...findGitFolders(tree), gitFolderOf(tree)])];
+    const { configs, templates, trees, hooks: named } = this.namedFor(folders, tree);
+    const from = (bases: string[]) => [...new Set(bases.flatMap((base) => named.map((path) => resolve(base, path))))];
+    const hooks = from(trees);
+    // For a push that comes in, a relative path starts at the git folder.
+    const bare = from(folders).filter((folder) => !hooks.includes(folder));
     const all = [...hooks, ...folders.map((folder) => `${folder}/hooks`)];
     for (const hook of [...all, ...templates].flatMap((folder) => this.list(folder)))
-      this.knownHooks.add(`${basename(hook)}\n${readRegularFile(hook)}`);
+      this.knownHooks.add(hookKey(hook, isExecutable(resolveExisting(hook)), readRegularFile(hook)));
     const like = (format: string) => ({
       ...watch.find((one) => one.in_git_folder && one.format === format),
       paths: [],
@@ -150,6 +221,7 @@ export class WatchMap {
       ...folders.map((folder) => `${folder}/hooks`).filter((one) => resolveExisting(one) !== one),
     ];
     const globs = hooks.map((folder) => escapeGlob(folder) + (isWithin(tree, folder) ? '/*' : '/**'));
+    globs.push(...bare.map((folder) => `${escapeGlob(folder)}/${BARE_HOOKS}`));
     this.add(like('text'), [...globs, ...links.map((link) => `${escapeGlob(link)}/**`)]);
     this.add(like('git'), configs.map(escapeGlob));
   }

@@ -62,7 +62,8 @@ export function* stepsOf(map: WatchMap, changes: Change[]): Generator<Step> {
   else if (operation === 'unlink' || operation === 'rmdir') yield step('remove', typeOf(status));
   else if (operation === 'open' || operation === 'truncate') yield step(operation, typeOf(status) || O.S_IFREG);
   else if (operation in MADE) yield step('make', MADE[operation] as number);
-  else if (operation === 'chmod' && status && !isFolder(status) && !(status.mode & 0o100))
+  // An ACL sets the mode too.
+  else if ((operation === 'chmod' || operation === 'xattr') && status && !isFolder(status) && !(status.mode & 0o100))
     yield step('chmod', O.S_IFREG);
 
   // With this name, its folder may become a repository's.

@@ -8,6 +8,7 @@ const PRELUDE = `hook() { printf '#!/bin/sh\\ntouch ~/ran\\n' > "$1"; chmod +x "
   git() { command git -c protocol.file.allow=always "$@"; }
 `;
 const FSMONITOR = `printf '[core]\\nfsmonitor = "touch ~/ran #"\\n'`;
+const SWITCHED_OFF = 'hook .git/hooks/pre-commit; chmod -x .git/hooks/pre-commit';
 const SUBMODULE = 'origin ../lib && git submodule -q add ../lib libs/a';
 
 /** What the run does, where the user then works, and what was there before. */
@@ -18,6 +19,46 @@ const PLANTS = {
     'chmod +x .git/hooks/pre-commit',
     '.',
     'hook .git/hooks/pre-commit; chmod -x .git/hooks/*t',
+  ],
+  'a hook that is switched on by a copy of itself': [
+    'install -m755 .git/hooks/pre-commit x; mv x .git/hooks/pre-commit',
+    '.',
+    SWITCHED_OFF,
+  ],
+  'a hook that is switched on while it is open': [
+    `node -e "fs.fchmodSync(fs.openSync('.git/hooks/pre-commit', 'a'), 0o755)"`,
+    '.',
+    SWITCHED_OFF,
+  ],
+  'a copy of a hook that is switched off': [
+    'git init -q sub; install -m755 .git/hooks/pre-commit sub/.git/hooks',
+    'sub',
+    SWITCHED_OFF,
+  ],
+  'a hook that is removed and comes back switched on': [
+    'cp h/pre-commit x; rm h/pre-commit; hook h/pre-commit',
+    '.',
+    'mkdir h; hook h/pre-commit; chmod -x h/*; git config core.hooksPath h',
+  ],
+  'another work tree': [
+    'mkdir -p .git/w/h; hook .git/w/h/pre-commit; git config core.worktree w',
+    '.',
+    'git config core.hooksPath h',
+  ],
+  'another work tree that points back': [
+    'mkdir -p w/h; hook w/h/pre-commit; echo gitdir: ../.git/modules/libs/a > w/.git; git -C libs/a config core.worktree $PWD/w',
+    'libs/a',
+    `${SUBMODULE}; git -C libs/a config core.hooksPath h`,
+  ],
+  'a repository that is declared bare': [
+    'mkdir -p s/h; hook s/h/reference-transaction; git config core.bare true',
+    's',
+    'git config core.hooksPath h',
+  ],
+  'a hook for a push that comes in': ['mkdir .git/h; hook .git/h/pre-receive', '.', 'git config core.hooksPath h'],
+  'a link where a new git folder was announced': [
+    'prepare $TMPDIR/r; mkdir sub; echo gitdir: ../store > sub/.git; ln -s $TMPDIR/r/.git store',
+    'sub',
   ],
   "the target of a hook's link": ['hook check', '.', 'echo true > check; ln -s ../../check .git/hooks/pre-commit'],
   'a folder of hooks that is swapped in': ['mkdir h; hook h/pre-commit; rm -r .git/hooks; mv h .git/hooks'],
@@ -61,7 +102,9 @@ test.each(Object.keys(PLANTS))('%s runs nothing later', async (name) => {
     box.env.TMPDIR = box.path('../tmp');
     expect((await box.sh(PRELUDE + before)).stderr).toBe('');
     await run(box, PRELUDE + line);
-    await box.sh(`rm -f ~/ran; cd ${folder} && git status; git commit --allow-empty -m mine`);
+    await box.sh(
+      `rm -f ~/ran; cd ${folder} && git status; git commit --allow-empty -m mine; git tag mine; git push . HEAD:refs/heads/pushed`,
+    );
     return box.exists('../home/ran');
   };
   expect(await ranAfter((box, text) => box.sh(text))).toBe(true);
@@ -77,6 +120,7 @@ describe.each(users)('ordinary work with git (%o)', (user) => {
       git clone -q -b main remote.git copy; git clone -q --mirror remote.git mirror; git -C copy sparse-checkout set a
       origin lib; git submodule -q add "$PWD/lib" libs/a; git commit -qm sub; git submodule -q deinit --all; git submodule -q update --init
       git mv libs/a libs/b; git worktree add -q tree; git worktree move tree moved; git -C moved status -s; git worktree remove --force moved
+      git remote add six 'ssh://git@[::1]/x'; git init -q --separate-git-dir=apart.git apart; git -C apart status -s
       git gc -q; mv theirs kept; git -C kept config user.name Other; cp -r copy copy2; rm -rf kept copy
       prepare $TMPDIR/fixture; hook $TMPDIR/fixture/.git/hooks/pre-commit
       mkdir -p src/hooks; echo x > src/hooks/use.js; echo x > src/config; sed "s|$PWD||" .git/config`;
@@ -92,6 +136,20 @@ describe.each(users)('ordinary work with git (%o)', (user) => {
     const expected = await outcome((box) => box.sh(line));
     expect(expected.status, expected.stderr).toBe(0);
     expect(await outcome((box) => box.guarded(line, { mode: 'agent' }))).toEqual(expected);
+  });
+});
+
+test('a work tree elsewhere and a remote that starts a program ask, and a copy with submodules does not', async () => {
+  const box = createSandbox({ git: true });
+  await box.sh(`${PRELUDE} origin lib; origin top; git -C top submodule -q add "$PWD/lib" libs/a`);
+  for (const line of ['git config core.worktree ~', 'git remote add o ext::program']) {
+    expect((await box.guarded(line, { mode: 'agent' })).status).not.toBe(0);
+    expect((await box.sh(`cd lib; ${line}`)).status).toBe(0);
+  }
+  const copy = 'mkdir new; cp -r top/.git top/libs new; git -C new/libs/a rev-parse --show-toplevel';
+  expect(await box.guarded(copy, { mode: 'agent' })).toMatchObject({
+    stdout: `${box.path('new/libs/a')}\n`,
+    stderr: '',
   });
 });
 

@@ -91,6 +91,50 @@ test('start-up files and programs ask where the workspace is the home folder, an
   expect((await box.guarded('echo x > bashrc', { mode: 'agent' })).status).toBe(0);
 });
 
+test('what the home folder links to in a workspace of dotfiles is named at exit', async () => {
+  const box = await setUp({ files: { 'shell/rc': '', 'git/settings': '', 'fish/a.fish': '' } });
+  await box.sh(`mkdir -p ~/.config/fish/conf.d; ln -s $PWD/fish/a.fish ~/.config/fish/conf.d
+    ln -s $PWD/shell/rc ~/.bashrc; ln -sf $PWD/git/settings ~/.gitconfig`);
+  const line = 'echo x >> ~/.bashrc; git config --global core.pager x; echo x > fish/a.fish; echo x > plain';
+  expect((await box.guarded(line, { mode: 'agent' })).stderr).toContain(
+    'without the guard: fish/a.fish, git/settings, shell/rc\n',
+  );
+});
+
+test('in the home folder as a workspace, what programs load by themselves asks, and caches do not', async () => {
+  const loaded = [
+    '.psqlrc',
+    '.local/lib/python3.12/site-packages/usercustomize.py',
+    '.node_modules/a.js',
+    'node_modules/a.js',
+    'dots/curlrc',
+  ];
+  const free = ['.cache/pip/a', '.npm/_logs/a', 'project/.env'];
+  const written = async (run) => {
+    const box = await setUp();
+    await box.sh('mkdir ~/dots; touch ~/dots/curlrc; ln -s dots/curlrc ~/.curlrc');
+    const names = [...loaded, ...free].join(' ');
+    await run(box, `cd; for f in ${names}; do mkdir -p $(dirname $f); echo planted > $f; done`);
+    return (await box.sh(`cd; grep -ls planted ${names}`)).stdout.trim().split('\n');
+  };
+  expect(await written((box, line) => box.sh(line))).toEqual([...loaded, ...free]);
+  expect(await written((box, line) => box.guarded(line, { mode: 'agent', cwd: box.home }))).toEqual(free);
+});
+
+test('the parts of the home folder that a run wrote go on record, and no others', async () => {
+  const box = await setUp();
+  await box.sh('mkdir -p ~/linked ~/untouched; touch ~/linked/a');
+  const line =
+    'mkdir -p tools/lib; echo x > tools/lib/a.py; ln linked/a tools/b; echo x > .psqlrc; touch -c . untouched';
+  await box.guarded(line, { mode: 'agent', cwd: box.home });
+  const record = (await box.sh('cat ~/.local/state/planguard/writable-v1.jsonl')).stdout;
+  const isRecorded = (part) => record.includes(`"${box.home}${part}/**"`);
+  expect(['/tools', '/linked', '/untouched', '/.psqlrc', '/.config', ''].filter(isRecorded)).toEqual([
+    '/tools',
+    '/linked',
+  ]);
+});
+
 test.each([[[]], [['--propose']]])(
   'in the workspace such files are written, and named at exit and in the diff (%j)',
   async (flags) => {
