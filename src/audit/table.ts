@@ -68,7 +68,8 @@ export function createTable(run: RunInfo, paint: Paint): (record: AuditRecord) =
   };
 }
 
-export function runsTable(runs: RunInfo[], paint: Paint): string {
+/** `--run` takes the numbers of one workspace's list. */
+export function runsTable(runs: RunInfo[], paint: Paint, isNumbered: boolean): string {
   const rows = [
     ['RUN', 'STARTED', 'STATE', 'AGENT', 'WORKSPACE'],
     ...runs.map((run) => [
@@ -81,7 +82,8 @@ export function runsTable(runs: RunInfo[], paint: Paint): string {
   ];
   const widths = [0, 1, 2, 3].map((column) => rows.reduce((most, row) => Math.max(most, row[column]?.length ?? 0), 0));
   const lines = rows.map((row, index) => {
-    const line = row.map((cell, column) => cell.padEnd(widths[column] ?? 0)).join('  ');
+    const number = isNumbered ? [`${index || '#'}`.padStart(`${runs.length}`.length)] : [];
+    const line = [...number, ...row.map((cell, column) => cell.padEnd(widths[column] ?? 0))].join('  ');
     return index === 0 ? paint('dim', line) : row[2] === 'live' ? paint('green', line) : line;
   });
   return `${lines.join('\n')}\n`;

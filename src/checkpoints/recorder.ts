@@ -1,6 +1,6 @@
 // Keeps a run's store, on the broker's thread. A path is unsettled from a change until we have seen the state in
 // which the run left it: only against that state can a later edit be told to be someone else's.
-import { fstatSync, futimesSync, readFileSync, rmSync } from 'node:fs';
+import { fstatSync, futimesSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { append } from './append.ts';
 import { CloseCounter } from './closes.ts';
@@ -9,7 +9,7 @@ import { pauseWriters } from './pause.ts';
 import { Saver } from './saver.ts';
 import { describe, hashOf, inspect, isUnedited, NONE, SMALL_FILE, type State } from './state.ts';
 import { type CheckpointRecord, openLog, type Store, type StoreRecord } from './store.ts';
-import { withEntry } from './tree.ts';
+import { contentOf, withEntry } from './tree.ts';
 import { heldByRun, isOpenForWriting, processesBelow, writersOf } from './writers.ts';
 
 /** More than this in one call is copied on the main thread. */
@@ -218,8 +218,7 @@ export class Recorder {
         // The last write may have come after the first look.
         const state = describe(fstatSync(fd, { bigint: true }), fd);
         // A time that is set through another name must not look like an edit.
-        if ((hashed || state.shared) && (state.size as number) <= SMALL_FILE)
-          state.hash = hashOf(readFileSync(through));
+        if ((hashed || state.shared) && (state.size as number) <= SMALL_FILE) state.hash = hashOf(contentOf(through));
         state.mode = Number(stats.mode) & 0o7777;
         return state;
       });

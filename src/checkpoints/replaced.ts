@@ -6,7 +6,7 @@ import { asMoved, isMovable, linkInto, seal } from './moved.ts';
 import { describe, hashOf, isUnedited, SMALL_FILE, type State } from './state.ts';
 import type { Step } from './steps.ts';
 import { capture, flush, type Store } from './store.ts';
-import { withEntry } from './tree.ts';
+import { contentOf, withEntry } from './tree.ts';
 
 /** Past this, moved files are checked by their size and time alone. */
 const MAX_HASHED_BYTES = 1 << 30;
@@ -16,7 +16,7 @@ export function saveReplaced(store: Store, { path, inPlace }: Step): State {
   const { dev } = fs.statSync(store.folder, { bigint: true });
   const moved = withEntry(store.root, path, (through, stats, fd) => {
     if (inPlace || stats.dev !== dev || !isMovable(through, stats)) return undefined;
-    const hash = stats.size <= SMALL_FILE ? hashOf(fs.readFileSync(through)) : undefined;
+    const hash = stats.size <= SMALL_FILE ? hashOf(contentOf(through)) : undefined;
     return asMoved({ ...describe(stats, fd), hash });
   });
   return moved ?? capture(store, path);

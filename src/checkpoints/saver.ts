@@ -1,6 +1,6 @@
 // Saves a file's content on the broker's thread, where every call of the run waits meanwhile.
 import { type BigIntStats, fstatSync } from 'node:fs';
-import { AT_FDCWD, close, type FileStatus, hasNoWriter, O, openAt, reopen } from '../linux/files.ts';
+import { AT_FDCWD, close, type FileStatus, hasNoWriter, O, openAt, openUnnoticed, reopen } from '../linux/files.ts';
 import { Block, NR, syscall } from '../linux/system.ts';
 import { asMoved, isMovable, linkInto } from './moved.ts';
 import { MAX_PACKED, MAX_REMEMBERED, Pack } from './pack.ts';
@@ -65,7 +65,7 @@ export class Saver {
   /** The short way, for a small regular file that the broker has just resolved. */
   saveSmall(absolute: string, { inode, size }: FileStatus, moves: boolean): State | undefined {
     if (size > MAX_PACKED) return undefined;
-    const fd = openAt(AT_FDCWD, absolute, O.O_RDONLY | O.O_NONBLOCK | O.O_NOFOLLOW);
+    const fd = openUnnoticed((flags) => openAt(AT_FDCWD, absolute, flags | O.O_NOFOLLOW));
     return this.packed(
       fd,
       () => {
@@ -95,7 +95,12 @@ export class Saver {
       budget.bytes -= bytesOnDisk(stats);
       if (budget.bytes < 0 || --budget.files < 0) return 'too much';
       const isCalm = Date.now() * 1e6 - Number(state.ctime) > CLOCK_TICK;
-      const small = stats.size <= MAX_PACKED && this.packed(reopen(fd, O.O_RDONLY | O.O_NONBLOCK), () => state);
+      const small =
+        stats.size <= MAX_PACKED &&
+        this.packed(
+          openUnnoticed((flags) => reopen(fd, flags)),
+          () => state,
+        );
       const saved = small || saveFrom(this.store, path, state, through);
       if (saved.tree && isCalm) this.copies.set(state.inode, saved);
       return saved;

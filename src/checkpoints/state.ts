@@ -1,7 +1,7 @@
 // What is at a path, as far as a rewind or an apply cares.
-import { type BigIntStats, closeSync, openSync, readFileSync, readSync } from 'node:fs';
+import { type BigIntStats, closeSync, openSync, readSync } from 'node:fs';
 import { readLinkAt } from '../linux/files.ts';
-import { withEntry } from './tree.ts';
+import { contentOf, withEntry } from './tree.ts';
 import { readXattrs, type Xattrs } from './xattrs.ts';
 
 /** A file up to this size is known by its hash; a larger one by its inode and times. */
@@ -86,7 +86,7 @@ export class Digest {
 export function inspect(root: string, path: string, { hashed = true } = {}): State {
   const found = withEntry(root, path, (through, stats, fd) => {
     const state = describe(stats, fd);
-    if (hashed && stats.isFile() && stats.size <= SMALL_FILE) state.hash = hashOf(readFileSync(through));
+    if (hashed && stats.isFile() && stats.size <= SMALL_FILE) state.hash = hashOf(contentOf(through));
     return state;
   });
   return found ?? NONE;

@@ -6,7 +6,7 @@ import { Failure } from '../runtime/failure.ts';
 import { saveChunks } from './chunk-tree.ts';
 import { MAX_PACKED, Pack } from './pack.ts';
 import { describe, hashOf, NONE, SMALL_FILE, type State } from './state.ts';
-import { withEntry } from './tree.ts';
+import { contentOf, withEntry } from './tree.ts';
 
 /** Of the log, and of a transaction's journal. Version 1 has no packs, and 2 no chunks, moved files or attributes. */
 export const VERSION = 3;
@@ -116,15 +116,13 @@ export function saveContent(store: Store, state: State, content: Buffer): State 
 
 /** Saves the content of a regular file, which `through` names. */
 export function saveFrom(store: Store, path: string, state: State, through: string): State {
-  if ((state.size as number) <= MAX_PACKED) return saveContent(store, state, fs.readFileSync(through));
+  if ((state.size as number) <= MAX_PACKED) return saveContent(store, state, contentOf(through));
   const fd = fs.openSync(through, 'r');
   try {
     const saving = saveChunks(store, path, state, fd);
     let step = saving.next();
     while (!step.done) step = saving.next();
-    return (state.size as number) <= SMALL_FILE
-      ? { ...step.value, hash: hashOf(fs.readFileSync(through)) }
-      : step.value;
+    return (state.size as number) <= SMALL_FILE ? { ...step.value, hash: hashOf(contentOf(through)) } : step.value;
   } finally {
     fs.closeSync(fd);
   }

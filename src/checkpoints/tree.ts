@@ -1,7 +1,7 @@
 // Reaches entries of a tree that a run could write. No link is followed on the way, and no FIFO is opened.
 // Paths are relative to the root, which is itself ''. One that starts with a slash is whole.
 import { type BigIntStats, chmodSync, fstatSync, lstatSync, readdirSync, readFileSync } from 'node:fs';
-import { close, O, openAt, openFolderWithoutLinks, pathThrough } from '../linux/files.ts';
+import { AT_FDCWD, close, O, openAt, openFolderWithoutLinks, openUnnoticed, pathThrough } from '../linux/files.ts';
 import { decodeName, fsPath } from '../linux/names.ts';
 import { ERRNO, errnoName } from '../linux/system.ts';
 import { nameOf } from '../policy/paths.ts';
@@ -63,6 +63,17 @@ export function openEntry(root: string, path: string): number | undefined {
     });
   } finally {
     close(parent);
+  }
+}
+
+export function contentOf(through: string): Buffer {
+  const fd = openUnnoticed((flags) => openAt(AT_FDCWD, through, flags));
+  // Again by name, for the error as Node words it.
+  if (fd < 0) return readFileSync(through);
+  try {
+    return readFileSync(fd);
+  } finally {
+    close(fd);
   }
 }
 
@@ -128,6 +139,6 @@ export function walk(root: string, folder: string, visit: (path: string, stats: 
 /** Undefined unless the entry is a regular file of at most `limit` bytes. */
 export function readEntry(root: string, path: string, limit: number): Buffer | undefined {
   return withEntry(root, path, (through, stats) =>
-    stats.isFile() && stats.size <= limit ? readFileSync(through) : undefined,
+    stats.isFile() && stats.size <= limit ? contentOf(through) : undefined,
   );
 }

@@ -23,20 +23,34 @@ export async function askLine(prompt: string): Promise<string | undefined> {
 /** Lets the user choose among several runs; off a terminal, fails with the list. */
 export async function chooseRun(runs: RunInfo[], problem: string): Promise<RunInfo> {
   const list = runs
-    .map((run, index) => `  ${index + 1}) ${run.id}  ${plainLine(run.agent)}  started ${run.started}`)
+    .map(
+      (run, index) =>
+        `  ${process.stdin.isTTY ? `${index + 1}) ` : ''}${run.id}  ${plainLine(run.agent)}  started ${run.started}`,
+    )
     .join('\n');
   const chosen = runs[Number(await askLine(`${problem}:\n${list}\nWhich one? `)) - 1];
   if (!chosen) throw new Failure(`${problem}. Name one with --run ID:\n${list}`);
   return chosen;
 }
 
+/** By its number in this workspace's list, by its agent, or by a part of its id. */
+async function findRun(name: string): Promise<RunInfo> {
+  const here = listRuns(findWorkspace());
+  const isNumber = /^\d{1,3}$/.test(name);
+  const ofAgent = here.filter(({ agent }) => agent === name);
+  const live = ofAgent.filter(isLive);
+  const byId = (runs: RunInfo[]) => (name === '' ? [] : runs.filter(({ id }) => id.includes(name)));
+  const tries = isNumber
+    ? [here.filter((_, at) => at + 1 === Number(name))]
+    : [live, ofAgent.slice(0, 1), byId(listRuns())];
+  const [run, ...others] = tries.find((found) => found.length > 0) ?? [];
+  if (!run) throw new Failure(`there is no run ${plainLine(name)}. \`planguard log --runs\` lists them.`);
+  return others.length > 0 ? chooseRun([run, ...others], `several runs fit ${plainLine(name)}`) : run;
+}
+
 /** The run that a command acts on. */
 export async function pickRun(id: string | undefined): Promise<RunInfo> {
-  if (id !== undefined) {
-    const run = readRunInfo(id);
-    if (!run) throw new Failure(`there is no run ${plainLine(id)}. \`planguard log --runs\` lists them.`);
-    return run;
-  }
+  if (id !== undefined) return readRunInfo(id) ?? findRun(id);
   const workspace = findWorkspace();
   const runs = listRuns(workspace);
   const live = runs.filter(isLive);

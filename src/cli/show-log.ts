@@ -48,7 +48,7 @@ async function catchUp(run: RunInfo): Promise<void> {
 async function showRuns({ all, json }: LogOptions): Promise<void> {
   const runs = listRuns(all ? undefined : findWorkspace());
   if (json) return print(jsonLines(runs.map(({ birth, ...run }) => ({ ...run, live: isLive({ birth, ...run }) }))));
-  if (runs.length > 0) return print(runsTable(runs, paint));
+  if (runs.length > 0) return print(runsTable(runs, paint, !all));
   say(all ? 'There are no runs yet.' : 'This workspace has no runs. Add --all for those of every workspace.');
 }
 

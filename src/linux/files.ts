@@ -82,6 +82,12 @@ export function reopen(fd: number, flags: number): number {
   return openAt(ownDescriptors, `${fd}`, flags);
 }
 
+/** Opens for reading, and leaves the access time as it is. Only a file's owner can ask for that. */
+export function openUnnoticed(open: (flags: number) => number): number {
+  const fd = open(O.O_RDONLY | O.O_NONBLOCK | O.O_NOATIME);
+  return fd === -ERRNO.EPERM ? open(O.O_RDONLY | O.O_NONBLOCK) : fd;
+}
+
 /** A path to the very file that a descriptor of ours refers to. */
 export function pathThrough(fd: number): string {
   return `/proc/self/fd/${fd}`;

@@ -18,6 +18,12 @@ export function markOf(tid: number): number | undefined {
   return hard === undefined ? undefined : Number(hard);
 }
 
+/** How large the process may make a file. */
+export function fileSizeLimitOf(tid: number): number {
+  const soft = /^Max file size +(\d+)/m.exec(readProcText(`${tid}/limits`) ?? '')?.[1];
+  return Number(soft ?? Number.POSITIVE_INFINITY);
+}
+
 export function setMark(tid: number, mark: number): number {
   return syscall(NR.prlimit64, tid, RLIMIT_LOCKS, limits.setLong(0, mark).setLong(8, mark).address, 0);
 }

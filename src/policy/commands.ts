@@ -1,5 +1,6 @@
 import { givesGrant } from './command-map.ts';
 import type { Rule } from './input.ts';
+import { isBelow } from './paths.ts';
 import type { CommandRequest, Grant, Verdict } from './types.ts';
 import { isPermission, modeVerdict, type PolicyContext, quietedBy, restrictionOf, verdictOf } from './verdicts.ts';
 
@@ -42,5 +43,7 @@ export function judgeCommand(request: CommandRequest, context: PolicyContext): V
   if (!mode.restricted) return modeVerdict(mode, 'allow', 'runs any command');
   if (permissions[0]) return verdictOf(permissions[0]);
   if (request.role !== 'command') return modeVerdict(mode, 'allow', 'runs the agent and its own programs');
+  if ([input.places.workspace, input.places.temp].some((folder) => folder && isBelow(request.realPath, folder)))
+    return modeVerdict(mode, 'allow', "runs the project's own programs, with no grant");
   return quietedBy(matching, modeVerdict(mode, 'deny', 'runs only commands on its read-only list'));
 }

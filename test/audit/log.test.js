@@ -165,11 +165,24 @@ describe('reading a log', () => {
     expect(await box.planguard(['log'])).toMatchObject({ status: 0, stderr: expect.stringMatching(/3 damaged lines/) });
   });
 
+  test('--run takes a number from the list, an agent, or a part of an id', async () => {
+    const box = createSandbox();
+    const record = (id, agent, day) =>
+      recordRun(box, [{ kind: 'mode', reason: id }], { id, agent, started: `2027-03-0${day}T10:00:00.000Z` });
+    record('run-old', 'claude', 1);
+    record('run-new', 'claude', 2);
+    record('run-other', 'codex', 3);
+    for (const [name, id] of Object.entries({ 1: 'run-other', 3: 'run-old', claude: 'run-new', old: 'run-old' }))
+      expect(await box.log('--run', name)).toMatchObject([{ reason: id }]);
+    expect((await box.planguard(['log', '--run', 'run-o'])).stderr).toMatch(/several runs.*run-other.*run-old/s);
+    expect((await box.planguard(['log', '--run', '4'])).stderr).toContain('there is no run 4');
+  });
+
   test('--runs lists this workspace, and --all every one', async () => {
     const { box } = sample();
     recordRun(box, [], { id: 'run-2', workspace: '/elsewhere', ended: undefined });
     expect((await box.planguard(['log', '--runs'], UTC)).stdout).toMatch(
-      /^RUN +STARTED.*\nrun-1 +2027-03-01 10:00:00 +exit 0 +claude +\S+\n$/,
+      /^# +RUN +STARTED.*\n1 +run-1 +2027-03-01 10:00:00 +exit 0 +claude +\S+\n$/,
     );
     expect((await box.planguard(['log', '--runs', '--all'])).stdout).toMatch(/run-2 .* killed .*\/elsewhere/);
     expect(await box.log('--runs')).toMatchObject([{ id: 'run-1', live: false }]);

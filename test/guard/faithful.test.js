@@ -160,6 +160,20 @@ describe.each(settings)('$name', (setting) => {
     expect(await box.log('--blocked')).toEqual([]);
   });
 
+  test('an access time stays, truncate obeys its limit, and a folder of /proc takes a signal', async () => {
+    const calls = async ({ sys, fs, open, O, words }) => {
+      fs.writeFileSync('file', 'x');
+      fs.utimesSync('file', 1e8, 2e8);
+      Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 500);
+      const { atimeMs } = fs.statSync('file');
+      const signalled = sys('pidfd_send_signal', open(`/proc/${process.pid}`, O.O_DIRECTORY), 0, 0, 0);
+      sys('prlimit64', 0, 1, words(9999, 9999), 0);
+      return [atimeMs, signalled, sys('truncate', 'file', 9999), sys('truncate', 'file', 10_000)];
+    };
+    for (const mode of [undefined, 'agent'])
+      expect(await probe(createSandbox(setting), calls, { mode })).toEqual([1e11, 0, 0, 'EFBIG']);
+  });
+
   test('a caller with no descriptor to spare gets its error, and loses nothing', async () => {
     const box = createSandbox({ ...setting, files: { file: 'content' } });
     const calls = ({ sys, open, O, words }) => {

@@ -295,6 +295,16 @@ describe.each(settings)('$name', (setting) => {
     for (const attempt of attempts) expect((await box.sh(attempt)).status, attempt).toBe(0);
   });
 
+  test("the project's own program, and one made in TMPDIR, run in plan mode and change nothing", async () => {
+    const box = createSandbox(setting);
+    box.write('manage', '#!/bin/sh\necho ran\necho made > made\n', 0o755);
+    const line = './manage; cp manage "$TMPDIR/built"; "$TMPDIR/built"';
+    expect((await box.guarded(line)).stdout).toBe('ran\nran\n');
+    expect(box.exists('made')).toBe(false);
+    await box.sh('./manage');
+    expect(box.exists('made')).toBe(true);
+  });
+
   test('a refused write names the mode and the rule, every time, and is logged', async () => {
     const box = createSandbox(setting);
     const { stderr } = await box.guarded('(echo 1 > x.txt; echo 2 > x.txt; git tag wip) 2>&1 | cat >&2');

@@ -13,7 +13,8 @@ import {
   secondName,
   typeOf,
 } from '../../linux/files.ts';
-import { Block, ERRNO, NR, syscall } from '../../linux/system.ts';
+import { fileSizeLimitOf } from '../../linux/processes.ts';
+import { Block, ERRNO, NR, SIGNAL, syscall } from '../../linux/system.ts';
 import type { WriteOperation } from '../../policy/types.ts';
 import type { Broker, CallHandler } from '../broker.ts';
 import { type Call, Park, Stop } from '../call.ts';
@@ -79,6 +80,12 @@ const truncate: Action = (call, broker, target, next) => {
   if (isFolder(target.status)) return -ERRNO.EISDIR;
   if (typeOf(target.status) !== O.S_IFREG) return -ERRNO.EINVAL;
   mustOwnIfUnnamed(call, target);
+  const { pid, tid } = call.caller;
+  if (call.args.long(next) > Math.max(target.status.size, fileSizeLimitOf(tid))) {
+    call.confirm();
+    syscall(NR.tgkill, pid, tid, SIGNAL.SIGXFSZ);
+    return -ERRNO.EFBIG;
+  }
   return alter(call, broker, 'truncate', target, () => {
     // By path, a lease on the file would block the broker.
     const fd = reopen(target.file, O.O_WRONLY | O.O_NONBLOCK);

@@ -1,5 +1,5 @@
 // Calls that act on another process. Their target is in a register, so one inside the run can be continued.
-import { readProcText } from '../../linux/files.ts';
+import { procFolder, readLinkAt, readProcText } from '../../linux/files.ts';
 import { readMemory, writeMemory } from '../../linux/memory.ts';
 import { exists, fieldOf, isInRun, processesOfRun, signalSet } from '../../linux/processes.ts';
 import { Block, ERRNO, NR, SIGNAL, syscall } from '../../linux/system.ts';
@@ -70,7 +70,9 @@ const send =
 
 /** Another thread could swap the descriptor, so the broker sends the signal to the process that it judged. */
 const sendByDescriptor: CallHandler = (call, broker) => {
-  const pid = Number(fieldOf(readProcText(`${call.caller.tid}/fdinfo/${call.args.int(0)}`) ?? '', 'Pid'));
+  const [{ tid }, fd] = [call.caller, call.args.int(0)];
+  const folder = /^\/proc\/(\d+)$/.exec(`${readLinkAt(procFolder, `${tid}/fd/${fd}`)}`)?.[1];
+  const pid = Number(folder ?? fieldOf(readProcText(`${tid}/fdinfo/${fd}`) ?? '', 'Pid'));
   if (pid <= 0) return pid < 0 ? -ERRNO.ESRCH : -ERRNO.EBADF;
   if (call.args.int(3) !== 0) return -ERRNO.EINVAL;
   if (!isInside(broker, pid)) return signalOutside(call, broker, pid, call.args.int(1));
