@@ -5,6 +5,7 @@ import { isLive, type RunInfo } from '../runtime/runs.ts';
 import { plainLine } from '../text/plain.ts';
 import { holds, isSound } from './content.ts';
 import { isGits } from './coverage.ts';
+import { databaseOf, partedFromJournals } from './databases.ts';
 import { type Difference, type Differences, differencesSince, mayDiffer, ownPlans } from './differences.ts';
 import { planGit } from './git/plan.ts';
 import { type Checkpoint, findCheckpoint, historySince, type PathHistory, readCheckpoints } from './history.ts';
@@ -35,8 +36,6 @@ export interface RewindPlan {
   gitLines: string[];
 }
 
-/** SQLite's and DuckDB's. A database and its journal are sound only together. */
-const JOURNAL = /(?:-journal|-wal|-shm|\.wal)$/;
 const EDITED = 'edited outside the run too; left alone';
 
 /** The steps for the run's own files, less those that can't or must not be taken. */
@@ -64,7 +63,7 @@ class Draft {
   respectWriters(root: string, supervisor: number | undefined): void {
     const files = [...this.steps.values()].filter(({ from }) => from.kind === 'file').map(({ path }) => path);
     // A journal may be all that differs, while its database is open.
-    const mains = [...this.steps.keys()].filter((path) => JOURNAL.test(path)).map((path) => path.replace(JOURNAL, ''));
+    const mains = [...this.steps.keys()].filter((path) => databaseOf(path) !== path).map(databaseOf);
     const paths = new Set([
       ...files,
       ...mains.filter((path) => inspect(root, path, { hashed: false }).kind === 'file'),
@@ -81,10 +80,23 @@ class Draft {
     }
   }
 
+  /** An app that ends without closing its database leaves its last rows in a journal, of which the run knows nothing. */
+  respectJournals({ store, time }: Checkpoint): void {
+    const isAsItWas = (path: string, now: State) => {
+      const { old } = this.found.paths.get(path) ?? {};
+      return old ? holds(store, path, now, old) : Number(now.ctime) / 1e6 < time;
+    };
+    const files = [...this.steps.values()].filter(({ from, to }) => from.kind === 'file' || to.kind === 'file');
+    const paths = files.map(({ path }) => path);
+    const fits = (path: string, now: State) => this.skipped.has(path) || isAsItWas(path, now);
+    for (const [path, journal] of partedFromJournals(store.root, paths, fits))
+      this.skip('conflict', path, `${plainLine(nameOf(journal))} was written outside the run; left alone`);
+  }
+
   keepJournalsTogether(): void {
-    const mains = new Map([...this.skipped.values()].map((one) => [one.path.replace(JOURNAL, ''), one]));
+    const mains = new Map([...this.skipped.values()].map((one) => [databaseOf(one.path), one]));
     for (const path of [...this.steps.keys()]) {
-      const other = mains.get(path.replace(JOURNAL, ''));
+      const other = mains.get(databaseOf(path));
       if (other) this.skip('keep', path, `it belongs with ${plainLine(nameOf(other.path))}`);
     }
   }
@@ -154,6 +166,7 @@ function planFor(run: RunInfo, checkpoint: Checkpoint, { git }: RewindRequest, v
       draft.skip('damaged', path, `its saved copy in ${store.folder} is damaged; left alone`);
   }
   draft.respectWriters(store.root, isLive(run) ? run.pid : undefined);
+  draft.respectJournals(checkpoint);
   const fitted = draft.fit(store.root);
   const files = fitted.filter(({ path }) => !isGits(path));
   findStanding(store.root, files, found.standing);

@@ -103,6 +103,15 @@ test('a file that is open for writing outside is a conflict, with its journal', 
   expect(['closed', 'db-wal', 'code'].map(box.read)).toEqual(['apprun\n', 'run\n', 'old']);
 });
 
+test('a database stays with a journal that was written outside, but not for an empty or earlier one', async () => {
+  const names = ['a.db', 'b.db', 'sub/c.db', 'empty', 'earlier'];
+  const box = createSandbox({ files: Object.fromEntries([...names, 'earlier-wal'].map((name) => [name, 'old'])) });
+  await change(box, `echo run | tee ${names.join(' ')} a.db-wal new.db; rm a.db-wal`);
+  await box.sh('echo row | tee a.db-wal b.db-journal sub/c.db.wal new.db-wal; touch empty-wal');
+  expect(await rewind(box)).toMatch(/conflict +a.db +\(a.db-wal was written outside/);
+  expect(['new.db', ...names].map(box.read)).toEqual(['run\n', 'run\n', 'run\n', 'run\n', 'old', 'old']);
+});
+
 test('an edit is told apart while the run holds the file, and while it is busy with others', async () => {
   const box = createSandbox({ files: { held: '', swapped: '' } });
   const shell = await box.shell({ mode: 'agent' });
