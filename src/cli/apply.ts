@@ -14,12 +14,15 @@ import { type Commits, findHistory, importCommits, nameOfRef } from '../proposal
 import { dropProposal, sweepProposals } from '../proposals/drop.ts';
 import { findLeftovers, keepLeftovers } from '../proposals/leftovers.ts';
 import { type Proposal, readProposal } from '../proposals/proposal.ts';
+import { takenTest } from '../proposals/scan.ts';
 import { Failure, ONLY_THE_USER } from '../runtime/failure.ts';
 import { INSIDE_VARIABLE } from '../runtime/names.ts';
 import { isLive, listRuns, type RunInfo } from '../runtime/runs.ts';
 import { plainLine } from '../text/plain.ts';
 import { confirm, printLines } from './confirm.ts';
 import { askLine, chooseRun, pickRun } from './pick-run.ts';
+
+const BEFORE_MERGE = "the proposal's version before the merge";
 
 interface Options {
   yes?: boolean;
@@ -70,14 +73,16 @@ function listRefs({ refs, repository }: Commits): string[] {
   return refs.map((ref) => `${LEADS[ref.kind]} ${nameOfRef(ref, repository)}.`);
 }
 
-/** Returns the paths that it kept. */
+/** Returns the paths that it kept because they never came over. */
 function closeProposal(runId: string, proposal: Proposal, hasHistory: boolean, cause: string): Promise<string[]> {
   return exclusively(runId, () => {
     if (!readProposal(runId)) return [];
     const paths = findLeftovers(runId, proposal, hasHistory);
-    keepLeftovers(runId, proposal, paths, cause);
+    const wasTaken = takenTest(runId, proposal);
+    const causes = new Map(paths.map((path) => [path, wasTaken(path) ? BEFORE_MERGE : cause]));
+    keepLeftovers(runId, proposal, causes);
     dropProposal(runId, proposal);
-    return paths;
+    return paths.filter((path) => causes.get(path) === cause);
   });
 }
 

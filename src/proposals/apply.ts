@@ -1,14 +1,17 @@
 // Brings a proposal into the workspace, all or nothing.
 import { mkdirSync } from 'node:fs';
+import { relative, resolve } from 'node:path';
 import { findRebuiltFolders, gitFolderOf } from '../checkpoints/coverage.ts';
 import { appliedFolder } from '../checkpoints/history.ts';
 import { whereOf } from '../checkpoints/ignore.ts';
+import { usesOf } from '../checkpoints/in-use.ts';
 import { line, listSteps } from '../checkpoints/listing.ts';
 import { fitToTree, linkTwins } from '../checkpoints/shape.ts';
 import { inspect, isUnedited } from '../checkpoints/state.ts';
 import type { Step } from '../checkpoints/steps.ts';
 import { capture, type Store, saveContent } from '../checkpoints/store.ts';
 import { transact } from '../checkpoints/transaction.ts';
+import { readEntry } from '../checkpoints/tree.ts';
 import { type FileChange, readVersion, type Version } from '../checkpoints/versions.ts';
 import { isBelow, isWithin } from '../policy/paths.ts';
 import { gitPartOf } from '../policy/scope.ts';
@@ -21,6 +24,7 @@ import type { Proposal } from './proposal.ts';
 import { mayHoldOwnPath } from './relocate.ts';
 import { type ProposedChange, scanProposal } from './scan.ts';
 
+const MAX_POINTER_BYTES = 8192;
 const CACHE = /^(?:.*?\/)??(?:__pycache__|\.(?:pytest|mypy|ruff)_cache)(?=\/|$)/s;
 
 export interface ApplyPlan {
@@ -60,11 +64,18 @@ function choose(changes: ProposedChange[], chosen: string[]): ProposedChange[] {
   );
 }
 
-/** A `.git` file that leads into the real repository's own folder can't bring git anything of the run's. */
-function isWorktreePointer({ content }: Version, { workspace }: Proposal): boolean {
-  const start = `gitdir: ${workspace}/.git/worktrees/`;
-  const text = content?.toString() ?? '';
-  return text.startsWith(start) && /^\w[\w.-]*\n$/.test(text.slice(start.length));
+/** The git folder of the workspace's repository that a `.git` file names, if it is a worktree's. */
+function worktreeNamedBy({ content }: Version, { workspace }: Proposal): string | undefined {
+  const [start, text] = [`gitdir: ${workspace}/`, content?.toString() ?? ''];
+  return text.startsWith(start) ? /^(\.git\/worktrees\/\w[\w.-]*)\n$/.exec(text.slice(start.length))?.[1] : undefined;
+}
+
+/** Whether the workspace has that git folder, and no other checkout goes on using it. */
+function isFreeFor(path: string, worktree: string, { workspace, copy }: Proposal): boolean {
+  const named = readEntry(workspace, `${worktree}/gitdir`, MAX_POINTER_BYTES)?.toString().trim();
+  const user = named && resolve(workspace, worktree, named);
+  if (!user || !isBelow(user, workspace)) return false;
+  return relative(workspace, user) === path || inspect(copy, relative(workspace, user)).kind === 'none';
 }
 
 /** Why a change must not cross over, and the path to name. An apply is not guarded, and git runs what its folder says. */
@@ -75,7 +86,11 @@ function barrierTo({ path, now, movedFrom }: ProposedChange, proposal: Proposal)
   if (git === undefined) return undefined;
   const [real, proposed] = [proposal.workspace, proposal.copy].map((root) => inspect(root, git).kind);
   if (proposed === 'none') return undefined;
-  if (path === git && real === 'none' && isWorktreePointer(now, proposal)) return undefined;
+  const worktree = path === git && real === 'none' ? worktreeNamedBy(now, proposal) : undefined;
+  if (worktree) {
+    const why = 'your repository has no such worktree, so this becomes a plain folder';
+    return isFreeFor(path, worktree, proposal) ? undefined : [git, why];
+  }
   if (real !== 'none' || proposed !== 'folder') return [git, "git's own files are not applied"];
   const part = path.slice(git.length);
   const isUsersOwn = movedFrom !== undefined && movedFrom === gitFolderOf(movedFrom) + part;
@@ -94,6 +109,17 @@ function checkFixedLines({ fixed }: Proposal, changes: ProposedChange[]): void {
   if (broken.length === 0) return;
   const lines = broken.map(({ path, label }) => line('refused', path, `only lines ${label} may change`));
   refuse('the proposal changes lines that --only did not allow', lines, '`planguard diff` shows them.');
+}
+
+/** What a process writes to a file that was replaced under it is lost. A database counts as one with its journals. */
+function checkNotOpen(workspace: string, steps: Step[]): void {
+  const mains = new Set(steps.map(({ path }) => path.replace(/(?:-journal|-wal|-shm|\.wal)$/, '')));
+  const files = [...mains]
+    .flatMap((main) => ['', '-journal', '-wal', '-shm', '.wal'].map((end) => main + end))
+    .filter((path) => inspect(workspace, path, { hashed: false }).kind === 'file');
+  const lines = [...usesOf(workspace, files, undefined)].map(([path, { by }]) => line('conflict', path, `in ${by}`));
+  const advice = 'Stop what has them open and apply again, or take the rest with `planguard apply PATH...`.';
+  if (lines.length > 0) refuse('these are open for writing in the workspace', lines, advice);
 }
 
 function mergeOf({ path, real, base, now: proposed, isConflict }: ProposedChange, workspace: string): Merge[] {
@@ -135,6 +161,7 @@ export function planApply(runId: string, proposal: Proposal, chosen: string[], m
     const advice = `Take the rest with \`planguard apply PATH...\`, or merge by hand from ${plainLine(proposal.copy)}`;
     refuse('these have changed in the workspace since the proposal began', lines, advice);
   }
+  checkNotOpen(proposal.workspace, steps);
   linkTwins(steps, standing);
   return {
     steps,
@@ -190,5 +217,7 @@ export function performApply(runId: string, { workspace, copy }: Proposal, plan:
       `can't stage the proposal in ${store.folder} (${codeOf(error)}). Nothing was changed; free some space.`,
     );
   }
+  // The question may have waited long.
+  checkNotOpen(workspace, steps);
   transact(runId, 'apply', store, saved);
 }

@@ -37,8 +37,9 @@ export function findLeftovers(runId: string, proposal: Proposal, hasHistory: boo
   return [...new Set([...paths, ...inGit.filter((path) => used.has(gitFolderOf(path)))])];
 }
 
-/** Moves what it can, so that dropping a proposal needs little free space. */
-export function keepLeftovers(runId: string, { copy }: Proposal, paths: string[], cause: string): void {
+/** Moves what it can, so that dropping a proposal needs little free space. `causes` says why each path is kept. */
+export function keepLeftovers(runId: string, { copy }: Proposal, causes: Map<string, string>): void {
+  const paths = [...causes.keys()];
   if (paths.length === 0) return;
   const store = { folder: join(closedFolder(runId), LEFTOVERS), root: copy };
   try {
@@ -46,7 +47,10 @@ export function keepLeftovers(runId: string, { copy }: Proposal, paths: string[]
     const steps = paths.map((path) => ({ path, from: saveReplaced(store, { path, from: NONE, to: NONE }), to: NONE }));
     moveReplaced(store, steps);
     const saved = steps.map(({ path, from }) => ({ t: 'old' as const, path, state: from }));
-    appendRecords(store, [{ t: 'checkpoint', time: Date.now(), cause }, ...saved]);
+    for (const cause of new Set(causes.values())) {
+      const ofCause = saved.filter(({ path }) => causes.get(path) === cause);
+      appendRecords(store, [{ t: 'checkpoint', time: Date.now(), cause }, ...ofCause]);
+    }
     const copied = steps.flatMap(({ from }) => (from.moved ? [] : filesOf(store.folder, from)));
     flush(store.folder, [...copied, nameOf(logOf(store))]);
   } catch (error) {

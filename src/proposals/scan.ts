@@ -57,6 +57,15 @@ function historyIn(folder: string): { paths: Map<string, PathHistory>; version(s
   return first && { paths: historySince(first).paths, version: (state) => savedVersion(first.store, state) };
 }
 
+/** Tells the copy's files that an apply has taken as they are now, whatever the workspace's have beyond that. */
+export function takenTest(runId: string, proposal: Proposal): (path: string) => boolean {
+  const applied = historyIn(appliedFolder(runId))?.paths;
+  return (path) => {
+    const taken = applied?.has(path) ? readBase(runId, path, applied.get(path)?.left?.hash) : undefined;
+    return taken !== undefined && isSameVersion(taken, proposedVersion(proposal, path));
+  };
+}
+
 export function scanProposal(runId: string, proposal: Proposal): Scan {
   const { copy, workspace } = proposal;
   if (!existsSync(copy))

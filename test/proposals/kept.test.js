@@ -51,3 +51,22 @@ test.skipIf(!hasProgram('python3'))('an apply leaves extended attributes as they
   expect(await succeed(box, 'apply', '--yes')).toContain('Applied 1 change');
   expect((await python("print(os.getxattr(name, 'user.tag').decode())")).stdout).toBe('mine\nmine\n');
 });
+
+test('a merged file is kept as it was proposed, and does not count as left out', async () => {
+  const box = createSandbox({ files: { early: '1\n2\n3\n', late: '1\n2\n3\n' } });
+  await propose(box, 'sed -i s/1/agent/ early late');
+  await box.sh('sed -i s/3/user/ early late');
+  await succeed(box, 'apply', '--yes', 'early');
+  expect(await succeed(box, 'apply', '--yes', '--no-branch')).not.toContain('did not come over');
+  expect(await succeed(box, 'kept')).not.toContain('left out');
+  expect(await inKept(box, "the proposal's version before the merge", 'cat *')).toBe('agent\n2\n3\n'.repeat(2));
+});
+
+test("a worktree that the proposal added arrives as a plain folder, and one of the user's may move", async () => {
+  const box = createSandbox({ files, git: true });
+  await box.sh('git worktree add -q mine');
+  await propose(box, 'git worktree add -q added; git worktree move mine moved');
+  expect(await succeed(box, 'apply', '--yes')).toMatch(/left out +added\/\.git .*plain folder/);
+  expect([box.exists('added/.git'), box.read('added/a')]).toEqual([false, 'a\n']);
+  expect((await box.sh('git -C moved branch --show-current')).stdout).toBe('mine\n');
+});
