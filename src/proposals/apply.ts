@@ -2,6 +2,7 @@
 import { mkdirSync } from 'node:fs';
 import { relative, resolve } from 'node:path';
 import { findRebuiltFolders, gitFolderOf } from '../checkpoints/coverage.ts';
+import { databaseOf, partedFromJournals } from '../checkpoints/databases.ts';
 import { appliedFolder } from '../checkpoints/history.ts';
 import { whereOf } from '../checkpoints/ignore.ts';
 import { usesOf } from '../checkpoints/in-use.ts';
@@ -12,7 +13,7 @@ import type { Step } from '../checkpoints/steps.ts';
 import { capture, type Store, saveContent } from '../checkpoints/store.ts';
 import { transact } from '../checkpoints/transaction.ts';
 import { readEntry } from '../checkpoints/tree.ts';
-import { type FileChange, readVersion, type Version } from '../checkpoints/versions.ts';
+import { type FileChange, isSameVersion, readVersion, type Version } from '../checkpoints/versions.ts';
 import { isBelow, isWithin } from '../policy/paths.ts';
 import { gitPartOf } from '../policy/scope.ts';
 import { codeOf, Failure } from '../runtime/failure.ts';
@@ -22,7 +23,7 @@ import { mergeVersions } from './merge.ts';
 import { keepsFixedLines, LARGEST_WITH_RANGE } from './only.ts';
 import type { Proposal } from './proposal.ts';
 import { mayHoldOwnPath } from './relocate.ts';
-import { type ProposedChange, scanProposal } from './scan.ts';
+import { type ProposedChange, proposedVersion, scanProposal } from './scan.ts';
 
 const MAX_POINTER_BYTES = 8192;
 const CACHE = /^(?:.*?\/)??(?:__pycache__|\.(?:pytest|mypy|ruff)_cache)(?=\/|$)/s;
@@ -48,9 +49,9 @@ function refuse(problem: string, lines: string[], advice: string): never {
   throw new Failure(`${problem}:\n${lines.join('\n')}\nNothing was changed. ${advice}`, 1);
 }
 
-/** The changes at or below the chosen paths, and the new folders that those need. */
+/** The changes at or below the chosen paths, their journals, and the new folders that those need. */
 function choose(changes: ProposedChange[], chosen: string[]): ProposedChange[] {
-  const isIn = (path: string, one: string) => one === '' || isWithin(path, one);
+  const isIn = (path: string, one: string) => one === '' || isWithin(path, one) || databaseOf(path) === one;
   const idle = chosen.find((one) => !changes.some(({ path }) => isIn(path, one)));
   if (idle !== undefined) {
     throw new Failure(
@@ -113,13 +114,29 @@ function checkFixedLines({ fixed }: Proposal, changes: ProposedChange[]): void {
 
 /** What a process writes to a file that was replaced under it is lost. A database counts as one with its journals. */
 function checkNotOpen(workspace: string, steps: Step[]): void {
-  const mains = new Set(steps.map(({ path }) => path.replace(/(?:-journal|-wal|-shm|\.wal)$/, '')));
-  const files = [...mains]
+  const files = [...new Set(steps.map(({ path }) => databaseOf(path)))]
     .flatMap((main) => ['', '-journal', '-wal', '-shm', '.wal'].map((end) => main + end))
     .filter((path) => inspect(workspace, path, { hashed: false }).kind === 'file');
   const lines = [...usesOf(workspace, files, undefined)].map(([path, { by }]) => line('conflict', path, `in ${by}`));
   const advice = 'Stop what has them open and apply again, or take the rest with `planguard apply PATH...`.';
   if (lines.length > 0) refuse('these are open for writing in the workspace', lines, advice);
+}
+
+/** A database is corrupt beside a journal from the other side, whichever of the two would cross. */
+function checkJournals(proposal: Proposal, steps: Step[]): void {
+  const { workspace } = proposal;
+  const files = steps.filter(({ from, to }) => from.kind === 'file' || to.kind === 'file');
+  const changing = new Set(files.map(({ path }) => path));
+  const parted = partedFromJournals(workspace, [...changing]);
+  for (const { path, to } of files) {
+    const main = databaseOf(path);
+    if (changing.has(main) || !to.size || path.endsWith('-shm')) continue;
+    const real: Version = { state: inspect(workspace, main, { hashed: false }), at: [workspace, main] };
+    if (real.state.kind === 'file' && !isSameVersion(real, proposedVersion(proposal, main))) parted.set(path, main);
+  }
+  const lines = [...parted].map(([path, other]) => line('conflict', path, `it does not fit your ${plainLine(other)}`));
+  const advice = `Take the rest with \`planguard apply PATH...\`. The proposal's are in ${plainLine(proposal.copy)}`;
+  if (lines.length > 0) refuse('a database and its journal would come from different sides', lines, advice);
 }
 
 function mergeOf({ path, real, base, now: proposed, isConflict }: ProposedChange, workspace: string): Merge[] {
@@ -155,13 +172,14 @@ export function planApply(runId: string, proposal: Proposal, chosen: string[], m
 
   const wanted = changes.map(({ path, real, now }) => ({ path, from: real, to: now.state }));
   const { steps, blocked, kept } = fitToTree(proposal.workspace, wanted, () => false);
+  checkNotOpen(proposal.workspace, steps);
   const conflicts = new Set([...changes.flatMap(({ path, isConflict }) => (isConflict ? path : [])), ...blocked]);
   if (conflicts.size > 0) {
     const lines = [...conflicts].sort().map((path) => line('conflict', path));
     const advice = `Take the rest with \`planguard apply PATH...\`, or merge by hand from ${plainLine(proposal.copy)}`;
     refuse('these have changed in the workspace since the proposal began', lines, advice);
   }
-  checkNotOpen(proposal.workspace, steps);
+  checkJournals(proposal, steps);
   linkTwins(steps, standing);
   return {
     steps,
@@ -203,7 +221,8 @@ function saveBases(runId: string, copy: string, { versions, merges }: ApplyPlan,
 }
 
 /** Call it from `exclusively`. The proposal `goesOn` if more of it can be applied later. */
-export function performApply(runId: string, { workspace, copy }: Proposal, plan: ApplyPlan, goesOn: boolean): void {
+export function performApply(runId: string, proposal: Proposal, plan: ApplyPlan, goesOn: boolean): void {
+  const { workspace, copy } = proposal;
   const { steps, versions } = plan;
   const store = { folder: appliedFolder(runId), root: workspace };
   let saved: Step[];
@@ -219,5 +238,6 @@ export function performApply(runId: string, { workspace, copy }: Proposal, plan:
   }
   // The question may have waited long.
   checkNotOpen(workspace, steps);
+  checkJournals(proposal, steps);
   transact(runId, 'apply', store, saved);
 }

@@ -37,3 +37,15 @@ test('a file that is opened while apply waits for its answer stays', async () =>
   await term.done;
   expect(box.read('log')).toBe('old\n');
 });
+
+test('a database never meets a journal from the other side', async () => {
+  const box = createSandbox({ files: { 'a.db': 'old', 'b.db': 'old', 'c.db': 'old' } });
+  await propose(box, 'echo new | tee a.db b.db-wal c.db c.db-wal');
+  await box.sh('echo rows | tee a.db-wal b.db');
+  const before = box.snapshot();
+  const { stderr } = await box.planguard(['apply', '--yes']);
+  expect(stderr).toMatch(/conflict +a\.db .*your a\.db-wal.*\n.*conflict +b\.db-wal .*your b\.db/);
+  expect(box.snapshot()).toEqual(before);
+  await succeed(box, 'apply', '--yes', 'c.db');
+  expect(box.read('c.db-wal')).toBe('new\n');
+});
