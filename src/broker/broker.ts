@@ -9,6 +9,7 @@ import type { Threads } from './caller.ts';
 import type { SharedObjects } from './calls/shared-objects.ts';
 import type { Devices } from './devices.ts';
 import type { Floor } from './floor.ts';
+import type { HostBook } from './host-book.ts';
 import type { Ledger } from './ledger.ts';
 import type { MainThread } from './main-thread.ts';
 import type { Plugin, TrustedPlugin } from './plugin.ts';
@@ -32,6 +33,7 @@ export interface Broker {
   readonly ledger: Ledger;
   readonly devices: Devices;
   readonly sockets: SocketBook;
+  readonly hosts: HostBook;
   /** The session that the wrapped program leads. */
   session: number;
   /** Our own ids, set once a process of the run has changed its own. */

@@ -85,7 +85,7 @@ export class Inspection {
     if (destination) {
       return subjectOf(destination, '')
         .replace(/^connect/, 'a connection')
-        .replace('use the network', 'a datagram socket');
+        .replace('use the network', 'a connection');
     }
     const info = readProcText(entry.replace('/fd/', '/fdinfo/'));
     if (info === undefined) return UNREADABLE;

@@ -31,7 +31,7 @@ export function subjectKey(request: Request): string {
       // A shim such as rustup's becomes the real program, with the same name and arguments.
       return JSON.stringify([nameOf(request.path), request.argv.slice(1)]);
     case 'network':
-      return `network ${request.target?.address}:${request.target?.port}`;
+      return `network ${request.target?.host ?? ''} ${request.target?.address}:${request.target?.port}`;
     case 'read':
       return `read ${request.store ?? request.path}`;
     case 'signal':

@@ -2,7 +2,7 @@
 
 import type { MessagePort } from 'node:worker_threads';
 import type { PolicyInput } from '../policy/input.ts';
-import type { Allowance, Request, Verdict } from '../policy/types.ts';
+import type { AimedRequest, Allowance, Request, Role, Verdict } from '../policy/types.ts';
 import type { PluginConfigs, ResultOf } from '../runtime/protocol.ts';
 import type { AuditEntry } from '../runtime/records.ts';
 import type { Refusal } from '../runtime/run.ts';
@@ -10,10 +10,13 @@ import type { Refusal } from '../runtime/run.ts';
 declare module '../runtime/protocol.ts' {
   interface BrokerAsks {
     prompt(question: PromptQuestion): PromptAnswer;
+    'hosts.answer'(lookup: { query: Uint8Array; role: Role }): Uint8Array;
+    'hosts.route'(wish: RouteWish): Route;
   }
   interface BrokerServices {
     listen(launch: { listener: number; session: number }): void;
     changePolicy(update: PolicyUpdate): BarrierResult;
+    'hosts.learn'(name: LearntName): void;
     /** Every process has ended. */
     finish(): void;
   }
@@ -72,6 +75,23 @@ export interface PromptAnswer {
   /** Why not, when it was not the user's own no. */
   reason?: string;
 }
+
+/** What the run was told when it looked up a name. */
+export interface LearntName {
+  name: string;
+  addresses: string[];
+  isPlaceholder: boolean;
+}
+
+/** A connection that the policy has allowed, for the main thread to make. `isLookup` is DNS over TCP. */
+export interface RouteWish {
+  request: AimedRequest;
+  caller: { pid: number; argv: string[] };
+  isLookup: boolean;
+}
+
+/** The port on loopback where its relay waits, or why there is none. */
+export type Route = { port: number } | { errno: number; line?: string };
 
 /** A process that can still write where the new policy forbids it. */
 export interface Holder {

@@ -20,6 +20,7 @@ import { SharedObjects } from './calls/shared-objects.ts';
 import { refuseAlways } from './decide.ts';
 import { Devices } from './devices.ts';
 import { Floor } from './floor.ts';
+import { HostBook } from './host-book.ts';
 import { Ledger } from './ledger.ts';
 import { MainThread } from './main-thread.ts';
 import { Parking } from './parking.ts';
@@ -75,6 +76,7 @@ function createBroker<Observer extends string, Trusted extends string, Last exte
     ledger: new Ledger(config.policyInput.places.sharedTemps),
     devices: new Devices(config),
     sockets: new SocketBook(config),
+    hosts: new HostBook(),
     session: 0,
     holds: 0,
     paused: new Map(),
@@ -153,6 +155,7 @@ export function serve<Observer extends string, Trusted extends string, Last exte
       broker.holds += step;
       if (broker.holds === 0) parking.wake((ticket) => ticket === HOLD_TICKET);
     },
+    'hosts.learn': (name) => broker.hosts.learn(name),
     flush: () => undefined,
     'trust.warmUp': () => void broker.trust.own.file('/bin/sh'),
     'trust.addServer': (server) => broker.trust.servers?.add(server),

@@ -28,6 +28,13 @@ export interface Socket {
 
 export type Destination = NetworkRequest | SocketRequest;
 
+export interface DatagramState {
+  /** The address that it is connected to, and the resolver that it last asked, as the caller gave them. */
+  peer?: Buffer;
+  resolver?: Buffer;
+  openQueries: number;
+}
+
 const MAX_DESTINATIONS = 32;
 const SWEEP_MS = 1000;
 /** The records of closed sockets are dropped once there are this many more than after the last time. */
@@ -46,7 +53,7 @@ export class SocketBook {
   private readonly servers = new Map<string, { inode?: bigint; role: Role }>();
   /** The TCP ports on which the run has listened at some time. */
   readonly servedPorts = new Set<number>();
-  private readonly standIns = new Set<bigint>();
+  readonly datagrams = new Map<bigint, DatagramState>();
   /** All that each socket was allowed to reach: a later `connect` may have failed and left it as it was. */
   readonly destinations = new Map<bigint, Destination[]>();
   private pruneAt = MAX_STALE;
@@ -125,14 +132,14 @@ export class SocketBook {
   }
 
   private prune(): void {
-    if (this.destinations.size + this.standIns.size + this.servers.size < this.pruneAt) return;
+    if (this.destinations.size + this.datagrams.size + this.servers.size < this.pruneAt) return;
     const open = this.openInRun();
-    for (const inode of this.standIns) if (!open.has(inode)) this.standIns.delete(inode);
+    for (const inode of this.datagrams.keys()) if (!open.has(inode)) this.datagrams.delete(inode);
     for (const [key, { inode }] of this.servers) if (inode !== undefined && !open.has(inode)) this.servers.delete(key);
     // A socket in flight between processes shows in no descriptor table, but it does in the kernel's.
     const known = new Set([...open.keys(), ...tcpSockets().map(({ inode }) => inode), ...unixSockets()]);
     for (const inode of this.destinations.keys()) if (!known.has(inode)) this.destinations.delete(inode);
-    this.pruneAt = this.destinations.size + this.standIns.size + this.servers.size + MAX_STALE;
+    this.pruneAt = this.destinations.size + this.datagrams.size + this.servers.size + MAX_STALE;
   }
 
   noteServer(key: string, inode: bigint, role: Role): void {
@@ -151,13 +158,13 @@ export class SocketBook {
     return this.serves(name, caller) && unixSockets().includes(this.servers.get(name)?.inode ?? -1n);
   }
 
-  noteStandIn(inode: bigint): void {
+  noteDatagrams(inode: bigint): void {
     this.prune();
-    this.standIns.add(inode);
+    this.datagrams.set(inode, { openQueries: 0 });
   }
 
-  isStandIn(inode: bigint): boolean {
-    return this.standIns.has(inode);
+  datagramsAt(call: Call, fd: number): DatagramState | undefined {
+    return this.datagrams.size > 0 ? this.datagrams.get(socketAt(call.caller.tid, fd) ?? -1n) : undefined;
   }
 
   /** Returns whether that was known already, as it is when a parked `connect` is tried again. */

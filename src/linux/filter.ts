@@ -32,6 +32,8 @@ const { EBUSY, ENOSYS, EOPNOTSUPP, EPERM } = constants.errno;
 
 /** O_WRONLY, O_RDWR, O_CREAT and O_TRUNC. O_TMPFILE needs one of the first two. */
 export const WRITING_OPEN_FLAGS = 0o1103;
+/** Where the broker puts datagram sockets: the last numbers below the usual limit, and within reach of `select`. */
+export const DATAGRAM_DESCRIPTORS = { first: 960, count: 64 };
 export const RLIMIT_LOCKS = 10;
 export const F_SETOWN = 8;
 const F_SETOWN_EX = 15;
@@ -79,6 +81,7 @@ function argumentRules(options: FilterOptions): Partial<Record<SyscallName, Code
   // TCP Fast Open connects without `connect`.
   const send = (flags: number, otherwise: Code): Code =>
     ifAnyBit(low(flags), MSG_FASTOPEN, fail(EOPNOTSUPP), otherwise);
+  const onDatagrams = ifOneOf(low(0), [DATAGRAM_DESCRIPTORS.first], NOTIFY, ALLOW, -DATAGRAM_DESCRIPTORS.count >>> 0);
   const threadSignal = (signal: number): Code =>
     scopedSignals ? ifOneOf(low(signal), [constants.signals.SIGTSTP], NOTIFY, ALLOW) : NOTIFY;
   // O_ASYNC on a terminal signals its foreground group, whoever that is.
@@ -100,7 +103,11 @@ function argumentRules(options: FilterOptions): Partial<Record<SyscallName, Code
     fcntl: ifOneOf(low(1), [F_SETOWN], NOTIFY, ifOneOf(low(1), [F_SETOWN_EX], asyncSignals, statusFlags)),
     // Streams and packets of AF_UNIX reach only their twin.
     socketpair: ifOneOf(low(0), [1], ifOneOf(low(1), [1, 5], ALLOW, NOTIFY, 0xf), fail(EOPNOTSUPP)),
-    sendto: send(3, ifNull(4, ALLOW, NOTIFY)),
+    write: onDatagrams,
+    writev: onDatagrams,
+    recvfrom: ifNull(4, ALLOW, onDatagrams),
+    recvmsg: onDatagrams,
+    sendto: send(3, ifNull(4, onDatagrams, NOTIFY)),
     sendmsg: send(2, ifOneOf(high(4), [pass[0]], ifOneOf(high(5), [pass[1]], ALLOW, NOTIFY), NOTIFY)),
     sendmmsg: send(3, NOTIFY),
     rt_sigaction: ifOneOf(low(0), [constants.signals.SIGCHLD], ifNull(1, ALLOW, NOTIFY), ALLOW),

@@ -25,6 +25,7 @@ const ADD_FD = 0x40182103;
 const SET_FLAGS = 0x40082104;
 const SYNC_WAKE_UP = 1;
 const CONTINUE = 1;
+const AT_NUMBER = 1;
 const ADD_AND_SEND = 2;
 
 const WORDS = 20;
@@ -86,11 +87,11 @@ export class Notification {
   }
 
   /** Copies a descriptor of ours into the caller, and with `answer` ends the call with it. Returns its number there. */
-  addDescriptor(fd: number, closeOnExec: boolean, answer: boolean): number {
+  addDescriptor(fd: number, closeOnExec: boolean, answer: boolean, number?: number): number {
     reply
-      .setInt(8, answer ? ADD_AND_SEND : 0)
+      .setInt(8, (answer ? ADD_AND_SEND : 0) | (number === undefined ? 0 : AT_NUMBER))
       .setInt(12, fd)
-      .setInt(16, 0)
+      .setInt(16, number ?? 0)
       .setInt(20, closeOnExec ? O.O_CLOEXEC : 0);
     return this.control(ADD_FD);
   }

@@ -5,12 +5,13 @@ import { Block, must, NR, syscall } from './system.ts';
 
 export const AF = { UNSPEC: 0, UNIX: 1, INET: 2, INET6: 10, NETLINK: 16 } as const;
 export const SOCK = { STREAM: 1, DGRAM: 2, RAW: 3, SEQPACKET: 5, TYPE_MASK: 0xf } as const;
-export const SO = { TYPE: 3, SNDTIMEO: 21, DOMAIN: 39, BINDTOIFINDEX: 62 } as const;
+export const SO = { REUSEADDR: 2, TYPE: 3, BROADCAST: 6, SNDTIMEO: 21, DOMAIN: 39, BINDTOIFINDEX: 62 } as const;
 export const MSG_DONTWAIT = 0x40;
 export const MSG_NOSIGNAL = 0x4000;
 export const MAX_ADDRESS = 128;
 export const MAX_SOCKET_PATH = 108;
 const SOL_SOCKET = 1;
+const [IPPROTO_IPV6, IPV6_V6ONLY] = [41, 26];
 const SCM_RIGHTS = 1;
 const MSG_CMSG_CLOEXEC = 0x40000000;
 
@@ -57,6 +58,23 @@ export function parseUnixAddress(bytes: Buffer, length: number): string | undefi
 export function setUnixAddress(block: Block, path: string): number {
   block.bytes.writeUInt16LE(AF.UNIX, 0);
   return 2 + encodeName(path).copy(block.bytes, 2);
+}
+
+/** 127.0.0.1 as that socket can reach it. Returns the address's length. */
+export function setLoopbackAddress(block: Block, { fd, domain }: { fd: number; domain: number }, port: number): number {
+  block.bytes.fill(0).writeUInt16LE(domain, 0);
+  block.bytes.writeUInt16BE(port, 2);
+  if (domain === AF.INET) {
+    block.bytes.set([127, 0, 0, 1], 4);
+    return 16;
+  }
+  syscall(NR.setsockopt, fd, IPPROTO_IPV6, IPV6_V6ONLY, option.setInt(0, 0).address, 4);
+  block.bytes.set([255, 255, 127, 0, 0, 1], 18);
+  return 28;
+}
+
+export function isConnected(socket: number): boolean {
+  return syscall(NR.getpeername, socket, option.address, option.setInt(16, 16).address + 16) === 0;
 }
 
 export interface TcpSocket {

@@ -24,6 +24,8 @@ export function ruleOfAllowance(allowance: Allowance, likelyState: string[] = []
       return { ...rule, reads: [quoteVariables(allowance.glob)] };
     case 'network':
       return { ...rule, addresses: [escapeGlob(`${allowance.address}:${allowance.port}`)] };
+    case 'host':
+      return { ...rule, hosts: [allowance.host] };
     case 'socket':
       return { ...rule, sockets: [quoteVariables(escapeGlob(allowance.path))] };
     case 'mcp':

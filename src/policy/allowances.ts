@@ -1,14 +1,16 @@
 // The narrowest yes that lets a refused request through, with the calls that belong to it.
 import { isOption } from './arguments.ts';
 import { escapeGlob } from './globs.ts';
+import { isOwnAddress, joinHost } from './host-names.ts';
 import type { PolicyInput } from './input.ts';
 import { readInvocations } from './invocations.ts';
 import { pathMatcher } from './path-map.ts';
 import { isWithin } from './paths.ts';
 import { createPolicy } from './policy.ts';
 import { isAgentSide } from './roles.ts';
+import { isStrict, openRulebook } from './rulebook.ts';
 import { targetOfTemp } from './temp-names.ts';
-import type { Allowance, CommandRequest, Request, WriteRequest } from './types.ts';
+import type { Allowance, CommandRequest, NetworkRequest, Request, WriteRequest } from './types.ts';
 
 const SUBCOMMAND = /^[a-z][a-z\d]*(?:[-_:][a-z\d]+)*$/;
 const MAX_SUBCOMMANDS = 2;
@@ -50,6 +52,22 @@ function globFor({ path, role, exists, isFolder, operation }: WriteRequest, inpu
   return escapeGlob((operation === 'open' && !exists && targetOfTemp(path, input.rules)) || path);
 }
 
+/** The host, where that is all that is missing. An address also gives the network. */
+function placeFor(request: NetworkRequest, input: PolicyInput): Allowance {
+  const { host, address = '', port = 0, local } = request.target ?? {};
+  const exact = joinHost(isOwnAddress(address) ? 'localhost' : address, port);
+  const byHost = [...(host && !local ? [host] : []), ...(address ? [exact] : [])].map(
+    (one): Allowance => ({ kind: 'host', host: one }),
+  );
+  const isByAddress = openRulebook(input)
+    .matching(request)
+    .some((rule) => rule.addresses && isStrict(rule));
+  const suffices = (allowance: Allowance): boolean =>
+    createPolicy({ ...input, allowances: [...input.allowances, allowance] }).judge(request).decision === 'allow';
+  const found = isByAddress ? undefined : byHost.find(suffices);
+  return found ?? (host && !address ? { kind: 'host', host } : { kind: 'network', address, port });
+}
+
 function subjectOf(request: Request, input: PolicyInput): Allowance {
   switch (request.kind) {
     case 'command':
@@ -59,7 +77,7 @@ function subjectOf(request: Request, input: PolicyInput): Allowance {
     case 'read':
       return { kind: 'read', glob: escapeGlob(request.path) };
     case 'network':
-      return { kind: 'network', address: request.target?.address ?? '', port: request.target?.port ?? 0 };
+      return placeFor(request, input);
     case 'socket':
       return { kind: 'socket', path: request.path };
     case 'signal':
@@ -71,5 +89,8 @@ function subjectOf(request: Request, input: PolicyInput): Allowance {
 
 /** With no `modes`, it holds in every mode. */
 export function allowanceFor(request: Request, input: PolicyInput, modes?: string[]): Allowance {
-  return { ...subjectOf(request, input), ...(modes && { modes }) };
+  const subject = subjectOf(request, input);
+  // Another machine is no more or less known in another mode.
+  const isForAllModes = subject.kind === 'host' && request.kind === 'network' && !request.target?.local;
+  return { ...subject, ...(modes && !isForAllModes && { modes }) };
 }

@@ -1,4 +1,4 @@
-import type { AgentAccess, Allowance, Decision, Places, Role, Scope, WriteOperation } from './types.ts';
+import type { AgentAccess, Allowance, Decision, NamedHosts, Places, Role, Scope, WriteOperation } from './types.ts';
 
 /** Where a rule comes from: the package, /etc, the user's folder, the workspace, `--rules`, or an answer in this run. */
 export type Origin = 'shipped' | 'machine' | 'user' | 'workspace' | 'option' | 'answer';
@@ -31,6 +31,8 @@ export interface Rule {
   sockets?: string[];
   /** `address:port` */
   addresses?: string[];
+  /** `name`, `*.domain`, an address or `*`, each with or without `:port`, as `hostPattern` spells them. */
+  hosts?: string[];
   /** `server/tool` */
   tools?: string[];
   network?: boolean;
@@ -92,6 +94,7 @@ export interface PolicyInput {
   rules: RuleSet;
   places: Places;
   agent: AgentAccess;
+  hosts?: NamedHosts;
   scope: Scope;
   allowances: Allowance[];
 }

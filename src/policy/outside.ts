@@ -1,5 +1,7 @@
 // Requests that reach past the run: the network, other programs' sockets and processes, and MCP tools.
 import { ANSWER } from './allowance-rules.ts';
+import { isAmongHosts, judgeHost, namingPermission, RESOLVER_SOCKETS } from './hosts.ts';
+import type { Rule } from './input.ts';
 import { lineageOf } from './modes.ts';
 import { pathMatcher } from './path-map.ts';
 import { isAgentSide } from './roles.ts';
@@ -26,17 +28,43 @@ export function asSandboxDid(clause: string): Verdict {
 function networkByMode({ role, target, grant }: NetworkRequest, { mode, input }: PolicyContext): Verdict {
   if (grant?.network) return granted(grant);
   if (!mode.restricted) {
-    // The look-up of a name passes, so that the question is about the host itself.
-    const wasOffline = input.agent.replacedSandbox?.network && role === 'command' && target && target.port !== 53;
+    const wasOffline = input.agent.replacedSandbox?.network && role === 'command' && target;
     return wasOffline ? asSandboxDid('kept commands off the network') : modeVerdict(mode, 'allow', 'has the network');
   }
   if (role === 'server') return modeVerdict(mode, 'allow', 'leaves MCP servers the network');
   if (role === 'command' || role === 'helper') {
     return modeVerdict(mode, 'deny', 'gives a command the network only where a rule grants it');
   }
-  return !target?.local || input.agent.localPorts.includes(target.port)
-    ? modeVerdict(mode, 'allow', 'leaves the agent the network')
-    : modeVerdict(mode, 'deny', 'keeps the agent from other programs on this machine, which could write for it');
+  return modeVerdict(mode, 'allow', 'leaves the agent the network');
+}
+
+/** First whether the process has the network, then whether it may go there. An `address` rule answers both. */
+function judgeNetwork(request: NetworkRequest, matching: Rule[], context: PolicyContext): Verdict {
+  const { mode, input, rulebook } = context;
+  const { target, role } = request;
+  const given = networkByMode(request, context);
+  const byAddress = matching.filter(({ addresses }) => addresses);
+  const permission = permissionOf(byAddress);
+  const isOffline = given.decision === 'deny' && !permission;
+  // A yes to a question about a host must not give the network.
+  const restriction = restrictionOf(isOffline ? byAddress : matching, request, rulebook);
+  if (restriction) return restriction;
+  if (target && isAmongHosts(target, input.agent.replacedSandbox?.deniedHosts))
+    return { ...asSandboxDid('refused this host'), decision: 'deny', final: true };
+  if (permission) return permission;
+  if (!target || isOffline) return quietedBy(matching, given);
+  const isKeptOut =
+    mode.restricted &&
+    target.local &&
+    given.source === 'mode' &&
+    role !== 'server' &&
+    !input.agent.localPorts.includes(target.port) &&
+    !isAmongHosts(target, input.hosts?.proxies);
+  const verdict = isKeptOut
+    ? (namingPermission(matching, target) ??
+      modeVerdict(mode, 'deny', 'keeps the agent from other programs on this machine, which could write for it'))
+    : judgeHost(request, target, given, matching, context);
+  return quietedBy(matching, verdict);
 }
 
 function socketByMode({ role, path, grant }: SocketRequest, { mode, input }: PolicyContext): Verdict {
@@ -72,11 +100,18 @@ export function judgeSignal({ pid }: SignalRequest, { mode, input }: PolicyConte
 
 export function judgeOutside(request: NetworkRequest | SocketRequest | McpRequest, context: PolicyContext): Verdict {
   const matching = context.rulebook.matching(request);
+  if (request.kind === 'network') return judgeNetwork(request, matching, context);
+  if (request.kind === 'socket' && RESOLVER_SOCKETS.includes(request.path.replace(/^\/var/, '')))
+    return {
+      decision: 'deny',
+      source: 'guard',
+      rule: 'guard',
+      reason: 'names are looked up by DNS',
+      quiet: true,
+      final: true,
+    };
   const ruled = restrictionOf(matching, request, context.rulebook) ?? permissionOf(matching);
   if (ruled) return ruled;
   if (request.kind === 'mcp') return toolByMode(request, context);
-  return quietedBy(
-    matching,
-    request.kind === 'network' ? networkByMode(request, context) : socketByMode(request, context),
-  );
+  return quietedBy(matching, socketByMode(request, context));
 }

@@ -2,6 +2,7 @@
 import { ruleOfAllowance } from './allowance-rules.ts';
 import { CommandMap } from './command-map.ts';
 import { spellingsOf } from './globs.ts';
+import { keysOf } from './host-names.ts';
 import type { PolicyInput, Rule } from './input.ts';
 import { readInvocations } from './invocations.ts';
 import { lazy } from './lazy.ts';
@@ -78,6 +79,12 @@ export function openRulebook(input: PolicyInput): Rulebook {
     wordMap('addresses'),
     wordMap('tools'),
   ];
+
+  const hosts = lazy(() => {
+    const map = new Map<string, Rule[]>();
+    for (const rule of active()) for (const host of rule.hosts ?? []) map.set(host, [...(map.get(host) ?? []), rule]);
+    return map;
+  });
 
   const reads = lazy(() => {
     const map = new PathMap<PathRule>();
@@ -184,9 +191,10 @@ export function openRulebook(input: PolicyInput): Rulebook {
           .find(request.path)
           .map((entry) => entry.rule);
       case 'network':
-        return addresses()
-          .find(request.target ? `${request.target.address}:${request.target.port}` : ':0')
-          .flat();
+        return [
+          ...addresses().find(request.target ? `${request.target.address}:${request.target.port}` : ':0'),
+          ...(request.target ? keysOf(request.target).map((key) => hosts().get(key) ?? []) : []),
+        ].flat();
       case 'mcp':
         return tools().find(`${request.server}/${request.tool}`).flat();
       case 'signal':

@@ -39,7 +39,7 @@ function isNeedless(permission: Rule, input: PolicyInput, inForce: Rule[]): bool
   function givesNothing(key: keyof Rule): boolean {
     if (permission.effect === 'exception' && inForce.some((rule) => isLiftable(rule, key))) return false;
     if (key === 'writes') return openRulebook(input).globsOf(permission.writes).every(allowsAllOf);
-    if (key === 'network' || key === 'addresses') return !input.agent.replacedSandbox?.network;
+    if (key === 'network') return !input.agent.replacedSandbox?.network;
     return key === 'commands' || key === 'tools';
   }
   const keys = Object.keys(permission) as (keyof Rule)[];

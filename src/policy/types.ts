@@ -116,16 +116,30 @@ export interface Store {
   isProbed?: boolean;
 }
 
+export interface Target {
+  /** The name that it is reached by, folded. */
+  host?: string;
+  /** Empty while the name has not been looked up. */
+  address: string;
+  /** 0 for the look-up of a name. */
+  port: number;
+  /** The address is this machine's. */
+  local: boolean;
+}
+
+export type AimedRequest = NetworkRequest & { target: Target };
+
+/** What the user's own settings named at the start, as the patterns of `host` rules. */
+export interface NamedHosts {
+  named: string[];
+  proxies: string[];
+}
+
 export interface NetworkRequest {
   kind: 'network';
   role: Role;
-  /** Absent when the caller only asks for a datagram socket, or to accept connections from other machines. */
-  target?: {
-    address: string;
-    port: number;
-    /** The address is this machine's. */
-    local: boolean;
-  };
+  /** Absent when the caller only asks to look up names, or to accept connections from other machines. */
+  target?: Target;
   grant?: Grant;
 }
 
@@ -266,7 +280,7 @@ export interface AgentAccess {
   /** The credential stores that it needs to reach its model. */
   stores?: string[];
   /** What the agent's own sandbox, which the profile switched off, kept its commands from. */
-  replacedSandbox?: { network: boolean; writes: boolean };
+  replacedSandbox?: { network: boolean; writes: boolean; allowedHosts?: string[]; deniedHosts?: string[] };
 }
 
 /** What `edit` and `build` may write. Paths are absolute globs. */
@@ -289,6 +303,7 @@ export type Allowance = { modes?: string[] } & (
   | { kind: 'write'; glob: string }
   | { kind: 'read'; glob: string }
   | { kind: 'network'; address: string; port: number }
+  | { kind: 'host'; host: string }
   | { kind: 'socket'; path: string }
   | { kind: 'signal'; pid: number }
   | { kind: 'mcp'; server: string; tool: string }

@@ -1,6 +1,7 @@
 // One `[[allow]]`, `[[deny]]` or like table as a rule. What could never match is an error, since a deny rule that
 // silently misses is worse than none.
 import { combinationsOf, expandBraces } from '../policy/globs.ts';
+import { hostPattern } from '../policy/host-names.ts';
 import type { Effect, Origin, Rule } from '../policy/input.ts';
 import type { Failure } from '../runtime/failure.ts';
 import type { RuleTable } from './schema.ts';
@@ -13,7 +14,7 @@ const MAX_ALTERNATIVES = 1000;
 const ADDRESS = /^(\*|[\da-f.:*?[\]{},-]*:[\d*?[\]{},-]+)$/;
 /** Such as `db:5432`, but not the IPv6 prefix `fd00:*`. */
 const HEX_HOST_NAME = /^(?![\da-f]{4}:\*$)[\d.-]*[a-f][\da-f.-]*:[^:]*$/;
-const SUBJECTS = ['command', 'write', 'read', 'socket', 'address', 'mcp'] as const;
+const SUBJECTS = ['command', 'write', 'read', 'socket', 'address', 'host', 'mcp'] as const;
 const NEED_COMMAND = [
   'except',
   'with',
@@ -82,12 +83,27 @@ function globsOf(
     if (key === 'mcp' && /^mcp__[^/]*$/.test(glob)) throw wrong("is an agent's name for a tool. Write SERVER/TOOL.");
     if (key === 'mcp' && !/[/*]/.test(glob)) throw wrong(`is not SERVER/TOOL. For all its tools, write "${glob}/*".`);
     if (key === 'address' && (!ADDRESS.test(glob) || HEX_HOST_NAME.test(glob))) {
-      throw wrong('is not IP-ADDRESS:PORT, such as "127.0.0.1:5432". A connection does not carry a host name.');
+      throw wrong('is not IP-ADDRESS:PORT, such as "127.0.0.1:5432". For a name, use "host".');
     }
     const globs = expandBraces(glob).filter(Boolean);
     // The brackets of `[::1]:80` are no set.
     return key === 'address' ? globs.map((one) => one.replace(/^\[([^\]]*:[^\]]*)\]:/, '$1:')) : globs;
   });
+}
+
+function hostsOf(table: RuleTable, fail: Fail): string[] | undefined {
+  if (table.host !== undefined && table.address !== undefined)
+    throw fail('host', '"host" can\'t share a rule with "address". Write two rules.');
+  return listOf(table.host)
+    ?.flatMap(expandBraces)
+    .map((text) => {
+      const pattern = hostPattern(text);
+      if (pattern) return pattern;
+      throw fail(
+        'host',
+        `"${text}" is not a host. Write "example.com", "*.example.com" or "example.com:8443", with no scheme or path.`,
+      );
+    });
 }
 
 function checkKeys(table: RuleTable, effect: Effect, fail: Fail): void {
@@ -125,6 +141,7 @@ export function compileRule(
     operations: table.operations,
     sockets: globsOf(table, 'socket', fail),
     addresses: globsOf(table, 'address', fail),
+    hosts: hostsOf(table, fail),
     tools: globsOf(table, 'mcp', fail),
     network: table.network,
     grammar: table.grammar,

@@ -1,5 +1,6 @@
 // Checks a rule's `matches` and `misses` against that rule alone.
 import { resolve } from 'node:path';
+import { parseTarget } from '../policy/host-names.ts';
 import type { Rule, RuleSet } from '../policy/input.ts';
 import type { PathContext } from '../policy/rule-paths.ts';
 import { openRulebook } from '../policy/rulebook.ts';
@@ -32,7 +33,11 @@ function requestsOf(example: string, rule: Rule, { workspace, home }: PathContex
     { ...sampleWrite(path, role), operation: rule.operations?.[0] ?? 'open' },
     { kind: 'read', role, path },
     { kind: 'socket', role, path },
-    { kind: 'network', role, target: { address, port: Number(port), local: false } },
+    {
+      kind: 'network',
+      role,
+      target: rule.hosts ? parseTarget(example, 443) : { address, port: Number(port), local: false },
+    },
     { kind: 'mcp', server, tool, readOnlyHint: undefined },
   ];
 }

@@ -41,6 +41,7 @@ export function ruleEntries(rule: RuleDraft): [key: string, value: string | numb
     operations: rule.operations,
     socket: oneOrList(rule.sockets),
     address: oneOrList(rule.addresses),
+    host: oneOrList(rule.hosts),
     mcp: oneOrList(rule.tools),
     network: rule.network,
     grammar: rule.grammar,

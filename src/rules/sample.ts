@@ -1,4 +1,5 @@
 // Requests made up from a rule's own words, to see which rules they meet.
+import { parseTarget } from '../policy/host-names.ts';
 import { emptyRules, type PolicyInput, type RuleSet } from '../policy/input.ts';
 import { fixedPartOf, type PathContext } from '../policy/rule-paths.ts';
 import type { Allowance, CommandRequest, Request, Role, WriteRequest } from '../policy/types.ts';
@@ -47,6 +48,8 @@ export function sampleOf(allowance: Allowance, cwd: string): Request {
       return { kind: 'read', role, path: fixedPartOf(allowance.glob) };
     case 'network':
       return { kind: 'network', role, target: allowance.address ? { ...allowance, local: false } : undefined };
+    case 'host':
+      return { kind: 'network', role, target: parseTarget(allowance.host, 443) };
     case 'mcp':
       return { ...allowance, readOnlyHint: undefined };
     default:

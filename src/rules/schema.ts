@@ -21,6 +21,10 @@ const anyRule = {
   operations: about(z.array(z.enum(OPERATIONS)), 'The kinds of write that the rule covers. Default: all.'),
   socket: about(texts(), 'Globs of Unix sockets outside the run. An abstract name starts with @.'),
   address: about(texts(), 'Globs of IP-ADDRESS:PORT.'),
+  host: about(
+    texts(),
+    'Where a process with the network may go: NAME, *.DOMAIN, an address or *, with or without :PORT.',
+  ),
   mcp: about(texts(), 'Globs of SERVER/TOOL.'),
   modes: about(texts(), 'The modes in which the rule counts, with those that extend them. Default: all.'),
   roles: about(z.array(z.enum(ROLES)), 'The kinds of process that the rule covers. Default: all.'),

@@ -1,6 +1,8 @@
 // From a run's refusals to the narrowest rules that would allow them.
 import { type AuditRecord, isBlocked } from '../audit/record.ts';
 import { allowanceFor } from '../policy/allowances.ts';
+import { parseTarget } from '../policy/host-names.ts';
+import { WITH_NETWORK } from '../policy/hosts.ts';
 import type { PolicyInput } from '../policy/input.ts';
 import { createPolicy } from '../policy/policy.ts';
 import { openRulebook } from '../policy/rulebook.ts';
@@ -30,7 +32,7 @@ export interface SuggestOptions {
   scriptOf(request: CommandRequest): CommandRequest | undefined;
 }
 
-function requestOf({ kind, path = '', argv, operation = 'open' }: AuditRecord, cwd: string): Request | undefined {
+function requestOf({ kind, path = '', argv, rule, operation = 'open' }: AuditRecord, cwd: string): Request | undefined {
   const role = 'command';
   switch (kind) {
     case 'command':
@@ -44,10 +46,9 @@ function requestOf({ kind, path = '', argv, operation = 'open' }: AuditRecord, c
         isFolder,
       };
     }
-    case 'network': {
-      const [, address, port] = /^\[?(.*?)\]?:(\d+)$/.exec(path) ?? [];
-      return { kind, role, target: address ? { address, port: Number(port), local: true } : undefined };
-    }
+    case 'network':
+      // Only a process that has the network is refused a host.
+      return { kind, role, target: parseTarget(path, 0), grant: rule === 'hosts' ? WITH_NETWORK : undefined };
     case 'read':
     case 'socket':
       return { kind, role, path };
@@ -109,22 +110,24 @@ export function suggestRules(records: Iterable<AuditRecord>, base: PolicyInput, 
 
   function draftOfRefusal(
     record: AuditRecord,
-    request: Request,
+    asked: Request,
     input: PolicyInput,
     policy: Policy,
   ): RuleDraft | undefined {
+    const grant = record.argv && policy.judge(sampleCommand(record.argv, input.places.workspace)).grant;
+    const request = asked.kind === 'network' && grant?.network ? { ...asked, grant } : asked;
     const verdict = policy.judge(request);
     if (verdict.decision === 'allow' && !verdict.grant?.grammar) return undefined;
     const draft = draftFor(request, input, options);
-    if (draft.effect !== 'allow') return draft;
+    if (draft.effect !== 'allow' || draft.hosts) return draft;
     if (draft.commands) return { ...draft, network: options.network || undefined };
     const grantee =
       (request.kind === 'network' || request.kind === 'socket' || request.kind === 'read') &&
       granteeOf(record, input, options);
     if (!grantee) return draft;
     if (policy.judge({ ...request, grant: policy.judge(grantee).grant }).decision === 'allow') return undefined;
-    const grant = request.kind === 'network' ? { network: true } : { sockets: draft.sockets, reads: draft.reads };
-    return { ...draftFor(grantee, input, options), effect: 'allow', ...grant };
+    const given = request.kind === 'network' ? { network: true } : { sockets: draft.sockets, reads: draft.reads };
+    return { ...draftFor(grantee, input, options), effect: 'allow', ...given };
   }
 
   for (const record of records) {

@@ -1,4 +1,5 @@
 // Requests in words and as records, the same wherever they are shown.
+import { joinHost } from '../policy/host-names.ts';
 import { isWithin } from '../policy/paths.ts';
 import type { Request, Verdict, WriteOperation } from '../policy/types.ts';
 import { commandText, plainLine, shorten } from '../text/plain.ts';
@@ -27,7 +28,7 @@ function aimOf(request: Request): string | undefined {
   if (request.kind === 'mcp') return `${request.server}/${request.tool}`;
   if (request.kind !== 'network') return request.path;
   const { target } = request;
-  return target && `${target.address.includes(':') ? `[${target.address}]` : target.address}:${target.port}`;
+  return target && joinHost(target.host ?? target.address, target.port);
 }
 
 /** "write src/app.js". Safe to print. */

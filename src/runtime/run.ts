@@ -109,7 +109,7 @@ export interface Run extends RunSetup {
   /** Called before the user enters a mode by hotkey, panel, command or editor. A returned reason stops the change. */
   guardModeChange(guard: (mode: string, by: string) => Promise<string | undefined> | string | undefined): void;
   /** Judges a request made outside the broker (an MCP call), prompts if need be, logs it, and reports a refusal. */
-  authorize(request: Request, withdrawn?: AbortSignal): Promise<Verdict>;
+  authorize(request: Request, withdrawn?: AbortSignal, caller?: { pid: number; argv: string[] }): Promise<Verdict>;
   /** Replaces the standard prompt for some requests. Returning undefined passes; else it says whether to allow. */
   interceptPrompt(
     prompt: (request: Request, verdict: Verdict, pid: number, withdrawn?: AbortSignal) => Promise<boolean> | undefined,

@@ -3,6 +3,7 @@ import { worktreeOptionFeature } from '../agents/folders.ts';
 import { auditFeature } from '../audit/feature.ts';
 import { btwFeature } from '../btw/feature.ts';
 import { checkpointsFeature } from '../checkpoints/feature.ts';
+import { hostsFeature } from '../hosts/feature.ts';
 import { irreversibleFeature } from '../irreversible/feature.ts';
 import { mcpFeature } from '../mcp/feature.ts';
 import { plansFeature } from '../plans/feature.ts';
@@ -18,6 +19,7 @@ import { trustFeature } from '../trust/feature.ts';
 export const FEATURES: Feature[] = [
   auditFeature,
   rulesFeature,
+  hostsFeature,
   worktreeOptionFeature,
   proposalsFeature,
   agentsFeature,

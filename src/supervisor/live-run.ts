@@ -195,18 +195,24 @@ export class LiveRun implements Run {
     return askUser(this, question, this.parts.remember, withdrawn);
   }
 
-  async authorize(request: Request, withdrawn?: AbortSignal): Promise<Verdict> {
+  async authorize(
+    request: Request,
+    withdrawn?: AbortSignal,
+    caller?: { pid: number; argv: string[] },
+  ): Promise<Verdict> {
     let verdict = this.policy.judge(request);
     if (verdict.decision === 'prompt') {
       const { allow, reason = 'the user said no' } = await this.prompt(
-        { request, verdict, pid: 0, argv: [] },
+        { request, verdict, pid: 0, argv: [], ...caller },
         withdrawn,
       );
       verdict = allow
         ? { decision: 'allow', source: 'answer', rule: 'prompt', reason: 'the user allowed it' }
         : { ...verdict, decision: 'deny', reason: `${verdict.reason}, and ${reason}` };
     }
-    const entry = entryOf(request, verdict);
+    const entry = { ...entryOf(request, verdict), ...caller };
+    // The agent talks to its model all the time.
+    if (request.kind === 'network' && request.role !== 'command' && verdict.decision === 'allow') entry.quiet = true;
     this.log(entry);
     if (verdict.decision === 'deny' && !verdict.quiet) {
       this.events.emit('refusal', {

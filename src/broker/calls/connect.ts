@@ -1,32 +1,37 @@
 // Reaching out. The broker connects the caller's socket itself, to its own copy of the address.
-import { networkInterfaces } from 'node:os';
 import { posix } from 'node:path';
 import { AT_FDCWD, F_GETFL, F_SETFL, identityOf, O, pathThrough, typeOf } from '../../linux/files.ts';
 import {
   AF,
+  isConnected,
   parseInternetAddress,
   parseUnixAddress,
   SO,
   SOCK,
   sendTimeout,
+  setLoopbackAddress,
   setUnixAddress,
   socketOption,
   tcpSockets,
 } from '../../linux/sockets.ts';
-import { Block, ERRNO, NR, syscall } from '../../linux/system.ts';
-import type { NetworkRequest, SocketRequest, Verdict } from '../../policy/types.ts';
+import { ERRNO, NR, syscall } from '../../linux/system.ts';
+import { isLoopback } from '../../policy/host-names.ts';
+import { isAmongHosts } from '../../policy/hosts.ts';
+import type { AimedRequest, NetworkRequest, SocketRequest, Verdict } from '../../policy/types.ts';
 import { entryOf } from '../../runtime/describe.ts';
 import { CONTROL_SOCKET } from '../../runtime/names.ts';
 import type { Broker, CallHandler } from '../broker.ts';
 import { type Call, Park } from '../call.ts';
 import { enforce, logCall, refuse } from '../decide.ts';
-import { judgeWithGrant } from '../grants.ts';
+import { explain } from '../explain.ts';
+import { grantOf, judgeWithGrant } from '../grants.ts';
+import { subjectKey } from '../prompts.ts';
 import { mustExist, resolvePath } from '../resolve.ts';
 import type { Socket } from '../socket-book.ts';
-import { address, copyAddress, isLoopback } from './sockets.ts';
+import { address, copyAddress, DNS_PORT, requestTo, requireLookups } from './addresses.ts';
+import { connectDatagrams } from './datagrams.ts';
 
-const DNS_PORT = 53;
-const MAX_MESSAGES = 1024;
+const MAX_ROUTES = 4096;
 const CONTROL_REFUSED: Verdict = {
   decision: 'deny',
   source: 'guard',
@@ -34,16 +39,6 @@ const CONTROL_REFUSED: Verdict = {
   reason: 'only the user can control a run',
   final: true,
 };
-
-function isLocal(host: string): boolean {
-  if (isLoopback(host) || host.startsWith('0.') || host === '::') return true;
-  return Object.values(networkInterfaces()).some((list) => list?.some((own) => own.address === host));
-}
-
-function networkRequest(call: Call, length: number): NetworkRequest | undefined {
-  const target = parseInternetAddress(address.bytes, length);
-  return target && { kind: 'network', role: call.caller.role, target: { ...target, local: isLocal(target.address) } };
-}
 
 function permit(
   call: Call,
@@ -53,7 +48,7 @@ function permit(
   word: Verdict,
 ): void {
   const verdict = enforce(call, broker, request, word, ERRNO.EPERM);
-  if (broker.sockets.noteDestination(socket.inode, request)) return;
+  if (broker.sockets.noteDestination(socket.inode, { ...request, grant: undefined })) return;
   // The agent talks to its model all the time.
   logCall(call, broker, { ...entryOf(request, verdict), quiet: request.role !== 'command' || undefined });
 }
@@ -99,17 +94,47 @@ function connectUnix(call: Call, broker: Broker, socket: Socket, length: number)
   return connectTo(call, broker, socket, setUnixAddress(address, pathThrough(file)));
 }
 
-function refuseDatagram(call: Call, broker: Broker, request: NetworkRequest, quiet: boolean): never {
-  const verdict = judgeWithGrant(broker, call.caller, request);
-  const reason =
-    verdict.decision === 'allow' ? 'this socket was made while the command had no network' : verdict.reason;
-  return refuse(
-    call,
-    broker,
+/** Has the main thread make the real connection, and connects the caller to its relay. */
+function connectThroughRelay(
+  call: Call,
+  broker: Broker,
+  socket: Socket,
+  request: AimedRequest,
+  isLookup = false,
+): number {
+  const { routes } = broker.hosts;
+  const [key, asked] = [subjectKey(request), routes.get(socket.inode)];
+  if (asked?.key !== key) {
+    if (routes.size >= MAX_ROUTES) routes.clear();
+    const caller = { pid: call.caller.pid, argv: call.caller.argv.slice(0, request.role === 'server' ? 1 : undefined) };
+    const ticket: number = broker.main.ask('hosts.route', { request, caller, isLookup }, (route) => {
+      if (routes.get(socket.inode)?.ticket === ticket)
+        routes.set(socket.inode, { key, ticket, route: route ?? { errno: ERRNO.ENETUNREACH } });
+    });
+    routes.set(socket.inode, { key, ticket });
+    throw new Park(ticket);
+  }
+  if (!asked.route) throw new Park(asked.ticket);
+  if ('errno' in asked.route) {
+    routes.delete(socket.inode);
+    if (asked.route.line) explain(call, broker, asked.route.line);
+    return -asked.route.errno;
+  }
+  const result = connectTo(call, broker, socket, setLoopbackAddress(address, socket, asked.route.port));
+  routes.delete(socket.inode);
+  return result;
+}
+
+/** The request under the name that it was most likely made by, with its verdict. */
+function judgeByName(call: Call, broker: Broker, bare: AimedRequest): { request: AimedRequest; verdict: Verdict } {
+  const named = broker.hosts.named(bare.target).map((target) => ({ ...bare, target }));
+  const judged = (named.length > 0 ? named : [bare]).map((request) => ({
     request,
-    { ...verdict, decision: 'deny', reason, quiet: quiet || verdict.quiet },
-    ERRNO.EPERM,
-  );
+    verdict: judgeWithGrant(broker, call.caller, request),
+  }));
+  const chosen = judged.find(({ verdict }) => verdict.decision === 'allow') ?? (judged[0] as (typeof judged)[number]);
+  // The names of loopback tell nothing, unless a rule goes by one.
+  return bare.target.local && chosen.verdict.source !== 'rule' ? { ...chosen, request: bare } : chosen;
 }
 
 /** Changes our copy of the address, which is then judged like any other. */
@@ -121,28 +146,40 @@ function leadToStandIn({ caller }: Call, broker: Broker, length: number): void {
 }
 
 function connectInternet(call: Call, broker: Broker, socket: Socket, length: number): number {
+  const datagrams = broker.sockets.datagrams.get(socket.inode);
+  if (datagrams) return connectDatagrams(call, broker, socket, datagrams, length);
   if (length >= 2 && address.bytes.readUInt16LE(0) === AF.UNSPEC)
     return syscall(NR.connect, socket.fd, address.address, length);
   leadToStandIn(call, broker, length);
-  const request = networkRequest(call, length);
-  if (!request?.target) return length < 16 ? -ERRNO.EINVAL : -ERRNO.EAFNOSUPPORT;
-  const { port, local } = request.target;
-  if (broker.sockets.isStandIn(socket.inode)) refuseDatagram(call, broker, request, port !== DNS_PORT);
-  const verdict = judgeWithGrant(broker, call.caller, request);
+  const bare = requestTo(call, length);
+  const { port, local } = bare.target;
+  // Programs call `connect` again to learn how the first one went. No address counts then, and none is passed on.
+  if (isConnected(socket.fd)) return connectTo(call, broker, socket, setLoopbackAddress(address, socket, 0));
+  if (port === DNS_PORT) {
+    requireLookups(call, broker, bare);
+    return connectThroughRelay(call, broker, socket, bare, true);
+  }
+  const judged = judgeByName(call, broker, bare);
+  const { verdict } = judged;
   const isRefused = verdict.decision !== 'allow';
-  const isDatagram = local && socketOption(socket.fd, SO.TYPE) === SOCK.DGRAM;
-  // libc connects a datagram socket to sort addresses, and sends nothing.
-  if (isDatagram && isRefused) refuseDatagram(call, broker, request, port !== DNS_PORT);
   // A connection to a server of the run is no way out, so no later flip needs to end it.
-  if (local && !isDatagram && (isRefused || broker.sockets.servedPorts.has(port))) {
+  if (local && (isRefused || broker.sockets.servedPorts.has(port))) {
     const listeners = tcpSockets().filter((row) => row.state === 'listening' && row.port === port);
-    if (isRefused && listeners.length === 0 && isLoopback(request.target.address)) return -ERRNO.ECONNREFUSED;
-    if (listeners.length > 0 && listeners.every(({ inode }) => broker.sockets.serves(`${inode}`, request.role))) {
+    if (isRefused && listeners.length === 0 && isLoopback(bare.target.address)) return -ERRNO.ECONNREFUSED;
+    if (listeners.length > 0 && listeners.every(({ inode }) => broker.sockets.serves(`${inode}`, bare.role))) {
       return connectTo(call, broker, socket, length);
     }
   }
-  permit(call, broker, socket, request, verdict);
-  return connectTo(call, broker, socket, length);
+  const request = { ...judged.request, grant: grantOf(broker, call.caller) };
+  // A yes must outlast a slow look-up.
+  const hasItsYes = verdict.decision === 'prompt' && broker.hosts.routes.get(socket.inode)?.key === subjectKey(request);
+  if (!hasItsYes) permit(call, broker, socket, request, verdict);
+  // Where the address is allowed by itself, no name that the client sends can matter.
+  const { host, address: real } = request.target;
+  const isDirect =
+    !isAmongHosts(request.target, broker.input.hosts?.proxies) &&
+    (host === undefined || (real !== '' && judgeWithGrant(broker, call.caller, bare).decision === 'allow'));
+  return isDirect ? connectTo(call, broker, socket, length) : connectThroughRelay(call, broker, socket, request);
 }
 
 const connect: CallHandler = (call, broker) => {
@@ -154,43 +191,4 @@ const connect: CallHandler = (call, broker) => {
   return socket.domain === AF.NETLINK ? connectTo(call, broker, socket, length) : -ERRNO.EAFNOSUPPORT;
 };
 
-function checkDestination(call: Call, broker: Broker, at: number, length: number): void {
-  if (at === 0 || length <= 0) return;
-  copyAddress(call, at, Math.min(length, 28));
-  // An IPv4 socket takes this family for its own.
-  if (address.bytes.readUInt16LE(0) === AF.UNSPEC) address.bytes.writeUInt16LE(AF.INET, 0);
-  const request = networkRequest(call, length);
-  if (!request) return;
-  const inode = broker.sockets.inodeOf(call, call.args.int(0));
-  if (broker.sockets.isStandIn(inode)) refuseDatagram(call, broker, request, false);
-  enforce(call, broker, request, judgeWithGrant(broker, call.caller, request), ERRNO.EPERM);
-}
-
-const header = new Block(16);
-
-/**
- * A send is continued, so this check is no boundary. It need not be: a process without network has no socket that
- * can send to an address. For the others it keeps datagrams from the ports of this machine that they may not reach.
- */
-const send =
-  (eachDestination: (call: Call, visit: (at: number, length: number) => void) => void): CallHandler =>
-  (call, broker) => {
-    eachDestination(call, (at, length) => checkDestination(call, broker, at, length));
-    return call.letContinue();
-  };
-
-const inHeaders =
-  (countOf: (call: Call) => number): Parameters<typeof send>[0] =>
-  (call, visit) => {
-    for (let index = 0; index < Math.min(countOf(call) >>> 0, MAX_MESSAGES); index++) {
-      call.copy(call.args.address(1) + index * 64, header, 16);
-      visit(header.long(0), header.int(8));
-    }
-  };
-
-export const connectCalls = {
-  connect,
-  sendto: send(({ args }, visit) => visit(args.address(4), args.int(5))),
-  sendmsg: send(inHeaders(() => 1)),
-  sendmmsg: send(inHeaders(({ args }) => args.int(2))),
-} satisfies Record<string, CallHandler>;
+export const connectCalls = { connect } satisfies Record<string, CallHandler>;

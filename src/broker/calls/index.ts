@@ -7,6 +7,7 @@ import type { CallHandler } from '../broker.ts';
 import { orSubstitute } from '../change.ts';
 import { refuseAlways } from '../decide.ts';
 import { connectCalls } from './connect.ts';
+import { datagramCalls } from './datagrams.ts';
 import { entryCalls } from './entries.ts';
 import { execCalls } from './exec.ts';
 import { metadataCalls } from './metadata.ts';
@@ -88,6 +89,7 @@ export const HANDLERS: Partial<Record<SyscallName, CallHandler>> = {
   ...execCalls,
   ...socketCalls,
   ...connectCalls,
+  ...datagramCalls,
   ...signalCalls,
   ...sharedObjectCalls,
   ...Object.fromEntries(ID_CALLS.map((name) => [name, changeIds])),

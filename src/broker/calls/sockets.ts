@@ -15,51 +15,26 @@ import {
   socketPair,
 } from '../../linux/sockets.ts';
 import { Block, ERRNO, NR, syscall } from '../../linux/system.ts';
-import type { NetworkRequest } from '../../policy/types.ts';
+import { isLoopback } from '../../policy/host-names.ts';
 import { canCopyDescriptors } from '../borrow.ts';
 import type { Broker, CallHandler } from '../broker.ts';
-import { ANSWERED, type Call, check, Stop } from '../call.ts';
+import { ANSWERED, type Call, check } from '../call.ts';
 import { makeChange } from '../change.ts';
-import { judgeWithGrant } from '../grants.ts';
 import { resolvePath } from '../resolve.ts';
 import type { Socket } from '../socket-book.ts';
+import { address, copyAddress, hasNetwork, LOOPBACK_INTERFACE } from './addresses.ts';
+import { provideDatagrams } from './datagrams.ts';
 
 /** NETLINK_ROUTE and NETLINK_SOCK_DIAG, which without capabilities only describe the network. */
 const READING_NETLINK = new Set([0, 4]);
 const TCP = 6;
-/** The default, ICMP, UDP and ICMPv6. */
-const DATAGRAM_PROTOCOLS = new Set([0, 1, 17, 58]);
-const LOOPBACK_INTERFACE = 1;
+const UDP = 17;
 
-/** The broker's copy of the address in a call. */
-export const address: Block = new Block(MAX_ADDRESS + 8);
-
-/** Returns its length. */
-export function copyAddress(call: Call, at: number, length: number): number {
-  if (length < 0 || length > MAX_ADDRESS) throw new Stop(ERRNO.EINVAL);
-  address.bytes.fill(0);
-  if (length > 0) call.copy(at, address, length);
-  return length;
-}
-
-export function isLoopback(host: string): boolean {
-  return host.startsWith('127.') || host === '::1';
-}
-
-function networkRequest(call: Call): NetworkRequest {
-  return { kind: 'network', role: call.caller.role };
-}
-
-function hasNetwork(call: Call, broker: Broker): boolean {
-  return judgeWithGrant(broker, call.caller, networkRequest(call)).decision === 'allow';
-}
-
-/** Makes the socket and hands it over. `note` sees it first. */
-function provide(call: Call, broker: Broker, kind: [number, number, number], note?: (inode: bigint) => void): number {
+/** Makes the socket and hands it over. */
+function provide(call: Call, broker: Broker, kind: [number, number, number]): number {
   const [domain, type, protocol] = kind;
   const fd = call.keep(call.asCaller(() => syscall(NR.socket, domain, type | O.O_CLOEXEC, protocol)));
   const inode = statusAt(fd)?.inode ?? 0n;
-  note?.(inode);
   const { pid } = call.caller;
   const number = check<number>(call.args.addDescriptor(fd, (type & O.O_CLOEXEC) !== 0, true));
   broker.sockets.hold(inode, fd, pid, number);
@@ -79,15 +54,8 @@ const socket: CallHandler = (call, broker) => {
   }
   if (domain !== AF.INET && domain !== AF.INET6) return -ERRNO.EAFNOSUPPORT;
   if (type === SOCK.STREAM) return protocol === 0 || protocol === TCP ? asAsked() : -ERRNO.EPROTONOSUPPORT;
-  if (type !== SOCK.DGRAM || !DATAGRAM_PROTOCOLS.has(protocol)) return -ERRNO.EPERM;
-  if (hasNetwork(call, broker)) {
-    return provide(call, broker, [domain, typeAndFlags, protocol], (inode) =>
-      broker.sockets.noteDestination(inode, networkRequest(call)),
-    );
-  }
-  // libc makes datagram sockets just to sort addresses or name interfaces. A stream that may never connect serves
-  // for that, and lets the refusal come when something is really sent.
-  return provide(call, broker, [domain, SOCK.STREAM | flags, 0], (inode) => broker.sockets.noteStandIn(inode));
+  const isUdp = type === SOCK.DGRAM && (protocol === 0 || protocol === UDP);
+  return isUdp ? provideDatagrams(call, broker, domain, typeAndFlags) : -ERRNO.EPERM;
 };
 
 const socketpair: CallHandler = (call) => {
@@ -137,7 +105,6 @@ const listen: CallHandler = (call, broker) => {
   // The broker lets go of its copy once a socket listens or connects; a second `listen` only sets the backlog.
   if (!socket) return 0;
   const isInternet = socket.domain === AF.INET || socket.domain === AF.INET6;
-  if (broker.sockets.isStandIn(socket.inode)) return -ERRNO.EOPNOTSUPP;
   call.confirm();
   if (isInternet && !isLoopback(boundAddress(socket.fd).address)) {
     // A test's server works without the network, but other machines can't reach it.

@@ -1,0 +1,57 @@
+import { allowanceFor } from '../policy/allowances.ts';
+import type { NetworkRequest } from '../policy/types.ts';
+import type { Feature, Run } from '../runtime/run.ts';
+import { plainLine } from '../text/plain.ts';
+import type { Resolver } from './resolver.ts';
+import { findNamedHosts } from './settings.ts';
+
+const MAX_SUMMED_UP = 10;
+
+const refusedIn = new WeakMap<object, Map<string, NetworkRequest>>();
+
+async function summary(run: Run, refused: NetworkRequest[]): Promise<string[] | undefined> {
+  const hosts = refused
+    .filter((request) => run.policy.judge(request).decision !== 'allow')
+    .flatMap((request) => {
+      const allowance = allowanceFor(request, run.policyInput);
+      return allowance.kind === 'host' ? allowance.host : [];
+    });
+  if (hosts.length === 0) return undefined;
+  const [{ formatRule }, { userRulesFile }] = await Promise.all([
+    import('../rules/format.ts'),
+    import('../rules/sources.ts'),
+  ]);
+  const rule = formatRule({ effect: 'allow', hosts: [...new Set(hosts)] });
+  return [
+    `to allow the hosts that were refused, add this to ${plainLine(userRulesFile)}:`,
+    ...rule.trimEnd().replace(/^/gm, '  ').split('\n'),
+  ];
+}
+
+export const hostsFeature: Feature = {
+  prepare({ policyInput }) {
+    policyInput.hosts = findNamedHosts(policyInput.places);
+  },
+
+  start(run) {
+    let loading: Promise<Resolver> | undefined;
+    const resolver = (): Promise<Resolver> => {
+      loading ??= import('./resolver.ts').then(({ Resolver }) => new Resolver(run));
+      return loading;
+    };
+    run.onBroker('hosts.answer', async ({ query, role }) => (await resolver()).answer(query, role));
+    run.onBroker('hosts.route', async (wish, withdrawn) => {
+      const { Relay, serveLookups } = await import('./relay.ts');
+      if (wish.isLookup) return serveLookups(await resolver(), wish.request.role);
+      return new Relay(run, wish).open(await resolver(), withdrawn);
+    });
+    const refused = new Map<string, NetworkRequest>();
+    refusedIn.set(run, refused);
+    run.events.on('refusal', ({ request, verdict, subject }) => {
+      if (request?.kind === 'network' && verdict.source !== 'rule' && refused.size < MAX_SUMMED_UP)
+        refused.set(subject, request);
+    });
+  },
+
+  finish: (run) => summary(run, [...(refusedIn.get(run)?.values() ?? [])]),
+};
