@@ -32,7 +32,7 @@ export function installOpener({ folder, launch: { env } }: RunSetup, names: stri
 async function isRuledOut(run: Run, page: URL): Promise<boolean> {
   const { lookup } = await import('node:dns/promises');
   const target = addressOf(page);
-  const found = await lookup(target.address, { all: true }).catch(() => []);
+  const found = await lookup(target.host ?? target.address, { all: true }).catch(() => []);
   for (const { address } of found.filter((one) => one.address !== target.address)) {
     const request = { kind: 'network', role: 'command', target: { ...target, address } } as const;
     if (run.policy.judge(request).source === 'rule' && (await run.authorize(request)).decision !== 'allow') return true;

@@ -4,7 +4,7 @@ import type { Run, RunSetup } from '../runtime/run.ts';
 import type { Identity } from '../trust/roles.ts';
 import { accessOf, readSettings, stateOf } from './access.ts';
 import type { Document } from './documents.ts';
-import { findLocalPorts } from './ports.ts';
+import { findLocalPorts, noteModelHosts } from './ports.ts';
 import { guessedProfile, profileFor } from './profiles.ts';
 import type { Catalog, Profile } from './schema.ts';
 import { scriptsNamed } from './scripts.ts';
@@ -27,7 +27,7 @@ export function adopt(
   settings?: Document[],
 ): AgentAccess {
   const { catalog, identity, guesses } = session;
-  const { places, agent: before } = setup.policyInput;
+  const { places, agent: before, hosts } = setup.policyInput;
   const profile = known ?? guessedProfile(catalog, names[0] ?? '');
   const state = stateOf(profile, places);
   if (known) guesses.clear();
@@ -43,6 +43,10 @@ export function adopt(
     argv: setup.options.command,
     settings: settings ?? readSettings(profile, places).map(({ document }) => document),
   };
+  // What comes with the workspace names no host. The last of the given settings are those of the command line.
+  const own = readSettings(profile, places).flatMap(({ document, isProjects }) => (isProjects ? [] : [document]));
+  if (hosts)
+    noteModelHosts(hosts, profile, catalog.common, { ...sources, settings: [...own, ...(settings?.slice(-1) ?? [])] });
   return {
     ...before,
     ...accessOf(profile, places),
@@ -57,7 +61,10 @@ export function serveIdentity(run: Run, session: Session): void {
   run.onBroker('trust.namedScripts', () => scriptsNamed(run.policyInput.agent.watches ?? [], run.policyInput.places));
   // Behind a wrapper or a package runner, the agent's name shows only when it starts.
   run.onBroker('trust.identified', async ({ names }) => {
-    await run.changePolicy(() => ({ agent: adopt(run, session, names, profileFor(session.catalog, names)) }));
+    await run.changePolicy(({ hosts }) => ({
+      agent: adopt(run, session, names, profileFor(session.catalog, names)),
+      hosts,
+    }));
     return session.identity;
   });
 }

@@ -1,11 +1,13 @@
-// The ports on this machine that an agent needs in a read-only mode: its model's, its proxy's and the resolver's.
+// Where an agent's model and proxy are: the hosts, and the ports on this machine that it needs in a read-only mode.
 import { hostname, networkInterfaces } from 'node:os';
+import { noteProxy, noteUrls } from '../hosts/settings.ts';
+import { foldHost, isAddress } from '../policy/host-names.ts';
+import type { NamedHosts, Target } from '../policy/types.ts';
 import { isAmong } from '../trust/names.ts';
 import { hasFlag, parseArguments } from './arguments.ts';
 import { type Document, select, valueAt } from './documents.ts';
 import type { Common, Profile } from './schema.ts';
 
-const RESOLVER = 53;
 const DEFAULT_PORTS: Record<string, number> = { 'http:': 80, 'ws:': 80, 'https:': 443, 'wss:': 443 };
 const SOCKS = 1080;
 
@@ -15,12 +17,12 @@ function isThisMachine(host: string): boolean {
   return Object.values(networkInterfaces()).some((addresses) => addresses?.some(({ address }) => address === host));
 }
 
-/** Where a URL leads, as the policy judges a connection. A name other than this machine's stays a name. */
-export function addressOf(url: URL): { address: string; port: number; local: boolean } {
-  const host = url.hostname.replace(/^\[|\]$/g, '');
-  const local = isThisMachine(host);
-  const address = local && /[^\d.]/.test(host) && !host.includes(':') ? '127.0.0.1' : host;
-  return { address, port: Number(url.port) || (DEFAULT_PORTS[url.protocol] ?? SOCKS), local };
+/** Where a URL leads, as the policy judges a connection. */
+export function addressOf(url: URL): Target {
+  const host = foldHost(url.hostname) ?? url.hostname;
+  const [port, local] = [Number(url.port) || (DEFAULT_PORTS[url.protocol] ?? SOCKS), isThisMachine(host)];
+  if (isAddress(host)) return { address: host, port, local };
+  return local ? { address: '127.0.0.1', port, local } : { host, address: '', port, local };
 }
 
 /** The port of a web or proxy address, if it is on this machine. The scheme may be left out before a port. */
@@ -39,7 +41,8 @@ export interface PortSources {
   settings: Document[];
 }
 
-export function findLocalPorts(profile: Profile, { models }: Common, { env, argv, settings }: PortSources): number[] {
+/** The variables, options and settings that may name a model or a proxy, each with its value. */
+function modelPlaces(profile: Profile, { models }: Common, { env, argv, settings }: PortSources): [string, string][] {
   const namesModel = (name: string) => {
     const upper = name.replace(/^--/, '').replaceAll('-', '_').toUpperCase();
     const isOwn = upper.startsWith(`${profile.name.toUpperCase()}_`);
@@ -47,19 +50,28 @@ export function findLocalPorts(profile: Profile, { models }: Common, { env, argv
   };
   const given = argv.map((word, at) => /^([^=]+)=(.*)$/s.exec(word)?.slice(1) ?? [argv[at - 1], word]);
   const keys = profile.settings?.flatMap(({ urls = [] }) => urls) ?? [];
-  const parsed = parseArguments(argv, profile);
-  const isSet = ([key, value]: [string, unknown]) => settings.some((document) => valueAt(document, key) === value);
-  const ports = [
-    ...(profile.ports_when ?? [])
-      .filter((one) => hasFlag(parsed, one.flags) || Object.entries(one.settings ?? {}).some(isSet))
-      .map(({ port, variable = '' }) => Number(env[variable]) || port),
-    ...[...Object.entries(env), ...given].map(([name = '', value]) => {
-      const port = localPortOf(value);
-      return port !== undefined && namesModel(name) ? port : undefined;
-    }),
+  return [
+    ...[...Object.entries(env), ...given].filter(([name = '', value]) => value?.includes(':') && namesModel(name)),
     ...settings
       .flatMap((document) => keys.flatMap((key) => select(document, key)))
-      .map(({ value }) => localPortOf(value)),
-  ];
-  return [...new Set([RESOLVER, ...(profile.ports ?? []), ...ports.filter((port) => port !== undefined)])];
+      .map(({ keys, value }) => [keys.at(-1), value]),
+  ].map(([name, value]) => [`${name}`, `${value}`]);
+}
+
+export function findLocalPorts(profile: Profile, common: Common, sources: PortSources): number[] {
+  const ports = modelPlaces(profile, common, sources).flatMap(([, value]) => localPortOf(value) ?? []);
+  const { argv, env, settings } = sources;
+  const parsed = parseArguments(argv, profile);
+  const isSet = ([key, value]: [string, unknown]) => settings.some((document) => valueAt(document, key) === value);
+  const chosen = (profile.ports_when ?? [])
+    .filter((one) => hasFlag(parsed, one.flags) || Object.entries(one.settings ?? {}).some(isSet))
+    .map(({ port, variable = '' }) => Number(env[variable]) || port);
+  return [...new Set([...(profile.ports ?? []), ...chosen, ...ports])];
+}
+
+export function noteModelHosts(hosts: NamedHosts, profile: Profile, common: Common, sources: PortSources): void {
+  for (const [name, value] of modelPlaces(profile, common, sources)) {
+    if (/proxy(url)?$/i.test(name)) noteProxy(hosts, value);
+    else noteUrls(hosts, value);
+  }
 }

@@ -128,6 +128,10 @@ export const profileSchema = z.strictObject({
     /** The format in which its settings deny paths, and the keys that name variables to withhold from commands. */
     paths: z.optional(z.enum(['claude', 'codex'])),
     withheld: words,
+    /** Keys that hold a list of hosts, and keys of tables from a host to `allow` or `deny`. `{KEY}` is that setting's value. */
+    allowed_hosts: words,
+    denied_hosts: words,
+    host_tables: words,
   }),
 
   /** Where the agent records that a `{folder}` is trusted, and the variables that say so for one launch. */

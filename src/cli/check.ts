@@ -1,5 +1,6 @@
 import { resolve } from 'node:path';
 import { styleText } from 'node:util';
+import { parseTarget } from '../policy/host-names.ts';
 import type { PolicyInput } from '../policy/input.ts';
 import { createChecker, type Finding, strictest } from '../rules/check/findings.ts';
 import { commandSteps, lineSteps, newShell, type Step } from '../rules/check/shell-line.ts';
@@ -16,6 +17,7 @@ interface CheckOptions extends SourceOptions {
   line?: string;
   write?: string;
   read?: string;
+  host?: string;
   run?: string;
   json?: boolean;
 }
@@ -29,11 +31,17 @@ async function inputOf(options: CheckOptions): Promise<PolicyInput> {
   return { ...input, mode: options.mode ?? input.mode };
 }
 
-function stepsOf(argv: string[], { line, write, read }: CheckOptions, { places }: PolicyInput): Iterable<Step> {
+function stepsOf(argv: string[], { line, write, read, host }: CheckOptions, { places }: PolicyInput): Iterable<Step> {
   const shell = newShell(process.cwd(), { HOME: places.home, TMPDIR: places.temp });
   const known = (text: string) => ({ text, known: true });
   if (line !== undefined) return lineSteps(line, shell);
   if (read !== undefined) return [{ kind: 'read', path: resolve(read) }];
+  if (host !== undefined) {
+    const target = parseTarget(host.trim(), 443);
+    if (!target)
+      throw new Failure(`"${plainLine(host)}" is not a host. Give a name or an address, with or without :PORT.`);
+    return [{ kind: 'network', target }];
+  }
   if (write !== undefined)
     return [{ kind: 'write', target: known(write), operation: 'open', cwd: shell.cwd, truncates: true }];
   return commandSteps(argv.map(known), [], shell, false);
@@ -62,9 +70,9 @@ function findingText({ decision, subject, reason, rule, grant, quiet, outranked,
 }
 
 export async function check(argv: string[], options: CheckOptions): Promise<void> {
-  const asked = [argv[0], options.line, options.write, options.read].filter((text) => text !== undefined);
+  const asked = [argv[0], options.line, options.write, options.read, options.host].filter((text) => text !== undefined);
   if (asked.length !== 1 || asked[0]?.trim() === '') {
-    throw new Failure('check takes one of: -- COMMAND [ARG]..., -c LINE, --write PATH, or --read PATH.');
+    throw new Failure('check takes one of: -- COMMAND [ARG]..., -c LINE, --write PATH, --read PATH, or --host NAME.');
   }
   const input = await inputOf(options);
   const checkStep = createChecker(input, (policy, _input, { request, env }) =>

@@ -1,4 +1,5 @@
 import { join } from 'node:path';
+import { findNamedHosts } from '../hosts/settings.ts';
 import type { PolicyInput } from '../policy/input.ts';
 import { loadRules } from '../rules/load.ts';
 import { checkMode } from '../rules/modes.ts';
@@ -26,5 +27,9 @@ export async function policyInputFor({
   checkMode(loaded.rules, mode);
   if (loaded.withheld > 0) console.error(`planguard: ${untrustedNotice(loaded.withheld)}`);
   const places = findPlaces(workspace, join(sharedTempFolders()[0] ?? '/tmp', 'planguard-run/tmp'), files);
-  return { ...bareInput(mode, loaded.rules, places), places: withStores(protecting(places, loaded.files)) };
+  return {
+    ...bareInput(mode, loaded.rules, places),
+    hosts: findNamedHosts(places),
+    places: withStores(protecting(places, loaded.files)),
+  };
 }

@@ -21,12 +21,13 @@ Examples:
 
 export function addRulesCommands(program: Command): void {
   withSources(program.command('check'))
-    .description('tell the verdict on a command, a shell line or a path, and the rule behind it')
-    .usage('[options] (-- ARGV... | -c LINE | --write PATH | --read PATH)')
+    .description('tell the verdict on a command, a shell line, a path or a host, and the rule behind it')
+    .usage('[options] (-- ARGV... | -c LINE | --write PATH | --read PATH | --host NAME)')
     .argument('[argv...]', 'a command and its arguments')
     .option('-c, --line <line>', 'a bash line')
     .option('--write <path>', 'a path to be written')
     .option('--read <path>', 'a file to be read')
+    .option('--host <name>', 'a host, or HOST:PORT, for a command that has the network')
     .option('--mode <name>', "the mode (default: plan, or the run's)")
     .addOption(
       new Option('--run <id>', "judge as this live run does, with its plan and the user's answers").conflicts([

@@ -15,13 +15,17 @@ function partsOf(text: string): { scheme?: string; host?: string; port?: string 
   return { scheme: scheme?.toLowerCase(), host: host && foldHost(host), port };
 }
 
-export function noteHost(hosts: NamedHosts, text: string): void {
+function noteHost(hosts: NamedHosts, text: string): void {
   const { host } = partsOf(text);
   if (host && !hosts.named.includes(host)) hosts.named.push(host);
 }
 
+export function noteUrls(hosts: NamedHosts, text: string): void {
+  for (const [url] of text.matchAll(/\b[a-z][a-z\d+]{1,20}:\/\/[^\s"',]+/gi)) noteHost(hosts, url);
+}
+
 /** One that is spoken to in TLS or SOCKS4 hides where it is asked to go, so it is a host like any other. */
-function noteProxy(hosts: NamedHosts, text: string): void {
+export function noteProxy(hosts: NamedHosts, text: string): void {
   const { scheme = 'http', host, port } = partsOf(text);
   if (!host || !PROXY_PORTS[scheme]) return;
   // With no port, curl takes 1080 and others 80.

@@ -4,6 +4,7 @@ import type { Agent } from '../agents/agent.ts';
 import { parseArguments } from '../agents/arguments.ts';
 import { type Document, fill } from '../agents/documents.ts';
 import { relaysOf } from '../agents/relay.ts';
+import { noteUrls, noteVariable } from '../hosts/settings.ts';
 import { Failure } from '../runtime/failure.ts';
 import { INSIDE_VARIABLE } from '../runtime/names.ts';
 import type { RunSetup } from '../runtime/run.ts';
@@ -98,6 +99,14 @@ export async function filterConfigured(
     env: expandAll(server.env, server, env),
     folders: Object.values(server.defines).filter((path) => path !== '/'),
   }));
+  const { hosts } = setup.policyInput;
+  if (hosts) {
+    for (const server of servers.configured) if (server.url !== undefined) noteUrls(hosts, endpointOf(server, env).url);
+    for (const known of servers.known) {
+      for (const word of known.argv) noteUrls(hosts, word);
+      for (const [name, value] of Object.entries(known.env)) noteVariable(hosts, name, `${value}`);
+    }
+  }
   if (adapter.hook) agent.watchTools(`${adapter.hook.tool.split('{')[0]}.*`);
   return usesPlugin;
 }

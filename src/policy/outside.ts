@@ -49,7 +49,7 @@ function judgeNetwork(request: NetworkRequest, matching: Rule[], context: Policy
   // A yes to a question about a host must not give the network.
   const restriction = restrictionOf(isOffline ? byAddress : matching, request, rulebook);
   if (restriction) return restriction;
-  if (target && isAmongHosts(target, input.agent.replacedSandbox?.deniedHosts))
+  if (target && role === 'command' && isAmongHosts(target, input.agent.replacedSandbox?.deniedHosts))
     return { ...asSandboxDid('refused this host'), decision: 'deny', final: true };
   if (permission) return permission;
   if (!target || isOffline) return quietedBy(matching, given);

@@ -21,7 +21,16 @@ export function compileRules(text: string, file: string, origin: Origin): RuleFi
     (data[effect] ?? []).map((table: RuleTable, index) => {
       const fail = (key: string | undefined, problem: string) => failure([effect, index, key ?? ''], problem);
       const rule = compileRule(table, { id: placeOf([effect, index]), origin, effect }, fail);
-      patterns += [rule.commands, rule.except, rule.writes, rule.reads, rule.sockets, rule.addresses, rule.hosts, rule.tools]
+      patterns += [
+        rule.commands,
+        rule.except,
+        rule.writes,
+        rule.reads,
+        rule.sockets,
+        rule.addresses,
+        rule.hosts,
+        rule.tools,
+      ]
         .flat()
         .filter(Boolean).length;
       if (patterns > MAX_PATTERNS)

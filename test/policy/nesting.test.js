@@ -67,7 +67,12 @@ const request = fc.oneof(
     kind: fc.constant('network'),
     role,
     target: fc.option(
-      fc.record({ address: oneOf(['127.0.0.1', '10.0.0.1']), port: oneOf([53, 443, 5432]), local: fc.boolean() }),
+      fc.record({
+        host: oneOf([undefined, 'github.com', 'a.test']),
+        address: oneOf(['127.0.0.1', '10.0.0.1', '169.254.0.1', '']),
+        port: oneOf([53, 443, 5432]),
+        local: fc.boolean(),
+      }),
       { nil: undefined },
     ),
   }),

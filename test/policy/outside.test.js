@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
 import { policyWith } from '../support/policy.js';
 
-const remote = { address: '203.0.113.1', port: 443, local: false };
+const remote = { host: 'github.com', address: '203.0.113.1', port: 443, local: false };
 const local = (port) => ({ address: '127.0.0.1', port, local: true });
 const network = (role, target, grant) => ({ kind: 'network', role, target, grant });
 const socket = (role, path, grant) => ({ kind: 'socket', role, path, grant });
@@ -50,7 +50,7 @@ test('the question about a socket says that it reaches past the guard', () => {
 
 test('an address may be the first group of an IPv6 one and a star', () => {
   const policy = policyWith({ mode: 'agent', rules: '[[deny]]\naddress = "fd00:*"' });
-  const decisionOn = (address) => policy.judge(network('command', { ...remote, address })).decision;
+  const decisionOn = (address) => policy.judge(network('command', { address, port: 443, local: true })).decision;
   expect(['fd00::1', 'fd01::1'].map(decisionOn)).toEqual(['deny', 'allow']);
 });
 

@@ -90,8 +90,10 @@ test('a grant lasts through a flip, and ends when its rule goes', async () => {
   expect(await tryAgain()).toEqual([]);
 });
 
-test.skipIf(!hasProgram('curl'))('curl reads in plan mode with no set-up, and `check` agrees', async () => {
+test.skipIf(!hasProgram('curl'))('curl reads a local port in plan mode once it is named', async () => {
   const { box, server, requests } = await setUp();
+  expect((await box.guarded('curl -s $URL/a')).stderr).toContain(`host = "localhost:${server.port}"`);
+  box.rules(`[[allow]]\nhost = "localhost:${server.port}"`);
   const post = ['curl', '-sd', 'x', server.url];
   expect(await box.guarded('curl -s $URL/a')).toMatchObject({ status: 0, stdout: '{"ok":true}\n', stderr: '' });
   expect((await box.guarded(post.join(' '))).stderr).toMatch(/^planguard: .*sends a body/);

@@ -1,10 +1,11 @@
 // The verdict on each step of a command line, with the rules that it outranked.
 import { basename } from 'node:path';
+import { WITH_NETWORK } from '../../policy/hosts.ts';
 import type { PolicyInput, Rule } from '../../policy/input.ts';
 import { createPolicy } from '../../policy/policy.ts';
 import { isStrict, openRulebook, rulesInForce } from '../../policy/rulebook.ts';
 import type { CommandRequest, Decision, Grant, Policy, Request, Verdict, WriteOperation } from '../../policy/types.ts';
-import { subjectOf } from '../../runtime/describe.ts';
+import { entryOf, subjectOf } from '../../runtime/describe.ts';
 import { realPlace } from '../../runtime/real-place.ts';
 import { commandText, plainLine } from '../../text/plain.ts';
 import { commandRequest, isFolder, writeRequest } from './requests.ts';
@@ -75,7 +76,7 @@ export function createChecker(input: PolicyInput, review: Reviewer): (step: Step
   });
 
   function findingOf(
-    request: CommandRequest | Extract<Request, { kind: 'write' | 'read' }>,
+    request: CommandRequest | Extract<Request, { kind: 'write' | 'read' | 'network' }>,
     verdict: Verdict,
   ): Finding {
     const others = new Set(
@@ -88,7 +89,7 @@ export function createChecker(input: PolicyInput, review: Reviewer): (step: Step
       ...shown,
       subject: subjectOf(request, places.workspace),
       ...(request.kind === 'command' && { argv: request.argv }),
-      path: request.path,
+      path: entryOf(request, verdict).path,
       outranked: outranked.map(({ id, effect }) => ({ rule: id, decision: effect })),
       notes: [],
     };
@@ -166,6 +167,12 @@ export function createChecker(input: PolicyInput, review: Reviewer): (step: Step
         return [await checkCommand(step)];
       case 'write':
         return checkWrite(step);
+      case 'network': {
+        // As for curl, which every mode gives the network.
+        const grant = policy.mode.restricted ? { ...WITH_NETWORK, grammar: 'curl' } : undefined;
+        const request = { kind: 'network', role: 'command', target: step.target, grant } as const;
+        return [findingOf(request, policy.judge(request))];
+      }
       case 'read': {
         const request = { kind: 'read', role: 'command', path: realPlace(step.path, true) } as const;
         return [findingOf(request, policy.judge(request))];

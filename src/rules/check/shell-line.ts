@@ -1,6 +1,8 @@
 // The commands and redirects of a bash line, as far as they can be known without running it. Every branch counts.
+
 import { resolve } from 'node:path';
 import { type Command, forEachChild, parse, type Redirect, type SyntaxNode, type Word, type WordPart } from 'unbash';
+import type { Target } from '../../policy/types.ts';
 import { Failure } from '../../runtime/failure.ts';
 import { plainLine } from '../../text/plain.ts';
 import {
@@ -14,6 +16,7 @@ import {
 
 export type Step =
   | { kind: 'read'; path: string }
+  | { kind: 'network'; target: Target }
   | { kind: 'command'; argv: Argument[]; assignments: Argument[]; cwd: string | undefined }
   | { kind: 'builtin'; argv: Argument[] }
   | ({ kind: 'write'; cwd: string | undefined; truncates: boolean } & ForeseenWrite)

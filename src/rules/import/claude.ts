@@ -3,6 +3,7 @@ import { basename, dirname } from 'node:path';
 import { type ParseError, parse, printParseErrorCode } from 'jsonc-parser';
 import { isOption } from '../../policy/arguments.ts';
 import { escapeGlob } from '../../policy/globs.ts';
+import { hostPattern } from '../../policy/host-names.ts';
 import type { Decision } from '../../policy/types.ts';
 import type { RuleDraft } from '../format.ts';
 import { fileFailure } from '../text-file.ts';
@@ -50,6 +51,10 @@ function ruleOf(entry: string, decision: Decision, isUserWide: boolean): Carried
   if (WRITING_TOOLS.includes(tool)) return writeRule(pattern ?? '**', decision, isUserWide);
   const [, server, name = '*'] = /^mcp__(.+?)(?:__(.+))?$/.exec(tool) ?? [];
   if (server && pattern === undefined) return { tools: [`${keepStars(server)}/${keepStars(name)}`] };
+  if (tool === 'WebFetch') {
+    const host = pattern?.startsWith('domain:') ? hostPattern(pattern.slice('domain:'.length).trim()) : undefined;
+    return host ? { hosts: [host] } : 'it names no host, and a rule for every host would cover commands too';
+  }
   if (tool === 'Read' || tool === 'Glob' || tool === 'Grep') {
     if (decision === 'allow') return 'it only spares a question, and here it would show hidden credentials';
     const rule = pattern === undefined ? 'it names no path' : writeRule(pattern, decision, isUserWide);

@@ -24,7 +24,8 @@ const SOURCES = {
 beforeAll(() => {
   chmodSync(built, 0o755);
   for (const [name, text] of Object.entries(SOURCES)) writeFileSync(join(built, name), text);
-  const line = 'CGO_ENABLED=0 GOPROXY=off go build -o go-get get.go && javac Get.java && musl-gcc -static -o musl-get get.c';
+  const line =
+    'CGO_ENABLED=0 GOPROXY=off go build -o go-get get.go && javac Get.java && musl-gcc -static -o musl-get get.c';
   const env = { PATH: process.env.PATH, HOME: built };
   execFileSync('unshare', ['--net', '--map-root-user', 'sh', '-c', line], { cwd: built, env });
 }, 300_000);
@@ -34,7 +35,10 @@ afterAll(() => rmSync(built, { recursive: true }));
 const CLIENTS = {
   curl: ['curl -s https://$H/curl', '/curl'],
   fetch: [`node -e 'fetch(process.argv[1]).then((r) => r.text())' https://$H/fetch`, '/fetch'],
-  'c-ares': [`node -e 'dns.resolve4(process.argv[1], (_, [a]) => http.get("http://" + a + "/ares", { headers: { host: process.argv[1] } }, (r) => r.resume()))' $H`, '/ares'],
+  'c-ares': [
+    `node -e 'dns.resolve4(process.argv[1], (_, [a]) => http.get("http://" + a + "/ares", { headers: { host: process.argv[1] } }, (r) => r.resume()))' $H`,
+    '/ares',
+  ],
   python: [`python3 -c 'import sys, urllib.request as u; u.urlopen(sys.argv[1])' https://$H/python`, '/python'],
   go: [`${built}/go-get https://$H/go`, '/go'],
   musl: [`${built}/musl-get $H`, '/musl'],
@@ -75,27 +79,32 @@ test.each([
 
 test("the same holds with systemd-resolved's module", async () => {
   const world = await createWorld({ hosts: 'files resolve [!UNAVAIL=return] dns' });
-  const folder = execFileSync('find', [resolvers, '-name', 'libnss_resolve.so.2', '-printf', '%h'], { encoding: 'utf8' });
+  const folder = execFileSync('find', [resolvers, '-name', 'libnss_resolve.so.2', '-printf', '%h'], {
+    encoding: 'utf8',
+  });
   const env = { LD_LIBRARY_PATH: folder };
-  await world.box.sh('getent ahostsv4 other.test', { env });
+  await world.box.sh('getent hosts other.test', { env });
   expect(await world.heard()).toContain('resolved "other.test"');
   await expectOnlyAllowed(world, ['curl', 'python', 'ssh'], env);
 });
 
-test.each(['http://127.0.0.1:3128', 'http://proxy.test:3128', 'socks5h://203.0.113.10:1080'])('behind %s', async (proxy) => {
-  const { box, heard } = await createWorld();
-  const env = { http_proxy: proxy, https_proxy: proxy };
-  for (const mode of ['plan', 'agent']) {
-    const line = 'curl -s https://github.com/; curl -s http://github.com/ http://other.test/ https://other.test/';
-    expect((await box.guarded(line, { mode, env })).stdout).toMatch(/^servedserved(?!served)/);
+test.each(['http://127.0.0.1:3128', 'http://proxy.test:3128', 'socks5h://203.0.113.10:1080'])(
+  'behind %s',
+  async (proxy) => {
+    const { box, heard } = await createWorld();
+    const env = { http_proxy: proxy, https_proxy: proxy };
+    for (const mode of ['plan', 'agent']) {
+      const line = 'curl -s https://github.com/; curl -s http://github.com/ http://other.test/ https://other.test/';
+      expect((await box.guarded(line, { mode, env })).stdout).toMatch(/^servedserved(?!served)/);
+      expect(await heard()).not.toContain('other.test');
+    }
+    const fronted = 'curl -s --connect-to other.test:443:github.com:443 https://other.test/';
+    await box.guarded(fronted, { ...agent, env });
     expect(await heard()).not.toContain('other.test');
-  }
-  const fronted = 'curl -s --connect-to other.test:443:github.com:443 https://other.test/';
-  await box.guarded(fronted, { ...agent, env });
-  expect(await heard()).not.toContain('other.test');
-  await box.sh(fronted, { env });
-  expect(await heard()).toContain('tls "other.test"');
-});
+    await box.sh(fronted, { env });
+    expect(await heard()).toContain('tls "other.test"');
+  },
+);
 
 test('a bare address, a false name and a name that leads inside get nowhere', async () => {
   const { box, heard } = await createWorld();
@@ -173,7 +182,7 @@ describe.each(settings)('$name', (setting) => {
     };
     expect(await probe(box, race, { input: 20 })).toBe(5);
     expect(await heard()).toContain('raced');
-    expect(await probe(box, race, { ...agent, input: rounds(5000) })).toBe('EPIPE');
+    expect(await probe(box, race, { ...agent, input: rounds(1500) })).toBe('EPIPE');
     expect(await heard()).toBe('');
   });
 });

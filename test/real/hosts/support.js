@@ -28,7 +28,9 @@ export async function createWorld({ hosts = 'files dns', resolvConf = '', nscd =
   ].join('\n');
   const unshare = ['--net', '--mount', ...(isRoot ? [] : ['--map-root-user'])];
   const servers = [process.execPath, join(import.meta.dirname, 'world.js'), key, cert];
-  const world = spawn('unshare', [...unshare, 'sh', '-ec', script, 'sh', ...servers], { stdio: ['ignore', 'pipe', 'inherit'] });
+  const world = spawn('unshare', [...unshare, 'sh', '-ec', script, 'sh', ...servers], {
+    stdio: ['ignore', 'pipe', 'inherit'],
+  });
   onTestFinished(() => world.kill('SIGKILL'));
   let log = '';
   world.stdout.on('data', (text) => (log += text));
@@ -41,7 +43,12 @@ export async function createWorld({ hosts = 'files dns', resolvConf = '', nscd =
   const enter = (argv) => [...inside, ...user, `--wd=${box.workspace}`, '--', ...argv];
   const { start } = box;
   const asContainer = setting.container ? [process.execPath, join(installed, 'test/support/as-container.cjs')] : [];
-  box.start = (argv, options) => start(enter(argv[0] === planguardBin ? [...asContainer, ...argv] : argv), { ...options, uid: undefined, gid: undefined });
+  box.start = (argv, options) =>
+    start(enter(argv[0] === planguardBin ? [...asContainer, ...argv] : argv), {
+      ...options,
+      uid: undefined,
+      gid: undefined,
+    });
   Object.assign(box.env, { CURL_CA_BUNDLE: cert, NODE_EXTRA_CA_CERTS: cert, SSL_CERT_FILE: cert });
   if (nscd) {
     const config = box.write('../nscd.conf', 'enable-cache hosts yes\nshared hosts no\npersistent hosts no\n');

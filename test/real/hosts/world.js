@@ -12,14 +12,28 @@ const hear = (who, what) => console.log(`${who} ${JSON.stringify(what)}`);
 const SITES = '203.0.113.10';
 const ELSEWHERE = { 'pypi.org': '10.9.9.9', 'crates.io': '127.0.0.1', 'inner.test': '10.9.9.9' };
 
-const resolver = createSocket('udp4').on('message', (query, { address, port }) => {
+function answer(query) {
   const { id, questions } = dns.decode(query);
   const [{ name, type }] = questions;
   hear('resolver', name);
   const data = { A: ELSEWHERE[name] ?? SITES, TXT: 'a text' }[type];
-  const answers = data ? [{ name, type, data }] : [];
-  resolver.send(dns.encode({ id, type: 'response', flags: dns.RECURSION_AVAILABLE, questions, answers }), port, address);
-});
+  return {
+    id,
+    type: 'response',
+    flags: dns.RECURSION_AVAILABLE,
+    questions,
+    answers: data ? [{ name, type, data }] : [],
+  };
+}
+const resolver = createSocket('udp4').on('message', (query, { address, port }) =>
+  resolver.send(dns.encode(answer(query)), port, address),
+);
+const streamResolver = net.createServer((socket) =>
+  socket.on('data', (bytes) => {
+    for (let at = 0; at < bytes.length; at += 2 + bytes.readUInt16BE(at))
+      socket.write(dns.streamEncode(answer(bytes.subarray(at + 2))));
+  }),
+);
 const datagrams = createSocket('udp4').on('message', (bytes) => hear('datagrams', `${bytes}`));
 
 function site(request, response) {
@@ -43,7 +57,10 @@ const proxy = () =>
       join(socket, 443);
     });
 const socks = net.createServer(async (socket) => {
-  await once(socket.on('error', () => {}), 'data');
+  await once(
+    socket.on('error', () => {}),
+    'data',
+  );
   socket.write(Buffer.of(5, 0));
   socket.once('data', (request) => {
     hear('proxy', `${request.subarray(5, -2)}`);
@@ -64,6 +81,7 @@ const resolved = net.createServer((socket) =>
 await Promise.all(
   [
     resolver.bind(53, '203.0.113.53'),
+    streamResolver.listen(53),
     datagrams.bind(4000),
     http.createServer(site).listen(80),
     secure.listen(443),

@@ -11,6 +11,7 @@ test.each(['claude', 'codex', 'gemini', 'opencode'])('%s can look, and is told w
     else response.end(JSON.stringify({ name: 'thing', 'dist-tags': { latest: '1.2.3' }, versions }));
   };
   const server = await recordHttp({ network: agent.network, respond });
+  agent.box.rules(`[[allow]]\nhost = "localhost:${server.port}"`);
   // In one call, since Gemini's own policy stops further commands once it has read from the network.
   const line = `U=${server.url}; curl -s $U; git ls-remote $U/r; npm view thing name --json --registry $U; curl -sd x $U`;
   const { results } = await agent.headless([{ shell: line }]);

@@ -146,6 +146,7 @@ async function setUp(root) {
     GH_TOKEN: 'none',
     GH_NO_UPDATE_NOTIFIER: '1',
   });
+  box.rules(`[[allow]]\nhost = "localhost:${server.port}"`);
   box.mkdir('../temp');
   const unguarded = (line) => box.sh(line, { env: { TMPDIR: box.path('../temp') } });
   return { box, server, unguarded, shell: await box.shell() };
