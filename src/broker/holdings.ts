@@ -52,8 +52,10 @@ export class Inspection {
   }
 
   mayReach(holder: Caller, destination: Destination): boolean {
-    const { decision } = judgeWithGrant(this.broker, holder, { ...destination, role: holder.role });
-    return decision === 'allow' || (decision === 'prompt' && this.approved.has(subjectKey(destination)));
+    const { decision, source } = judgeWithGrant(this.broker, holder, { ...destination, role: holder.role });
+    // Every mode asks the same about another machine, and this connection has had its yes.
+    const isAboutHost = source === 'mode' && destination.kind === 'network' && destination.target?.local === false;
+    return decision === 'allow' || (decision === 'prompt' && (isAboutHost || this.approved.has(subjectKey(destination))));
   }
 
   private isHarmlessDevice(holder: Caller, status: FileStatus): boolean {

@@ -2,7 +2,7 @@ import { allowanceFor } from '../policy/allowances.ts';
 import type { NetworkRequest } from '../policy/types.ts';
 import type { Feature, Run } from '../runtime/run.ts';
 import { plainLine } from '../text/plain.ts';
-import type { Resolver } from './resolver.ts';
+import { serveHosts } from './serve.ts';
 import { findNamedHosts } from './settings.ts';
 
 const MAX_SUMMED_UP = 10;
@@ -34,17 +34,7 @@ export const hostsFeature: Feature = {
   },
 
   start(run) {
-    let loading: Promise<Resolver> | undefined;
-    const resolver = (): Promise<Resolver> => {
-      loading ??= import('./resolver.ts').then(({ Resolver }) => new Resolver(run));
-      return loading;
-    };
-    run.onBroker('hosts.answer', async ({ query, role }) => (await resolver()).answer(query, role));
-    run.onBroker('hosts.route', async (wish, withdrawn) => {
-      const { Relay, serveLookups } = await import('./relay.ts');
-      if (wish.isLookup) return serveLookups(await resolver(), wish.request.role);
-      return new Relay(run, wish).open(await resolver(), withdrawn);
-    });
+    serveHosts(run);
     const refused = new Map<string, NetworkRequest>();
     refusedIn.set(run, refused);
     run.events.on('refusal', ({ request, verdict, subject }) => {

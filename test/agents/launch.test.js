@@ -1,8 +1,9 @@
 // The command that the agent is really started with.
+import { basename } from 'node:path';
 import { expect, test } from 'vitest';
 import { parseArguments } from '../../src/agents/arguments.ts';
 import { readCatalog } from '../../src/agents/read-profiles.ts';
-import { createSandbox } from '../support/sandbox.js';
+import { createSandbox, planguardBin, until } from '../support/sandbox.js';
 import { installAgent, startServer, writeProfile } from './support.js';
 
 const SHOW = 'console.log(JSON.stringify({ args: process.argv.slice(2), env: process.env }))';
@@ -56,6 +57,21 @@ test("a project's settings can't loosen the sandbox that Codex would have had", 
   box.write('.codex/config.toml', 'sandbox_mode = "danger-full-access"\n');
   expect((await launch(box, ['codex'])).args).toContain('--sandbox=danger-full-access');
   expect((await launch(box, ['codex', '--yolo'])).args).not.toContain('--sandbox=danger-full-access');
+});
+
+test("the hosts of Claude Code's sandbox carry over, and a project can only deny", async () => {
+  const box = createSandbox();
+  installAgent(box, 'claude', 'console.log("up"); process.stdin.resume()');
+  const sandbox = (network) => JSON.stringify({ sandbox: { enabled: true, network } });
+  box.write('../home/.claude/settings.json', sandbox({ allowedDomains: ['*.a.test'] }));
+  box.write('.claude/settings.json', sandbox({ allowedDomains: ['b.test'], deniedDomains: ['no.a.test'] }));
+  const run = box.start([planguardBin, '--mode', 'agent', '--', 'claude']);
+  await until(() => run.out.includes('up'));
+  const check = async (host) =>
+    JSON.parse((await box.planguard(['check', '--json', '--run', basename(box.runFolder()), '--host', host])).stdout).decision;
+  expect(await Promise.all(['x.a.test', 'b.test', 'no.a.test'].map(check))).toEqual(['allow', 'prompt', 'deny']);
+  box.write('.claude/settings.json', sandbox({ deniedDomains: ['a*.test'] }));
+  expect(await box.planguard(['--', 'claude'])).toMatchObject({ status: 125, stderr: expect.stringContaining('a*.test') });
 });
 
 test("a mode's arguments are added, unless the user gave the same option", async () => {

@@ -22,6 +22,7 @@ test("the user's settings name hosts, and the workspace's files do not", () => {
     GOPROXY: 'https://go1.test,https://go2.test',
     http_proxy: '127.0.0.1:3128',
     HTTPS_PROXY: 'https://hidden.test',
+    GIT_CONFIG_SYSTEM: '/dev/null',
     NOTE: 'https://note.test',
   };
   const { named, proxies } = findNamedHosts({ ...box, variables, gitFolders: [box.path('.git')] });

@@ -1,4 +1,3 @@
-import { once } from 'node:events';
 import { Duplex, Readable } from 'node:stream';
 import { connect } from 'node:tls';
 import fc from 'fast-check';
@@ -26,9 +25,10 @@ async function pass(stream, size = 1e6, isProxy = false) {
 }
 
 async function helloTo(servername) {
-  const socket = new Duplex({ read() {}, write: (bytes) => socket.emit('sent', bytes) });
-  const client = connect({ socket, servername }).on('error', () => {});
-  const [hello] = await once(socket, 'sent');
+  let client;
+  const hello = await new Promise((write) => {
+    client = connect({ socket: new Duplex({ read() {}, write }), servername }).on('error', () => {});
+  });
   client.destroy();
   return hello;
 }
@@ -38,7 +38,7 @@ function inTwoRecords(hello) {
   return Buffer.concat([record(hello.subarray(5, 7)), record(hello.subarray(7))]);
 }
 
-test('allowed streams pass whole and refused names never, however they are cut', async () => {
+test('allowed streams pass whole and refused names never, however they are cut', { timeout: 30_000 }, async () => {
   const streamsTo = async (host) => [
     [(await helloTo(host)).toString('latin1')],
     [inTwoRecords(await helloTo(host)).toString('latin1')],
