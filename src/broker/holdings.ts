@@ -55,7 +55,9 @@ export class Inspection {
     const { decision, source } = judgeWithGrant(this.broker, holder, { ...destination, role: holder.role });
     // Every mode asks the same about another machine, and this connection has had its yes.
     const isAboutHost = source === 'mode' && destination.kind === 'network' && destination.target?.local === false;
-    return decision === 'allow' || (decision === 'prompt' && (isAboutHost || this.approved.has(subjectKey(destination))));
+    return (
+      decision === 'allow' || (decision === 'prompt' && (isAboutHost || this.approved.has(subjectKey(destination))))
+    );
   }
 
   private isHarmlessDevice(holder: Caller, status: FileStatus): boolean {

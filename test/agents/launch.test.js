@@ -68,10 +68,14 @@ test("the hosts of Claude Code's sandbox carry over, and a project can only deny
   const run = box.start([planguardBin, '--mode', 'agent', '--', 'claude']);
   await until(() => run.out.includes('up'));
   const check = async (host) =>
-    JSON.parse((await box.planguard(['check', '--json', '--run', basename(box.runFolder()), '--host', host])).stdout).decision;
+    JSON.parse((await box.planguard(['check', '--json', '--run', basename(box.runFolder()), '--host', host])).stdout)
+      .decision;
   expect(await Promise.all(['x.a.test', 'b.test', 'no.a.test'].map(check))).toEqual(['allow', 'prompt', 'deny']);
   box.write('.claude/settings.json', sandbox({ deniedDomains: ['a*.test'] }));
-  expect(await box.planguard(['--', 'claude'])).toMatchObject({ status: 125, stderr: expect.stringContaining('a*.test') });
+  expect(await box.planguard(['--', 'claude'])).toMatchObject({
+    status: 125,
+    stderr: expect.stringContaining('a*.test'),
+  });
 });
 
 test("a mode's arguments are added, unless the user gave the same option", async () => {

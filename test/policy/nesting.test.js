@@ -103,7 +103,15 @@ const subject = fc.oneof(
   oneOf(GLOBS).map((glob) => `write = "${glob}"`),
   oneOf(GLOBS).map((glob) => `read = "${glob}"`),
   oneOf(WORDS).map((words) => `command = "${words}"`),
-  oneOf(['socket = "/run/**"', 'address = "127.0.0.1:*"', 'address = "*:443"', 'host = "*"', 'host = ["a.test", "localhost:443"]', 'mcp = "s/*"', 'mcp = "*/put"']),
+  oneOf([
+    'socket = "/run/**"',
+    'address = "127.0.0.1:*"',
+    'address = "*:443"',
+    'host = "*"',
+    'host = ["a.test", "localhost:443"]',
+    'mcp = "s/*"',
+    'mcp = "*/put"',
+  ]),
 );
 const grant = fc
   .tuple(

@@ -93,6 +93,7 @@ describe.each(Object.entries(SAMPLES))('%s', (name, text) => {
 
 test("Claude Code's paths keep their meaning", () => {
   const { inMode, left } = imported('settings.json', SAMPLES['settings.json']);
+  const target = { host: 'example.com', address: '', port: 443, local: false };
   const paths = ['a/.env', 'db/1.sql', 'a/db/1.sql', '/srv/café/a', '/srv/b'];
   expect(paths.map((path) => inMode('agent').write(path).decision)).toEqual([
     'deny',
@@ -104,7 +105,8 @@ test("Claude Code's paths keep their meaning", () => {
   expect(inMode('plan').write('/srv/café/a').decision).toBe('deny');
   expect(inMode('plan').run('cat a').decision).toBe('prompt');
   expect(inMode('agent').judge({ kind: 'mcp', server: 'db', tool: 'drop' }).decision).toBe('deny');
-  expect(left).toHaveLength(2);
+  expect(inMode('agent').judge({ kind: 'network', role: 'command', target }).source).toBe('rule');
+  expect(left).toHaveLength(1);
 });
 
 test("a project's settings count in that project alone", () => {

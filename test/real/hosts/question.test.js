@@ -1,13 +1,17 @@
 import { expect, test } from 'vitest';
-import { planguardBin } from '../../support/sandbox.js';
-import { startInTerminal } from '../../support/terminal.js';
+import { planguardInTerminal } from '../../support/terminal.js';
 import { createWorld } from './support.js';
 
 test('an unknown host asks with its command, and nobody hears of it before the yes', async () => {
-  const { box, heard, enter } = await createWorld({ root: true });
-  const line = 'curl -s http://no.test/; curl -s http://once.test/; curl -s http://ever.test/; curl -s https://github.com/; echo end';
-  const term = startInTerminal(box, enter([planguardBin, '--', 'bash', '-c', `${line}; read`]));
-  for (const [host, key] of [['no', 'n'], ['once', 'y'], ['ever', 'a']]) {
+  const { box, heard } = await createWorld();
+  const line =
+    'curl -s http://no.test/; curl -s http://once.test/; curl -s http://ever.test/; curl -s https://github.com/; echo end';
+  const term = planguardInTerminal(box, ['--', 'bash', '-c', `${line}; read`]);
+  for (const [host, key] of [
+    ['no', 'n'],
+    ['once', 'y'],
+    ['ever', 'a'],
+  ]) {
     await term.waitFor(`connect to ${host}.test:80`);
     await term.waitFor(`By: curl -s http://${host}.test/`);
     expect(await heard()).not.toMatch(new RegExp(`(no|${host})\\.test`));

@@ -65,5 +65,5 @@ export async function createWorld({ hosts = 'files dns', resolvConf = '', nscd =
     log = '';
     return text;
   }
-  return { box, heard, enter };
+  return { box, heard };
 }
