@@ -60,10 +60,10 @@ function judgeNetwork(request: NetworkRequest, matching: Rule[], context: Policy
     role !== 'server' &&
     !input.agent.localPorts.includes(target.port) &&
     !isAmongHosts(target, input.hosts?.proxies);
-  const verdict = isKeptOut
-    ? (namingPermission(matching, target) ??
-      modeVerdict(mode, 'deny', 'keeps the agent from other programs on this machine, which could write for it'))
-    : judgeHost(request, target, given, matching, context);
+  const verdict =
+    isKeptOut && !namingPermission(matching, target)
+      ? modeVerdict(mode, 'deny', 'keeps the agent from other programs on this machine, which could write for it')
+      : judgeHost(request, target, given, matching, context);
   return quietedBy(matching, verdict);
 }
 
