@@ -18,6 +18,8 @@ test('an unknown host asks with its command, and nobody hears of it before the y
     await term.answer(key);
   }
   await term.waitFor(/served\s*served\s*served\s*end/);
+  term.type('\r');
+  await term.done;
   const later = await box.guarded('curl -s http://ever.test/ http://once.test/', { mode: 'agent' });
   expect(later.stdout).toBe('served');
   expect((await box.planguard(['log', '--blocked'])).stdout).toContain('once.test:80');
