@@ -30,8 +30,8 @@ export function localPortOf(address: unknown): number | undefined {
   if (typeof address !== 'string' || !/^((https?|wss?|socks\w*):\/\/\S+|[\w.[\]:]+:\d+\/?)$/i.test(address))
     return undefined;
   const whole = address.includes('://') ? address : `http://${address}`;
-  const target = URL.canParse(whole) ? addressOf(new URL(whole)) : undefined;
-  return target?.local ? target.port : undefined;
+  const url = URL.canParse(whole) ? new URL(whole) : undefined;
+  return url && isThisMachine(url.hostname.replace(/^\[|\]$/g, '')) ? addressOf(url).port : undefined;
 }
 
 export interface PortSources {
