@@ -79,9 +79,9 @@ export function watchNeeds(run: Run, guesses: Guesses): () => Promise<string[]> 
     const isOwnWrite =
       request.kind === 'write' && guesses.size > 0 && !isWithin(request.path, run.policyInput.places.workspace);
     if (!isOwnWrite && request.kind !== 'network' && request.kind !== 'socket') return;
-    const allowance = allowanceFor(request, run.policyInput);
-    // Hosts have their own lines in the summary.
-    if (allowance.kind !== 'host') needs.set(guessFor(guesses, request)?.[0] ?? JSON.stringify(allowance), request);
+    // Other machines have their own lines in the summary.
+    if (request.kind === 'network' && !request.target?.local) return;
+    needs.set(guessFor(guesses, request)?.[0] ?? JSON.stringify(allowanceFor(request, run.policyInput)), request);
   });
   return async () => {
     const open = [...needs.values()].filter((request) => run.policy.judge(request).decision !== 'allow');

@@ -38,8 +38,9 @@ export const hostsFeature: Feature = {
     const refused = new Map<string, NetworkRequest>();
     refusedIn.set(run, refused);
     run.events.on('refusal', ({ request, verdict, subject }) => {
-      if (request?.kind === 'network' && verdict.source !== 'rule' && refused.size < MAX_SUMMED_UP)
-        refused.set(subject, request);
+      if (request?.kind !== 'network' || verdict.source === 'rule' || refused.size >= MAX_SUMMED_UP) return;
+      // A local port that the agent itself needs gets a narrower rule, with its other needs.
+      if (request.role === 'command' || !request.target?.local) refused.set(subject, request);
     });
   },
 
