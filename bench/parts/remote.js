@@ -31,8 +31,13 @@ export async function run(tools) {
   for (const name of ['psql', 'mariadb', 'uv']) tools.run(['cp', '/bin/true', join(bin, name)]);
   const large = `select * from t where ${Array.from({ length: 4000 }, (_, n) => `lower(a) = 'v${n}'`).join(' or ')}`;
   writeFileSync(join(tools.workspace, 'large.sql'), large);
+  const rules = join(tools.scratch, 'rules.toml');
+  writeFileSync(rules, `version = 1\n[[allow]]\nhost = "localhost:${server.address().port}"\n`);
   const env = { ...tools.env, PATH: `${bin}:${tools.env.PATH}` };
-  const [plain, guarded] = [await openShell(tools, [], env), await openShell(tools, [tools.planguard, '--'], env)];
+  const [plain, guarded] = [
+    await openShell(tools, [], env),
+    await openShell(tools, [tools.planguard, '--rules', rules, '--'], env),
+  ];
 
   const rows = [];
   for (const [name, line] of [
