@@ -1,4 +1,5 @@
-// What rewinds and applies replaced, the user's edits that a run then wrote over, and what only a proposal's copy had.
+// What rewinds and applies replaced, what a run changed of the user's edits and of files that it moved in, and what
+// only a proposal's copy had.
 import { mkdirSync, rmSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { fsPath } from '../linux/names.ts';
@@ -20,6 +21,8 @@ export interface Kept {
 }
 
 export const LEFTOVERS = 'leftovers';
+const EDITED = 'edited outside the run, then changed by it';
+const ARRIVED = 'moved in by the run, then changed or removed';
 
 /** The stores of a proposal's copy that has been removed: its `checkpoints`, and its leftovers. */
 export function closedFolder(runId: string): string {
@@ -36,19 +39,24 @@ function leftoversOf({ id }: RunInfo): Kept[] {
 export function keptOf(run: RunInfo): Kept[] {
   const all = leftoversOf(run);
   const closed = checkpointsIn(join(closedFolder(run.id), 'checkpoints'), false);
-  const edited = new Set<string>();
+  const [edited, arrived] = [new Set<string>(), new Set<string>()];
   for (const { records, start, end, time, cause, store } of [...closed, ...readCheckpoints(run)]) {
     const kind = /^before (rewind|apply)$/.exec(cause)?.[1];
-    const why = kind ? `replaced by ${kind}` : 'edited outside the run, then changed by it';
-    const sets: Map<string, State>[] = [];
+    const entries: Kept[] = [];
     for (const record of records.slice(start, end)) {
       if (record.t === 'foreign' && record.from === undefined) edited.add(record.path);
-      if (record.t !== 'old' || !(edited.delete(record.path) || kind)) continue;
-      if (!record.state.blob && record.state.kind !== 'link') continue;
-      const free = sets.find((files) => !files.has(record.path));
-      if (!free?.set(record.path, record.state)) sets.push(new Map([[record.path, record.state]]));
+      if (record.t === 'taken' && record.path !== undefined) arrived.add(`${record.state.inode}/${record.path}`);
+      if (record.t !== 'old') continue;
+      const { path, state } = record;
+      const wasEdited = edited.delete(path);
+      const hadArrived = state.kind === 'file' && arrived.delete(`${state.inode}/${path}`);
+      if (!(kind || wasEdited || hadArrived) || (!state.blob && state.kind !== 'link')) continue;
+      const why = kind ? `replaced by ${kind}` : wasEdited ? EDITED : ARRIVED;
+      const free = entries.find((entry) => entry.cause === why && !entry.files.has(path));
+      if (free) free.files.set(path, state);
+      else entries.push({ run: run.id, time, cause: why, store, files: new Map([[path, state]]) });
     }
-    all.push(...sets.map((files) => ({ run: run.id, time, cause: why, store, files })));
+    all.push(...entries);
   }
   return all;
 }

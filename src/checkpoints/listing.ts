@@ -16,7 +16,7 @@ export function line(label: string, path: string, note?: string): string {
 }
 
 /** `verbs` are for an entry that appears, and for one that is replaced. */
-export function listSteps(steps: Step[], verbs: [string, string]): string[] {
+export function listSteps(steps: Step[], verbs: [string, string], notes?: RewindPlan['notes']): string[] {
   const whole = new Map<string, number>();
   const wholeAbove = (path: string) => ancestorsOf(path).findLast((folder) => whole.has(folder));
   for (const { path, from, to } of steps) {
@@ -31,7 +31,7 @@ export function listSteps(steps: Step[], verbs: [string, string]): string[] {
       const verb = to.kind === 'none' ? 'remove' : verbs[from.kind === 'none' ? 0 : 1];
       const slash = (to.kind === 'none' ? from : to).kind === 'folder' && path ? '/' : '';
       const below = whole.get(path);
-      return line(verb, path + slash, below ? `with ${counted(below, 'path')} in it` : undefined);
+      return line(verb, path + slash, below ? `with ${counted(below, 'path')} in it` : notes?.get(path));
     });
 }
 
@@ -42,11 +42,11 @@ export interface RewindReport {
   isDamaged: boolean;
 }
 
-export function listRewind({ steps, skipped, gitLines, checkpoint }: RewindPlan): string[] {
+export function listRewind({ steps, skipped, notes, gitLines, checkpoint }: RewindPlan): string[] {
   const shown = steps.filter(({ path }) => !isGits(path));
   const damage = checkpoint.damagedLines > 0 ? [line('damaged', logOf(checkpoint.store), damageNote(checkpoint))] : [];
   return [
-    ...listSteps(shown, ['restore', 'restore']),
+    ...listSteps(shown, ['restore', 'restore'], notes),
     ...skipped.map(({ label, path, why }) => line(label, path, why)),
     ...gitLines,
     ...damage,

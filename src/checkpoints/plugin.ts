@@ -22,7 +22,7 @@ export const checkpointsPlugin: PluginFactory<'checkpoints'> = (host, config) =>
   const meanings = new Meanings(config.store.root, () => host.tell('checkpoints.gitChanged', Date.now()));
   const recorder = new Recorder(config.store, meanings);
   const surveyor = createSurveyor(host.policyInput);
-  const arrivals = new Arrivals((record) => recorder.write(record));
+  const arrivals = new Arrivals(config.store.root, (record) => recorder.write(record));
   /** The answers for calls that waited, by thread. */
   const answers = new Map<number, { path: string | undefined; refused?: string }>();
   /** Whether the present call found its path with no change under way. */
@@ -107,6 +107,7 @@ export const checkpointsPlugin: PluginFactory<'checkpoints'> = (host, config) =>
     const change = changes[0] as Change;
     const path = surveyor.relative(change.path);
     recorder.cancelMove();
+    arrivals.coming.length = 0;
     wasSettled = change.operation === 'open' && path !== undefined && !recorder.unsettled.has(path);
     if (path !== undefined && changes.length === 1) {
       const isAlone = (change.status?.links ?? 1) === 1 || change.operation === 'unlink';
@@ -126,6 +127,8 @@ export const checkpointsPlugin: PluginFactory<'checkpoints'> = (host, config) =>
 
   function afterChange(caller: Caller, changes: Change[]): void {
     const { operation, status, path: absolute, other } = changes[changes.length - 1] as Change;
+    // What has arrived may be the only copy, so its first change saves it.
+    for (const arrived of arrivals.coming) recorder.saveAgain(arrived);
     if (operation === 'times' || operation === 'chmod' || operation === 'chown') return;
     const path = surveyor.relative(absolute);
     const source = operation === 'rename-to' ? surveyor.relative(other as string) : undefined;
@@ -133,7 +136,7 @@ export const checkpointsPlugin: PluginFactory<'checkpoints'> = (host, config) =>
     if (path === undefined || !recorder.unsettled.has(path)) return;
     try {
       if (operation === 'open') {
-        if (!status) arrivals.copiers.add(caller.pid);
+        if (!status) arrivals.noteNew(path, caller.pid);
         if (wasSettled && (status?.links ?? 1) === 1) recorder.closes.watch(path, absolute, status ? 'old' : 'new');
         recorder.closes.opened(path);
       } else if (operation === 'unlink' || operation === 'rmdir') {

@@ -3,6 +3,7 @@ import { nameOf } from '../policy/paths.ts';
 import { Failure } from '../runtime/failure.ts';
 import { isLive, type RunInfo } from '../runtime/runs.ts';
 import { plainLine } from '../text/plain.ts';
+import { birthOf, moveKeyOf } from './arrivals.ts';
 import { holds, isSound } from './content.ts';
 import { isGits } from './coverage.ts';
 import { databaseOf, partedFromJournals } from './databases.ts';
@@ -13,6 +14,7 @@ import { usesOf } from './in-use.ts';
 import { findStanding, fitToTree, linkTwins } from './shape.ts';
 import { inspect, type State } from './state.ts';
 import { byPath, type Step } from './steps.ts';
+import { ancestorsOf } from './tree.ts';
 
 export type { Difference };
 
@@ -33,15 +35,21 @@ export interface RewindPlan {
   checkpoint: Checkpoint;
   steps: Step[];
   skipped: Skipped[];
+  /** What there is to say about some steps, by path. */
+  notes: Map<string, string>;
   gitLines: string[];
 }
 
 const EDITED = 'edited outside the run too; left alone';
+/** How much a preview reads to find damage. A tiny file costs about as much as a block. */
+const MAX_PREVIEW_BYTES = 32 << 20;
+const BLOCK = 4096;
 
 /** The steps for the run's own files, less those that can't or must not be taken. */
 class Draft {
   readonly steps = new Map<string, Step>();
   readonly skipped = new Map<string, Skipped>();
+  readonly notes = new Map<string, string>();
   private readonly found: Differences;
 
   constructor(found: Differences) {
@@ -58,6 +66,17 @@ class Draft {
     if (isConflict) this.skip('conflict', path, EDITED);
     else if (old.kind === 'file' && !old.blob) this.skip('not saved', path, 'its old content is not known; left alone');
     else this.steps.set(path, { path, from: now, to: old, relinks, inPlace: isSameFile || undefined });
+  }
+
+  /** Reads up to so many bytes of what is to be restored, smallest files first. */
+  verify(folder: string, bytes: number): void {
+    const saved = [...this.steps.values()].filter(({ to, content }) => to.kind === 'file' && !content);
+    let rest = bytes;
+    for (const { path, to } of saved.sort((a, b) => (a.to.size ?? 0) - (b.to.size ?? 0))) {
+      rest -= Math.max(to.size ?? 0, BLOCK);
+      if (rest < 0) return;
+      if (!isSound(folder, to)) this.skip('damaged', path, `its saved copy in ${folder} is damaged; left alone`);
+    }
   }
 
   respectWriters(root: string, supervisor: number | undefined): void {
@@ -101,27 +120,37 @@ class Draft {
     }
   }
 
-  /** A move keeps a file's size and time. If it does not return to its old place, it stays in its new one. */
-  keepMoved(): void {
-    const keyOf = ({ size, mtime }: State) => `${size}/${mtime}`;
+  /** A moved file that does not return to its old place stays in its new one, unless something else returns there. */
+  keepMoved(root: string): void {
     const [byState, byPlace] = [new Map<string, string>(), new Map<string | undefined, string>()];
+    const inodes = new Set(this.found.taken.map(({ state }) => state.inode));
+    const byBirth = new Map<string, string>();
     for (const { from, path, state } of this.found.taken) {
-      byState.set(keyOf(state), from);
+      byState.set(moveKeyOf(state), from);
       byPlace.set(path, from);
+      if (path !== undefined) byBirth.set(`${state.inode}/${state.born}`, from);
     }
     // Within the tree it keeps its inode too, which tells it from a file that was only written at the same moment.
     const byFile = new Map<string, string>();
     for (const path of this.skipped.keys()) {
       const { old, wasRemoved } = this.found.paths.get(path) ?? {};
       if (old?.kind === 'file' && (wasRemoved || old.inode !== this.found.paths.get(path)?.left?.inode))
-        byFile.set(`${old.inode}/${keyOf(old)}`, path);
+        byFile.set(`${old.inode}/${moveKeyOf(old)}`, path);
     }
     if (byState.size + byFile.size === 0) return;
+    const isReplacedFolder = (folder: string) => !/^(?:none|folder)$/.test(this.steps.get(folder)?.to.kind ?? 'none');
     for (const { path, from, to } of [...this.steps.values()]) {
-      const isArrival = from.kind === 'file' && keyOf(from) !== keyOf(to) && !isGits(path);
-      const origin = byPlace.get(path) ?? byState.get(keyOf(from)) ?? byFile.get(`${from.inode}/${keyOf(from)}`);
-      if (isArrival && origin !== undefined)
-        this.skip('keep', path, `moved here from ${plainLine(origin)}, where it does not return`);
+      const isArrival = from.kind === 'file' && moveKeyOf(from) !== moveKeyOf(to) && !isGits(path);
+      const born = from.inode && inodes.has(from.inode) && birthOf(root, path);
+      const arrived = byBirth.get(`${from.inode}/${born}`) ?? byPlace.get(path);
+      const origin = arrived ?? byState.get(moveKeyOf(from)) ?? byFile.get(`${from.inode}/${moveKeyOf(from)}`);
+      if (!isArrival || origin === undefined) continue;
+      const moved = `moved here from ${plainLine(origin)}`;
+      const isInTheWay = to.kind !== 'none' || ancestorsOf(path).some(isReplacedFolder);
+      const isChanged = arrived !== undefined && !byState.has(moveKeyOf(from));
+      if (isInTheWay) this.notes.set(path, `what was ${moved} goes to \`planguard kept\``);
+      else if (isChanged) this.skip('keep', path, `${moved}, then changed; see \`planguard kept\``);
+      else this.skip('keep', path, `${moved}, where it does not return`);
     }
   }
 
@@ -132,7 +161,7 @@ class Draft {
     const before = this.steps.size;
     for (const path of fitted.blocked) this.skip('conflict', path, EDITED);
     this.keepJournalsTogether();
-    this.keepMoved();
+    this.keepMoved(root);
     // Another user's folder stays in its new place, and an empty one in the old would pass for it.
     for (const path of fitted.kept) {
       const { owner } = this.steps.get(path)?.from ?? {};
@@ -161,10 +190,7 @@ function planFor(run: RunInfo, checkpoint: Checkpoint, { git }: RewindRequest, v
   for (const [path, code] of found.unreadable) draft.skip('closed', path, `it can't be read: ${code}; left alone`);
   for (const path of found.rebuilt)
     draft.skip('left out', `${path}/`, 'changed, but not saved: rebuild it with its tool');
-  for (const { path, to, content } of verifies ? [...draft.steps.values()] : []) {
-    if (to.kind === 'file' && !content && !isSound(store.folder, to))
-      draft.skip('damaged', path, `its saved copy in ${store.folder} is damaged; left alone`);
-  }
+  draft.verify(store.folder, verifies ? Number.POSITIVE_INFINITY : MAX_PREVIEW_BYTES);
   draft.respectWriters(store.root, isLive(run) ? run.pid : undefined);
   draft.respectJournals(checkpoint);
   const fitted = draft.fit(store.root);
@@ -176,7 +202,13 @@ function planFor(run: RunInfo, checkpoint: Checkpoint, { git }: RewindRequest, v
   const steps = fitted.filter(
     ({ path, relinks, from, twin }) => !relinks || from.shared || twin !== undefined || twins.has(path),
   );
-  return { checkpoint, steps, skipped: [...draft.skipped.values()].sort(byPath), gitLines: ofGit.lines };
+  return {
+    checkpoint,
+    steps,
+    skipped: [...draft.skipped.values()].sort(byPath),
+    notes: draft.notes,
+    gitLines: ofGit.lines,
+  };
 }
 
 /** `git status` rewrites the index, and stages nothing by that. */
@@ -203,7 +235,7 @@ function turnsThatMatter(checkpoints: Checkpoint[]): (checkpoint: Checkpoint) =>
   };
 }
 
-/** `verifies` reads all that is to be restored, and leaves out what is damaged. */
+/** What is damaged is left out. Without `verifies`, only the smaller files are checked for that. */
 export function planRewind(run: RunInfo, request: RewindRequest, verifies = false): RewindPlan {
   const checkpoints = readCheckpoints(run);
   const planOf = (checkpoint: Checkpoint) => planFor(run, checkpoint, request, verifies);

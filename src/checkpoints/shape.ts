@@ -54,7 +54,9 @@ export function linkTwins(steps: Step[], standing: Map<string, string>): void {
   const files = steps.filter(({ to }) => to.kind === 'file');
   // The last name of a file is no longer shared by the time that it is saved.
   const shared = new Set(files.flatMap(({ to }) => (to.shared ? `${to.inode}/${to.mtime}` : [])));
-  for (const step of files.filter(({ to }) => shared.has(`${to.inode}/${to.mtime}`))) {
+  const linked = files.filter(({ to }) => shared.has(`${to.inode}/${to.mtime}`));
+  // A file that is written over stays, so the other names must join it.
+  for (const step of linked.sort((a, b) => Number(!a.inPlace) - Number(!b.inPlace))) {
     const inode = step.to.inode as string;
     if (!step.inPlace) step.twin = standing.get(inode);
     if (step.twin === undefined) standing.set(inode, step.path);

@@ -42,7 +42,7 @@ export type StoreRecord =
   | { t: 'not by git'; path: string }
   /** Someone else edited the path, or the run moved a file that they had edited here `from` another. */
   | { t: 'foreign'; path: string; from?: string }
-  /** The run took a file away `from` outside the tree. If it did so by a rename, the file came to `path`. */
+  /** The run took a file away `from` outside the tree. If we saw where to, it came to `path`, in this state. */
   | { t: 'taken'; from: string; path?: string; state: State }
   /** The first words of the prompt at the last checkpoint. */
   | { t: 'label'; words: string }

@@ -1,6 +1,6 @@
 import { appendRecord } from '../audit/writer.ts';
 import { describeCheckpoint, readCheckpoints } from '../checkpoints/history.ts';
-import { listCheckpoint, listRewind, reportOf, summarizeRewind } from '../checkpoints/listing.ts';
+import { listCheckpoint, listRewind, type RewindReport, reportOf } from '../checkpoints/listing.ts';
 import { askRun, settleRun } from '../checkpoints/requests.ts';
 import { rewind } from '../checkpoints/rewind.ts';
 import { planRewind } from '../checkpoints/rewind-plan.ts';
@@ -26,6 +26,11 @@ export async function checkpoint(name: string | undefined, options: { list?: boo
   printLines([name === undefined ? `Took checkpoint ${number}.` : `Took checkpoint ${number} (${plainLine(name)}).`]);
 }
 
+function conclude({ lines, summary, isDamaged }: RewindReport): void {
+  printLines([...lines, summary]);
+  if (isDamaged) throw new Failure('part of what was saved is damaged, so the rewind is not whole.', 1);
+}
+
 export async function rewindCommand(
   given: string | undefined,
   options: { yes?: boolean; git?: boolean; run?: string },
@@ -37,14 +42,13 @@ export async function rewindCommand(
     await settleRun(run);
     const plan = planRewind(run, { wanted, git: options.git });
     [wanted, shown] = [`${plan.checkpoint.number}`, new Set(listRewind(plan))];
-    if (plan.steps.length === 0) return printLines([...shown, summarizeRewind(plan)]);
+    if (plan.steps.length === 0) return conclude(reportOf(plan));
     printLines([`A rewind to ${describeCheckpoint(plan.checkpoint)} will:`, ...shown]);
     await confirm('Rewind?');
   }
   const request = { wanted, git: options.git };
-  const { lines, summary, isDamaged } = isLive(run)
+  const report = isLive(run)
     ? await askRun(run, 'checkpoints.rewind', request)
     : reportOf(await rewind(run, request, (entry) => appendRecord(run.id, entry)));
-  printLines([...lines.filter((line) => !shown.has(line)), summary]);
-  if (isDamaged) throw new Failure('part of what was saved is damaged, so the rewind is not whole.', 1);
+  conclude({ ...report, lines: report.lines.filter((line) => !shown.has(line)) });
 }

@@ -25,9 +25,12 @@ test('damage to a packed, a chunked or a moved file spoils only that file', asyn
     else if (size >= sizes.packed && !file.includes('/same-')) flipByte(file);
   }
   expect((await box.planguard(['diff'])).stderr).toContain('the saved copy of chunked is damaged');
+  const preview = (await box.planguard(['rewind'])).stdout;
+  expect([preview.match(/(?<=restore +)\w+/g), preview]).toEqual([['sound'], expect.stringMatching(/damaged +packed/)]);
   const { status, stdout } = await box.planguard(['rewind', '--yes']);
   expect([status, stdout.match(/(?<=damaged +)\w+(?= +\()/g)]).toEqual([1, ['chunked', 'moved', 'packed', 'short']]);
   expect(['sound', 'packed', 'chunked', 'short'].map(box.read)).toEqual(['old', 'run\n', 'run\n', 'run\n']);
+  expect((await box.planguard(['rewind', 'start'])).status).toBe(1);
 });
 
 test('damaged lines of the log, its first included, spoil only their own paths', async () => {

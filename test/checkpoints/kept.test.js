@@ -37,13 +37,42 @@ test("the user's edit that the run wrote over is kept", async () => {
 
 test("a file that was moved in from outside stays, but not the run's own temp file", async () => {
   const box = createSandbox({ files: { '../in/one': '1', '../in/tree/two': '22', '../in/three': '333' } });
-  box.write('../rules.toml', `version = 1\n[[allow]]\nwrite = ["${box.folder}/in/**"]\n`);
   // The last is how a file moves between filesystems.
   const line = `mv ../in/one ../in/tree .; echo more >> one; mv tree renamed; echo x > ../in/temp; mv ../in/temp .
     python3 -c 'import os, shutil; shutil.copy2("../in/three", "."); os.remove("../in/three")'`;
-  expect((await box.guarded(line, { mode: 'agent', flags: ['--rules', '../rules.toml'] })).status).toBe(0);
+  await moveIn(box, line);
   expect(await rewind(box)).toMatch(/keep +one +\(moved here from/);
   expect(Object.keys(box.snapshot())).toEqual(['one', 'renamed', 'renamed/two', 'three']);
+});
+
+/** A run that may take files from `../in`. */
+async function moveIn(box, line) {
+  box.write('../rules.toml', `version = 1\n[[allow]]\nwrite = ["${box.folder}/in/**"]\n`);
+  const { status, stderr } = await box.guarded(line, { mode: 'agent', flags: ['--rules', '../rules.toml'] });
+  expect(status, stderr).toBe(0);
+}
+
+test('a file that was moved in is kept as it came, once the run changes or removes it', async () => {
+  const files = { edited: '1', 'tree/small': '22', 'tree/large': 'x'.repeat(2 << 20), copied: '333', first: '4444' };
+  const outside = Object.entries({ ...files, second: '55555' }).map(([name, text]) => [`../in/${name}`, text]);
+  const box = createSandbox({ files: Object.fromEntries(outside) });
+  await moveIn(
+    box,
+    `mv ../in/edited ../in/tree ../in/first . && mv edited b && echo run > b && rm -r tree && touch new && mv ../in/second first &&
+    python3 -c 'import os, shutil; shutil.copy2("../in/copied", "."); os.remove("../in/copied")' && rm copied`,
+  );
+  expect(await rewind(box)).toMatch(/keep +b +\(moved here from .*, then changed; see `planguard kept`/);
+  await succeed(box, 'kept', '1', '--to', '../out');
+  expect(Object.keys(files).map((name) => box.read(`../out/${name}`))).toEqual(Object.values(files));
+  expect([box.read('first'), box.exists('new')]).toEqual(['55555', false]);
+});
+
+test('what a file from outside replaced returns, and that file is kept', async () => {
+  const box = createSandbox({ files: { data: 'old', set: 'older', '../in/data': 'newer', '../in/set/a': 'newest' } });
+  await moveIn(box, 'rm set; mv ../in/data ../in/set .');
+  expect(await rewind(box)).toMatch(/restore +data +\(what was moved here from .* goes to `planguard kept`/);
+  await succeed(box, 'kept', '1', '--to', '../out');
+  expect(['data', 'set', '../out/data', '../out/set/a'].map(box.read)).toEqual(['old', 'older', 'newer', 'newest']);
 });
 
 test('a moved file stays if it is over the limit, or if its old place is taken', async () => {
@@ -88,6 +117,15 @@ test('hard links rewind as they were', async () => {
   expect(box.read('../far')).toBe('new\n');
   await rewind(box);
   expect([box.read('../far'), same('written', '../far')]).toEqual(['old', true]);
+});
+
+test('a hard link that was moved and then written to joins its other name again', async () => {
+  const box = createSandbox({ files: { a: 'one', 'd/a': 'two' } });
+  await box.sh('ln a y; ln d/a z');
+  await change(box, 'mv a b; mv d e; echo run | tee -a b e/a');
+  await rewind(box);
+  const [a, y, inner, z] = ['a', 'y', 'd/a', 'z'].map((name) => fs.statSync(box.path(name)).ino);
+  expect([a, inner, box.read('a'), box.read('z')]).toEqual([y, z, 'one', 'two']);
 });
 
 test('a file that is open for writing outside is a conflict, with its journal', async () => {
