@@ -45,7 +45,7 @@ function readRequest(call: Call, { policy, trust }: Broker, path: string, spelle
     store: store?.name,
     commands: commandsOf(caller, cwd),
     owns: spelled === undefined ? undefined : trust.owners.storesOpenTo(caller.tid, path, spelled),
-    isIncidental: !isAimedAt && (isSearch || store?.isProbed),
+    isIncidental: !isAimedAt && (isSearch || (store?.isProbed && nameOf(caller.program) !== 'git')),
   };
 }
 
@@ -65,10 +65,8 @@ export function mustBeShown(call: Call, broker: Broker, { path, file, status }: 
   const { dirfd = AT_FDCWD, text = real } = call.named ?? {};
   const isPlain = text[0] === '/' && text === real;
   const spelled = isPlain ? text : absolute(text[0] === '/' ? '/' : basePath(call, dirfd), text);
-  // A rule may name a link, such as an `.env` that leads elsewhere.
-  const hidden = mayHide(real)
-    ? real
-    : spelled !== real && !broker.policy.hiding().storeOf(spelled) && mayHide(spelled) && spelled;
+  // A hidden name may be a link, such as an `.env` that leads elsewhere. One to /dev/null hides nothing.
+  const hidden = mayHide(real) ? real : spelled !== real && typeOf(status) === O.S_IFREG && mayHide(spelled) && spelled;
   if (hidden) enforceRead(call, broker, hidden, text.split('/').includes('..') ? undefined : spelled);
 }
 

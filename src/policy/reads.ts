@@ -48,9 +48,44 @@ export function createReadJudge({
   const isNamedBelow = (folder: string) =>
     some(hidden.findBelow(folder), () => true) ||
     some(rulebook.reads().findBelow(folder), ({ rule }) => isStrict(rule));
+  const isRuled = (path: string) =>
+    rulebook
+      .reads()
+      .find(path)
+      .some(({ rule }) => isStrict(rule));
+  const isNamed = (path: string) => storeOf(path) !== undefined || isRuled(path);
+
+  // A file is hidden in the original if it is in the copy, and the other way round. A tree that is hidden whole says nothing.
+  const { workspace, original } = places;
+  const twinTrees = (
+    original
+      ? ([
+          [workspace, original],
+          [original, workspace],
+        ] as const)
+      : []
+  ).filter(([, to]) => !isNamed(to));
+  function twinOf(path: string): string | undefined {
+    const [from, to] = twinTrees.find(([tree]) => isWithin(path, tree)) ?? [];
+    return from && to + path.slice(from.length);
+  }
+  function hiddenTwinOf(path: string): string | undefined {
+    const twin = twinOf(path);
+    return twin && isNamed(twin) ? twin : undefined;
+  }
+  const isTwinBelow = (folder: string) =>
+    twinTrees.some(([from, to]) =>
+      isWithin(folder, from)
+        ? isNamedBelow(to + folder.slice(from.length))
+        : isWithin(from, folder) && isNamedBelow(to),
+    );
+
+  // Any workspace that a rule reaches may have been saved.
+  const mayBeSaved =
+    isNamedBelow(original ?? workspace) || some(rulebook.reads().findBelow('/'), ({ rule }) => isStrict(rule));
   const copies = new PathMap<true>();
-  if (isNamedBelow(places.workspace)) for (const glob of places.copies ?? []) copies.add(glob, true);
-  const isCopy = (path: string) => copies.find(path).length > 0 && !isWithin(path, places.workspace);
+  for (const glob of (mayBeSaved ? places.copies : places.copiesOfStores) ?? []) copies.add(glob, true);
+  const isCopy = (path: string) => copies.find(path).length > 0 && !isWithin(path, workspace);
 
   function storeOf(path: string): Store | undefined {
     const [store] = hidden.find(path);
@@ -67,9 +102,8 @@ export function createReadJudge({
     return { ...modeVerdict(mode, mode.restricted ? 'deny' : 'prompt', clause), next };
   }
 
-  function judge(request: ReadRequest): Verdict {
+  function byName(request: ReadRequest): Verdict {
     const { path, grant } = request;
-    if (isCopy(path)) return request.isIncidental ? quieted(SAVED) : SAVED;
     const matching = rulebook.matching(request);
     const restriction = restrictionOf(matching, request, rulebook);
     if (restriction && !restriction.final && grant?.exceptedReads && pathMatcher(grant.exceptedReads)(path))
@@ -79,16 +113,17 @@ export function createReadJudge({
     return request.isIncidental ? quieted(verdict) : restriction ? verdict : quietedBy(matching, verdict);
   }
 
+  function judge(request: ReadRequest): Verdict {
+    if (isCopy(request.path)) return request.isIncidental ? quieted(SAVED) : SAVED;
+    const [verdict, twin] = [byName(request), hiddenTwinOf(request.path)];
+    const isOpen = verdict.decision === 'allow' && verdict.source !== 'answer';
+    return isOpen && twin ? byName({ ...request, path: twin }) : verdict;
+  }
+
   return {
     judge,
     storeOf,
-    mayHide: (path) =>
-      storeOf(path) !== undefined ||
-      isCopy(path) ||
-      rulebook
-        .reads()
-        .find(path)
-        .some(({ rule }) => isStrict(rule)),
-    mayHideBelow: (folder) => isNamedBelow(folder) || some(copies.findBelow(folder), () => true),
+    mayHide: (path) => isNamed(path) || isCopy(path) || hiddenTwinOf(path) !== undefined,
+    mayHideBelow: (folder) => isNamedBelow(folder) || isTwinBelow(folder) || some(copies.findBelow(folder), () => true),
   };
 }

@@ -90,13 +90,7 @@ export function openRulebook(input: PolicyInput): Rulebook {
     const map = new PathMap<PathRule>();
     for (const rule of active()) {
       if (!rule.reads || (rule.commands && !isStrict(rule))) continue;
-      // What is hidden in a proposal's copy is hidden in the original too.
-      for (const workspace of [places.workspace, ...places.readOnlyTrees]) {
-        for (const glob of rule.reads
-          .flatMap(spellingsOf)
-          .flatMap((one) => expandPath(one, { ...places, workspace }) ?? []))
-          map.add(isStrict(rule) ? `${glob}/**` : glob, { rule, glob });
-      }
+      for (const glob of globsOf(rule.reads)) map.add(isStrict(rule) ? `${glob}/**` : glob, { rule, glob });
     }
     return map;
   });

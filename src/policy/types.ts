@@ -222,9 +222,13 @@ export interface Places {
   protectedPaths: string[];
   /** Trees that no mode may write in this run, such as the real workspace during a proposal. */
   readOnlyTrees: string[];
+  /** The user's own tree, when the workspace is a proposal's copy or a worktree. */
+  original?: string;
   /** In a run that hides files: the credential stores, and globs of planguard's own copies of workspaces. */
   stores?: Store[];
   copies?: string[];
+  /** Those of the copies that may hold a store, as it lay in their workspace. */
+  copiesOfStores?: string[];
   /** The environment, for the variables in rule paths. */
   variables: Record<string, string | undefined>;
 }

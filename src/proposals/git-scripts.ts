@@ -84,6 +84,7 @@ async function run(
     {
       workspace,
       mode,
+      limits: { readsCopies: true },
       input: Buffer.from(lines.map((line) => `${line}\n`).join(''), 'latin1'),
       signal: AbortSignal.timeout(MAX_WAIT_MS),
     },

@@ -63,6 +63,7 @@ export function enterTree({ workspace, launch, policyInput: { places } }: RunSet
   launch.cwd = cwd && existsSync(cwd) ? cwd : tree;
   launch.env.PWD = launch.cwd;
   places.workspace = tree;
+  places.original = workspace;
   places.gitFolders = findGitFolders(tree);
   const mirrored = places.protectedPaths.flatMap((path) => inTree(path) ?? []);
   places.protectedPaths.push(...mirrored, ...protectionOf(workspaceRulesFile(tree)));

@@ -38,6 +38,7 @@ export async function openWorktree({ workspace, folder, policyInput }: RunSetup,
     workspace,
     mode: 'agent',
     flags: ['--rules', rules],
+    limits: { readsCopies: true },
   });
   if (status === 0 && isReady()) return tree;
   throw new Failure(

@@ -10,6 +10,8 @@ import { saveFile } from './runs.ts';
 export interface SideRunLimits {
   scope?: Scope;
   readOnlyTrees?: string[];
+  /** It works on a proposal's copy or a worktree, which a run that hides files could not read. */
+  readsCopies?: boolean;
 }
 
 export interface GuardedOptions {

@@ -5,10 +5,12 @@ import table from '../../rules/secrets.json';
 import { agentOf } from '../agents/agent.ts';
 import { mergeDocuments, valueAt } from '../agents/documents.ts';
 import type { PolicyInput } from '../policy/input.ts';
+import { isWithin } from '../policy/paths.ts';
 import { hidesAnything } from '../policy/reads.ts';
-import { expandPath } from '../policy/rule-paths.ts';
+import { expandPath, fixedPartOf } from '../policy/rule-paths.ts';
 import { resolveExisting } from '../runtime/places.ts';
 import type { Feature, RunSetup } from '../runtime/run.ts';
+import { markAsHoldingStores } from './copies.ts';
 import { findReadable, readableAt } from './floor.ts';
 import { hasRecordedHidden, recordHidden } from './record.ts';
 import { withStores } from './stores.ts';
@@ -35,6 +37,7 @@ function alwaysHidden({ rules, places }: PolicyInput): string[] {
   const stores = rules.settings.secrets.hide ? (places.stores ?? []) : [];
   return [
     ...stores.flatMap(({ hidden }) => hidden),
+    ...(places.copiesOfStores ?? []),
     ...patterns.flatMap((pattern) => expandPath(pattern, places) ?? []),
   ];
 }
@@ -45,7 +48,8 @@ export const secretsFeature: Feature = {
   prepare(setup) {
     const { policyInput: input } = setup;
     if (!hidesAnything(input.rules, input.agent)) return;
-    Object.assign(input.places, withStores(input.places));
+    // What is set already stays: a side run that works on the copies hides none.
+    Object.assign(input.places, { ...withStores(input.places), ...input.places });
     input.agent.stores = storesOfAgent(setup);
     const folder = sparesFolder(setup);
     const spares = Array.from({ length: SPARE_FOLDERS }, (_, index) => `${folder}/${index}`);
@@ -62,7 +66,12 @@ export const secretsFeature: Feature = {
     };
     if (!run.pluginConfig.floor || run.options.side) return;
     // While the launcher sets the guard up.
-    setImmediate(record);
+    setImmediate(() => {
+      const { places } = run.policyInput;
+      const isHere = (glob: string) => isWithin(fixedPartOf(glob), places.original ?? places.workspace);
+      if (places.stores?.some(({ hidden }) => hidden.some(isHere))) markAsHoldingStores(run.id, places);
+      record();
+    });
     run.events.on('policy', record);
   },
 

@@ -17,7 +17,8 @@ interface HiddenRecord {
 const fileOf = (runId: string): string => join(runFolder(runId), 'hidden.json');
 
 export function recordHidden(runId: string, input: PolicyInput): void {
-  const entries = [...openRulebook(input).reads().findBelow(input.places.workspace)];
+  const [{ workspace, original = workspace }, reads] = [input.places, openRulebook(input).reads()];
+  const entries = [...new Set([workspace, original])].flatMap((top) => [...reads.findBelow(top)]);
   const stores = input.rules.settings.secrets.hide ? (input.places.stores ?? []) : [];
   const record: HiddenRecord = {
     v: 1,

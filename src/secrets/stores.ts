@@ -7,19 +7,27 @@ import { pathMatcher } from '../policy/path-map.ts';
 import { isWithin } from '../policy/paths.ts';
 import { expandPath, fixedPartOf } from '../policy/rule-paths.ts';
 import type { Places, Store } from '../policy/types.ts';
-import { dataHome, runsFolder } from '../runtime/folders.ts';
-import { resolveExisting } from '../runtime/places.ts';
 import { realPlace, statusOf } from '../runtime/real-place.ts';
+import { findCopies } from './copies.ts';
 
-/** A link among the first entries of a hidden folder, such as a key that lives in a dotfiles folder, hides its target. */
-function targetsIn(folder: string): { link: string; target: string }[] {
-  try {
-    return readdirSync(folder, { withFileTypes: true })
-      .filter((entry) => entry.isSymbolicLink())
-      .map(({ name }) => ({ link: join(folder, name), target: realPlace(join(folder, name), true) }));
-  } catch {
-    return [];
+const MAX_WALKED = 500;
+
+/** The files that a hidden folder has by way of a link, such as a key that lives in a dotfiles folder. */
+function targetsIn(top: string): { link: string; target: string }[] {
+  const waiting = [{ link: top, target: top }];
+  for (const { link, target } of waiting) {
+    if (waiting.length > MAX_WALKED) break;
+    try {
+      for (const entry of readdirSync(target, { withFileTypes: true })) {
+        const [path, isLinked] = [join(target, entry.name), entry.isSymbolicLink()];
+        if (isLinked || link !== target || (entry.isDirectory() && entry.name !== 'cache'))
+          waiting.push({ link: join(link, entry.name), target: isLinked ? realPlace(path, true) : path });
+      }
+    } catch {
+      // It is a file, or is not ours to list.
+    }
   }
+  return waiting.filter(({ link, target }) => link !== target);
 }
 
 export function findStores(places: Places): Store[] {
@@ -67,12 +75,6 @@ export function findStores(places: Places): Store[] {
   });
 }
 
-/** Where planguard keeps copies of workspaces' files. */
-export function findCopies(): string[] {
-  const [data, runs] = [dataHome, runsFolder].map((folder) => escapeGlob(resolveExisting(folder)));
-  return [`${data}/{proposals,worktrees}/**`, `${runs}/*/{checkpoints,applied,journal,proposal}/**`];
-}
-
 export function withStores(places: Places): Places {
-  return { ...places, stores: findStores(places), copies: findCopies() };
+  return { ...places, stores: findStores(places), ...findCopies() };
 }

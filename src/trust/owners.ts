@@ -28,6 +28,11 @@ interface Entry {
   /** Options that name the credential to use, and those that name a file of settings. */
   identities?: string[];
   settings?: string[];
+  /** Options whose value is no local path, though it looks like one. */
+  texts?: string[];
+  /** Where a command for another machine begins: after `--`, or after the host. A `valued` flag takes the next word. */
+  remoteAfter?: string;
+  valued?: string;
   /** It prints a credential, so only an owner of one of these kinds may start it. */
   askedBy?: string[];
   kind?: string;
@@ -72,9 +77,22 @@ function optionValue(args: string[], at: number, options: string[] = []): string
   return option && word.slice(word.indexOf(option) + option.length).replace(/^[= ]/, '');
 }
 
-function fits({ when, unless, flags, checks }: Entry, args: string[]): boolean {
+/** Less the command that is to run on another machine. */
+function localPart({ remoteAfter, valued }: Entry, args: string[]): string[] {
+  const takesValue = new RegExp(`^(?:${valued})$`);
+  for (let at = 0, operands = 0; remoteAfter && at < args.length; at++) {
+    const word = args[at] as string;
+    if (remoteAfter === '--' ? word === '--' : !word.startsWith('-') && ++operands > 1) return args.slice(0, at);
+    if (takesValue.test(word)) at++;
+  }
+  return args;
+}
+
+function fits(entry: Entry, given: string[]): boolean {
+  const [{ when, unless, flags, checks }, args] = [entry, localPart(entry, given)];
   const line = args.join(' ');
-  if ((when && !new RegExp(`^(?:${when})$`, 's').test(line)) || (unless && new RegExp(unless).test(line))) return false;
+  if ((when && !new RegExp(`^(?:${when})$`, 's').test(line)) || (unless && new RegExp(unless, 's').test(line)))
+    return false;
   const isHarmless = (word: string) => new RegExp(`^(?:${flags})$`, 's').test(word);
   const asFlag = (word: string, at: number) => (checks?.includes(args[at - 1] ?? '') ? `-${word}` : word);
   return !flags || args.map(asFlag).every((word) => !word.startsWith('-') || isHarmless(word));
@@ -190,9 +208,21 @@ export class Owners {
     const changed = env
       .map(splitVariable)
       .filter(([key, value]) => value !== start[key] && !isAmong(key, table.variables.places));
-    const words = [
-      ...args.filter((_, index) => optionValue(args, index, entry.identities) === undefined),
-      ...changed.map(([, value]) => value),
+    const spared = [...(entry.identities ?? []), ...(entry.texts ?? [])];
+    const words = localPart(entry, args).filter((_, index) => optionValue(args, index, spared) === undefined);
+    // A folder above a store counts only as an argument by itself, not as a `/` in a text or a variable.
+    const isText = (word: string) => /\s/.test(word);
+    const { mayHide } = this.host.policy.hiding();
+    const named = [
+      ...pathsNamedBy(
+        words.filter((word) => !isText(word)),
+        command.cwd,
+        home,
+      ),
+      ...words.filter(isText).map((word) => fromFolder(command.cwd, word)),
+      ...pathsNamedBy([...words.filter(isText), ...changed.map(([, value]) => value)], command.cwd, home).filter(
+        (path) => mayHide(path) || mayHide(realFile(path) ?? path),
+      ),
     ];
     return {
       expected: { binary, before: exec.program.before },
@@ -200,7 +230,7 @@ export class Owners {
       settle: (fault) => {
         if (fault !== undefined) return;
         if (this.byTag.size >= MAX_OWNERS) this.byTag.delete(this.byTag.keys().next().value as number);
-        this.byTag.set(++this.lastTag, { entry, line, env, named: pathsNamedBy(words, command.cwd, home) });
+        this.byTag.set(++this.lastTag, { entry, line, env, named });
         record.wasGranted = setTag(pid, this.lastTag) === 0;
       },
     };

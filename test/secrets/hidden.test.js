@@ -149,6 +149,64 @@ test('neither the diff, nor a saved state, nor the original of a proposal shows 
   expect((await box.guarded(search, { mode: 'agent', flags: ['--propose'] })).stdout).toBe('');
 });
 
+describe('a copy of the workspace', () => {
+  const search = (box, flags) =>
+    box.guarded(`grep -rlas 'SECRE[T]$' ${box.folder}; echo ran`, { mode: 'agent', flags });
+
+  test.each([[['--propose']], [['--worktree', 'w']]])(
+    '%s hides a file in both trees, however a rule names it',
+    async (flags) => {
+      for (const isAbsolute of [true, false]) {
+        const box = setUp({ git: true });
+        box.rules(`[[deny]]\nread = "${isAbsolute ? box.path('app/.env') : 'app/.env'}"`);
+        expect((await search(box, flags)).stdout).toBe('ran\n');
+        expect((await box.sh(`grep -rls 'SECRE[T]$' ~/.local`)).stdout).toContain('app/.env');
+      }
+    },
+  );
+
+  test('is applied with its commits, though a rule hides files', async () => {
+    const box = setUp({ git: true });
+    box.rules('[[deny]]\nread = "**/*.pem"');
+    await box.guarded('echo b > a.txt; git commit -qam second', { mode: 'agent', flags: ['--propose'] });
+    expect(await box.planguard(['apply', '--yes'])).toMatchObject({ status: 0 });
+    expect(box.read('a.txt')).toBe('b\n');
+  });
+
+  test('that held a store is hidden from a run in another project', async () => {
+    const box = setUp();
+    await box.sh('mv app/.env npmrc; ln -s $PWD/npmrc ~/.npmrc; mkdir ../other');
+    expect((await search(box, ['--propose'])).stdout).toBe('ran\n');
+    await box.guarded('echo more >> npmrc', { mode: 'agent' });
+    expect((await search(box, ['--workspace', box.path('../other')])).stdout).toBe('ran\n');
+    expect((await box.sh(`grep -rlas 'SECRE[T]$' ~/.local | wc -l`)).stdout).toBe('2\n');
+  });
+});
+
+test('a key that a store has through a deeper link, or a later one, is hidden', async () => {
+  const box = setUp();
+  await box.sh(`cd; mkdir -p dots/keys .ssh/work; for f in dots/{a,b,keys/c}; do echo SECRET > $f; done
+    ln -s ~/dots/a .ssh/work/a; ln -s ~/dots/keys .ssh/keys`);
+  const shell = await box.shell();
+  await box.sh('ln -s ~/dots/b ~/.pypirc');
+  const line = 'cat ~/.ssh/work/a ~/dots/a ~/.ssh/keys/c ~/dots/keys/c ~/.pypirc';
+  expect((await box.sh(line)).stdout).toBe('SECRET\n'.repeat(5));
+  expect((await shell.send(line)).stdout).toBe('');
+  await shell.finish();
+});
+
+test.skipIf(!hasProgram('ssh'))('the remote command, and a slash in a text, take no store from its owner', async () => {
+  const box = setUp();
+  box.write('../home/.ssh/more', 'User from-the-store\n', 0o600);
+  box.write('../home/.ssh/config', `Include ${box.home}/.ssh/more\n`, 0o600);
+  const shell = await box.shell({ mode: 'agent' });
+  const userOf = async (line) => (await shell.send(line.replace('ssh', 'ssh -G -F ~/.ssh/config'))).stdout;
+  for (const line of ['ssh h uname -r', 'ssh -p 2 h df /', 'BASE_URL=/ ssh h', 'ssh h "ls ~"'])
+    expect(await userOf(line), line).toContain('from-the-store');
+  expect(await userOf('ssh h -o ProxyCommand=true uname')).not.toContain('from-the-store');
+  await shell.finish();
+});
+
 test('hide = false leaves reads alone', async () => {
   const box = setUp();
   box.rules('[secrets]\nhide = false');
