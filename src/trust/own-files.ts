@@ -5,7 +5,7 @@ import { join } from 'node:path';
 import type { PolicyInput } from '../policy/input.ts';
 import { lazy } from '../policy/lazy.ts';
 import { pathMatcher } from '../policy/path-map.ts';
-import { folderOf, isBelow, isWithin } from '../policy/paths.ts';
+import { folderOf, isBelow, isWithin, nameOf } from '../policy/paths.ts';
 import type { Places } from '../policy/types.ts';
 import { stateFolder } from '../runtime/folders.ts';
 import { resolveExisting } from '../runtime/places.ts';
@@ -87,10 +87,15 @@ export class OwnFiles {
   }
 
   /** The real path of the binary that will run, if the command's file and each interpreter is the user's own. */
-  binaryOf({ path, realPath, cwd, argv: [name = ''] }: Command, { interpreters }: Program): string | undefined {
+  binaryOf(
+    { path, realPath, cwd, argv: [name = ''] }: Command,
+    { interpreters, runtime, shebang }: Program,
+  ): string | undefined {
     if (!interpreters || this.file(path) !== realPath) return undefined;
     // A program may look for its libraries beside the file that argv[0] names.
     if (name !== path && name.includes('/') && this.file(fromFolder(cwd, name)) !== realPath) return undefined;
+    const looksForItself = runtime?.loadsByPath && !shebang && !name.includes('/');
+    if (looksForItself && (name !== nameOf(path) || !this.isPlace(folderOf(path)))) return undefined;
     const files = [realPath, ...interpreters.map((interpreter) => this.file(interpreter))];
     return files.includes(undefined) ? undefined : files.at(-1);
   }

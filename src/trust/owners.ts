@@ -157,7 +157,10 @@ export class Owners {
     try {
       const files = { variables, isOwnPlace: (path: string) => own.isPlace(path), requireSettled: String };
       return {
-        ...settleVariables({ rules, runtime: exec.program.runtime, entries: env, vouched, keepsUnlisted: true }, files),
+        ...settleVariables(
+          { rules, runtime: exec.program.runtime, command: exec.command, entries: env, vouched, keepsUnlisted: true },
+          files,
+        ),
         ...exec.program.runtime?.set,
       };
     } catch (error) {

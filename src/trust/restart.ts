@@ -49,7 +49,7 @@ export function isRestart(
   { names, profile }: Identity,
   own: OwnFiles,
 ): boolean {
-  const [{ realPath, argv }, { program }, first] = [exec.command, exec, start.exec.program];
+  const [{ path, realPath, argv }, { program }, first] = [exec.command, exec, start.exec.program];
   const isUnchanged = (file: string) =>
     (statSync(fsPath(file), { throwIfNoEntry: false })?.ctimeMs ?? Number.POSITIVE_INFINITY) <= start.at;
   const isAdapted = (file: string) => isWrapped(file, start.exec, profile?.wraps) && isUnchanged(file);
@@ -66,7 +66,7 @@ export function isRestart(
         : isAdapted(script) || (isOwnPackage(script) && isSame(program.argv.slice(1), first.argv.slice(1))));
     const isSameInterpreter = shebang || realPath === caller.program || own.file(realPath) !== undefined;
     // Python finds its libraries by argv[0].
-    const isSoNamed = !argv[0]?.includes('/') || [exec.command.path, start.exec.command.argv[0]].includes(argv[0]);
+    const isSoNamed = [path, nameOf(path), start.exec.command.argv[0]].includes(argv[0]) || shebang;
     if (!isAgents || !isSameInterpreter || !isSoNamed || !hasPlainOptions(program, first.options)) return false;
   } else {
     // One binary can be several programs, told apart by argv[0].

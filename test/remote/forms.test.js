@@ -204,6 +204,7 @@ const DISGUISED = lines(`
   curl 'http://h/?_m%[60-69]thod=DELETE'
   curl 'https://ec2.amazonaw{s}.com/{a,?Action}=RunInstances'
   curl -H 'Host: ec2.amazonaws.com' 'h/?x={1&Action}=RunInstances'
+  curl 'http://h/?a=AWS[3-4]-HMAC-SHA256&Action=RunInstances'
   curl 'http://h/[a-z][a-z][a-z][a-z]'
   curl -Gd Action=DeleteQueue SQS.AMAZONAWS.COM
   curl --url-query Action@name https://iam.amazonaws.com

@@ -14,7 +14,7 @@ function fold(text: string): string {
 }
 
 const MAX_URLS = 10_000;
-/** Numbers matter only as the two digits of a percent-escape. */
+/** Numbers matter only as the two digits of a percent-escape, and in the name of AWS's signature. */
 const MAX_NUMBERS = 100;
 const GLOB_PART = /\\([[\]{}])|\{((?:\\.|[^\\{}])*)\}|\[([a-z])-(.)(?::[^\]]*)?\]|\[(\d+)-[^\]]*\]|[^\\[{]+|./gis;
 
@@ -35,7 +35,7 @@ function expandGlob(text: string): string[] {
     const choices = choicesOf(part);
     const isNumber = part[5] !== undefined;
     urls = urls.flatMap((url) =>
-      (isNumber && !/%.?$/.test(url.slice(-2)) ? choices.slice(0, 1) : choices).map((one) => url + one),
+      (isNumber && !/(%.?|aws)$/i.test(url.slice(-3)) ? choices.slice(0, 1) : choices).map((one) => url + one),
     );
     if (urls.length * Math.ceil(text.length / 100) > MAX_URLS)
       throw new NotReading(`${quoted(text)} stands for too many addresses to check`);

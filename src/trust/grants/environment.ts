@@ -1,8 +1,10 @@
 // The variables of a granted program. Those that load code or settings are as the user had them at the start.
 import { NotReading, quoted } from '../../policy/grammars/fault.ts';
 import type { VariableRules } from '../../policy/grammars/schema.ts';
+import { folderOf } from '../../policy/paths.ts';
 import { splitVariable } from '../host.ts';
 import { isAmong } from '../names.ts';
+import type { Command } from '../program.ts';
 import { RUNTIMES, type Runtime, SEARCH_PATHS, VARIABLES_OF_ALL } from '../runtimes.ts';
 import type { Reach } from './reach.ts';
 
@@ -13,6 +15,7 @@ export interface Environment {
   rules: VariableRules[];
   /** That of the program, if it is a shell or an interpreter. */
   runtime: Runtime | undefined;
+  command: Command;
   entries: string[];
   /** Entries that planguard, or the user's own wrapper of the program, has set. */
   vouched: string[];
@@ -20,6 +23,7 @@ export interface Environment {
   keepsUnlisted: boolean;
 }
 
+type Files = Pick<Reach, 'variables' | 'isOwnPlace' | 'requireSettled'>;
 type IsOwnPlace = (path: string) => boolean;
 
 /** The loader splits at each of these. */
@@ -35,7 +39,7 @@ function ownFoldersOf(list: string, isOwnPlace: IsOwnPlace): string | undefined 
   return own.join(':') || undefined;
 }
 
-export const ownSearchPath = (list: string, isOwnPlace: IsOwnPlace): string =>
+const ownSearchPath = (list: string, isOwnPlace: IsOwnPlace): string =>
   ownFoldersOf(list, isOwnPlace) ?? '/usr/bin:/bin';
 
 /** What is left of a value of the user's without the code that a run could write. */
@@ -55,21 +59,34 @@ export function ownEnvironment(variables: NodeJS.ProcessEnv, isOwnPlace: IsOwnPl
     name,
     value && withoutWritable(name, value, rules, isOwnPlace),
   ]);
-  return { ...Object.fromEntries(kept), PATH: ownSearchPath(variables.PATH ?? '', isOwnPlace) };
+  return {
+    ...Object.fromEntries(kept),
+    PATH: ownSearchPath(variables.PATH ?? '', isOwnPlace),
+    // An opener finds the browser's command in these, and less runs LESSOPEN.
+    XDG_DATA_DIRS: ownFoldersOf(variables.XDG_DATA_DIRS ?? '', isOwnPlace),
+    XDG_CONFIG_DIRS: ownFoldersOf(variables.XDG_CONFIG_DIRS ?? '', isOwnPlace),
+    LESSOPEN: undefined,
+  };
+}
+
+/** The variables by which a script finds its files, and Python its installation. */
+function placesOf({ path, cwd }: Command, entries: string[], { variables, isOwnPlace }: Files): VariableChanges {
+  const given = entries.findLast((entry) => entry.startsWith('PATH='))?.slice('PATH='.length) ?? variables.PATH ?? '';
+  // One that does not find itself on PATH looks in the current folder.
+  const folders = new Set([...ownSearchPath(given, isOwnPlace).split(':'), ...[folderOf(path)].filter(isOwnPlace)]);
+  return { PATH: [...folders].join(':'), PWD: cwd, CDPATH: undefined };
 }
 
 /** Returns the changes that the program must start with. Throws `NotReading` where no change would do. */
 export function settleVariables(
-  { rules, runtime, entries, vouched, keepsUnlisted }: Environment,
-  reach: Pick<Reach, 'variables' | 'isOwnPlace' | 'requireSettled'>,
+  { rules, runtime, command, entries, vouched, keepsUnlisted }: Environment,
+  reach: Files,
 ): VariableChanges {
   const { variables: start } = reach;
   const changes: VariableChanges = Object.create(null);
   // With no home folder, programs look for their settings in the current one.
   if (start.HOME !== undefined && !entries.some((entry) => entry.startsWith('HOME='))) changes.HOME = start.HOME;
-  // With no PATH, a shell looks there for programs.
-  if (runtime?.loadsByPath && !entries.some((entry) => entry.startsWith('PATH=')))
-    changes.PATH = ownSearchPath(start.PATH ?? '', reach.isOwnPlace);
+  if (runtime?.loadsByPath) Object.assign(changes, placesOf(command, entries, reach));
 
   // Every entry counts, since programs differ on which of two with one name they take.
   for (const entry of entries) {
@@ -77,8 +94,7 @@ export function settleVariables(
     const is = (list: keyof VariableRules) => rules.some((one) => isAmong(name, one[list]));
     const fault = (why: string) => new NotReading(`the variable ${quoted(name)} ${why} (\`env -u\` unsets it)`);
     if (is('refused')) throw fault('changes how the command is read');
-    if (name === 'PATH' && runtime?.loadsByPath) changes.PATH = ownSearchPath(given, reach.isOwnPlace);
-    if (is('free')) continue;
+    if (is('free') || (runtime?.loadsByPath && name === 'CDPATH')) continue;
 
     const users = Object.hasOwn(start, name) ? start[name] : undefined;
     if (given !== users && !vouched.includes(entry)) {

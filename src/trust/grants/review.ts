@@ -44,7 +44,10 @@ async function checkStart(
   const isAsTyped = !command.policy.mode.restricted || (isHelper && starter?.direct === true);
   const keepsUnlisted = !grammar || grammar.readsAnyVariable || isAsTyped;
   try {
-    const settled = settleVariables({ rules, runtime: program.runtime, entries, vouched, keepsUnlisted }, reach);
+    const settled = settleVariables(
+      { rules, runtime: program.runtime, command: command.request, entries, vouched, keepsUnlisted },
+      reach,
+    );
     const addedArguments =
       grammar && (await checkReading(grammar, args, withChanges(entries, settled), reach, starter));
     const set = { ...program.runtime?.set };
