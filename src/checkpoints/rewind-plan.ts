@@ -1,5 +1,5 @@
 // Decides what a rewind does, and changes nothing.
-import { nameOf } from '../policy/paths.ts';
+import { isWithin, nameOf } from '../policy/paths.ts';
 import { Failure } from '../runtime/failure.ts';
 import { isLive, type RunInfo } from '../runtime/runs.ts';
 import { plainLine } from '../text/plain.ts';
@@ -186,6 +186,11 @@ function planFor(run: RunInfo, checkpoint: Checkpoint, { git }: RewindRequest, v
   const inGit = found.differences.filter(({ path, relinks }) => isGits(path) && !relinks);
   const ofGit = planGit(checkpoint, inGit, found.paths, { git });
   for (const step of ofGit.steps) draft.steps.set(step.path, step);
+  for (const tree of ofGit.keptTrees) {
+    const going = [...draft.steps.values()].filter(({ path, to }) => to.kind === 'none' && isWithin(path, tree));
+    for (const { path } of going) draft.steps.delete(path);
+    if (going.length > 0) draft.skip('keep', `${tree}/`, 'the files of a checkout that stays');
+  }
   for (const [path, why] of ofGit.unreadable) draft.skip('damaged', path, `${why} It is left alone`);
   for (const [path, code] of found.unreadable) draft.skip('closed', path, `it can't be read: ${code}; left alone`);
   for (const path of found.rebuilt)

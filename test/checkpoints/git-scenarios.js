@@ -120,8 +120,41 @@ export const CASES = {
   'cloned-and-used': {
     run: 'git clone . inner',
     outside: 'git -C inner tag mine',
-    plain: 'cd inner; at mine two',
-    forced: 'cd inner; at mine two',
+    plain: 'cd inner; at mine two && git diff --quiet HEAD',
+    forced: 'cd inner; at mine two && git diff --quiet HEAD',
+  },
+  'worktree-added-and-used': {
+    run: 'git worktree add -d tree',
+    outside: 'cd tree; commit c mine',
+    plain: 'cd tree; at HEAD mine && git diff --quiet HEAD',
+    forced: 'cd tree; at HEAD mine && git diff --quiet HEAD',
+  },
+  'committed-then-switched': {
+    before: 'commit c three; echo staged > b; git add b; git update-index --skip-worktree c',
+    run: 'mkdir d; echo run | tee a d/new; git add a d; git commit -m run a d; git switch -c topic; commit e topic',
+    plain: `on main && at main run && test "$(git diff --cached --name-only; git ls-files -t c)" = $'b\\nS c'`,
+  },
+  'committed-then-merging': {
+    run: 'commit a clash; git merge feature || :',
+    plain: 'at main clash && git diff --cached --quiet && ! test -e .git/MERGE_HEAD',
+  },
+  'submodule-committed-then-switched': {
+    before: SUBMODULE,
+    run: 'cd sub; git rm b; commit a run; git switch -c topic',
+    plain: 'cd sub; on main && at main run && git diff --cached --quiet',
+  },
+  'moved-by-the-user-meanwhile': {
+    run: 'git switch -c topic',
+    outside: 'git branch -f main feature',
+    plain: 'on main && at main feature && git diff --cached --quiet',
+    forced: 'on main && at main feature && git diff --cached --quiet',
+  },
+  'merged-by-the-user': {
+    run: 'git switch -c topic; commit a run',
+    outside: 'git switch main; git merge topic',
+    says: /keep +git branch main .*will show as changed/,
+    plain: 'at main run && git diff --cached --quiet',
+    forced: 'at main run && git diff --cached --quiet',
   },
   'worktree-added': { run: 'git worktree add -d tree; cd tree; commit a loose', forced: 'same && reachable loose' },
   'worktree-removed': {

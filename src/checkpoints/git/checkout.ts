@@ -11,6 +11,7 @@ import { isOperationRef, OPERATIONS, partOf } from './parts.ts';
 import { describeRef } from './ref-names.ts';
 import type { RefPlan } from './ref-plan.ts';
 import { type Refs, resolve, targetOf, usesReftable } from './refs.ts';
+import { restage } from './restage.ts';
 
 export interface Checkout {
   folder: GitFolder;
@@ -81,6 +82,14 @@ function wasCommittedOutside({ folder }: Checkout, common: Common): boolean {
   return mtime !== undefined && BigInt(mtime) >= BigInt(staged);
 }
 
+/** A branch that the run never touched was not saved. If someone has moved it, the logs say where it was. */
+function leftByOthers({ refs }: GitFolder, { folder }: Common): string | undefined {
+  const branch = targetOf(refs.past.values.get('HEAD'));
+  if (branch === undefined || folder.history.has(branch)) return undefined;
+  const logged = refs.past.logOf('HEAD').at(-1)?.to;
+  return folder.refs.now.logOf(branch).some(({ from }) => from === logged) ? logged : undefined;
+}
+
 /** Returns the commit that is checked out now, and the one that will be. */
 export function planCheckout(
   checkout: Checkout,
@@ -103,20 +112,33 @@ export function planCheckout(
   const goesBack =
     head === 'back' || (isHere && head === 'same' && !isShared && (commitAfter === commitThen || isStarted));
 
-  if (stagedThen !== staged) {
-    const isDamaged = staged === undefined && !isShared;
+  const isDamaged = stagedThen !== staged && staged === undefined && !isShared;
+  const base = leftByOthers(folder, common) ?? commitThen;
+  const isAhead = commitAfter !== undefined && commitAfter !== base;
+  if (stagedThen !== staged || (goesBack && isAhead)) {
     const report = { subject: 'index', past: isDamaged ? 'removed or damaged' : 'what is staged changed' };
     const { old, left, isMixed } = folder.history.get('index') ?? {};
     if (goesBack || isDamaged) {
       const more = isShared ? 'also outside the run: rewind again to get that back' : undefined;
-      if (outcome.restore(folder, 'index')) outcome.tell(folder, { ...report, label: 'restore', more });
-      for (const { id } of readIndex(folder.past.read('index'))?.entries ?? []) plan.pool.provideBlob(id);
+      const index = readIndex(folder.past.read('index'));
+      const content = isAhead ? restage(index, base, commitAfter, plan.pool.graph) : undefined;
+      if (content) {
+        if (stagedIn(content) !== stagedIn(folder.now.read('index'))) {
+          outcome.write(folder, 'index', content);
+          outcome.tell(folder, { ...report, label: 'restore', more: more ?? 'with the commits that stay' });
+        }
+      } else if (outcome.restore(folder, 'index')) {
+        const warning = 'it may stage the reverse of the commits that stay: run `git reset`';
+        outcome.tell(folder, { ...report, label: 'restore', more: isAhead ? warning : more });
+      }
+      for (const { id } of index?.entries ?? []) plan.pool.provideBlob(id);
     } else if (isShared && isHere && (isMixed || old?.meaning !== left?.meaning))
       outcome.tell(folder, { ...report, label: 'conflict', more: LEFT_ALONE });
   }
 
   const files = [...folder.differences.keys()].filter((path) => partOf(path) === 'operation');
-  if (goesBack && !files.some((path) => folder.isShared(path))) {
+  // A merge that a staying commit has finished is not under way again.
+  if (goesBack && (!isAhead || isStarted) && !files.some((path) => folder.isShared(path))) {
     for (const path of files) outcome.restore(folder, path);
     for (const name of plan.changed().filter(isOperationRef)) plan.set(name, past.values.get(name));
     if (isStarted) outcome.tell(folder, { label: 'remove', subject: underWay, past: 'begun and not finished' });
@@ -124,5 +146,12 @@ export function planCheckout(
       outcome.tell(folder, { label: 'restore', subject: then, past: 'went on', more: 'under way again' });
   } else if (isStarted && isHere)
     outcome.tell(folder, { label: 'conflict', subject: underWay, past: 'begun and not finished', more: LEFT_ALONE });
+  const branch = targetOf(plan.values.get('HEAD'));
+  if (isHere && isAhead && branch !== undefined && common.folder.whoChanged(branch) === 'other')
+    outcome.committedOutside.push({
+      folder,
+      branch,
+      changes: () => plan.pool.graph.changesBetween(base, commitAfter),
+    });
   return [resolve(now.values.get('HEAD'), common.folder.refs.now.values), commitAfter];
 }

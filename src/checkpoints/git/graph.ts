@@ -1,10 +1,13 @@
 // Walks commits and trees.
 import { OBJECT_ID } from './bytes.ts';
+import { SUBMODULE, TREE } from './index-file.ts';
 import type { GitObject } from './pack.ts';
 
 export type ObjectReader = (id: string) => GitObject | undefined;
 
 const MAX_COMMITS = 20_000;
+/** A few trees that name each other many times can stand for more paths than any memory holds. */
+const MAX_PATH_BYTES_IN_ALL = 64 << 20;
 
 interface Commit {
   id: string;
@@ -26,17 +29,25 @@ function parseCommit(id: string, object: GitObject | undefined): Commit {
   };
 }
 
-/** The entries of a tree by mode and name, without its submodules. */
-function parseTree(id: string | undefined, read: ObjectReader): Map<string, { id: string; isTree: boolean }> {
-  const entries = new Map<string, { id: string; isTree: boolean }>();
+export interface TreeEntry {
+  id: string;
+  mode: number;
+}
+
+const isTree = (entry: TreeEntry | undefined) => entry?.mode === TREE;
+
+/** The entries of a tree by name, as latin1. */
+function parseTree(id: string | undefined, read: ObjectReader): Map<string, TreeEntry> {
+  const entries = new Map<string, TreeEntry>();
   const object = id === undefined ? undefined : read(id);
   if (id === undefined || object?.type !== 'tree') return entries;
   const { content } = object;
   for (let at = 0, end = content.indexOf(0); end > 0; end = content.indexOf(0, at)) {
-    const name = content.toString('latin1', at, end);
+    const head = content.toString('latin1', at, end);
     at = end + 1 + id.length / 2;
-    if (at <= content.length && !name.startsWith('160000 '))
-      entries.set(name, { id: content.toString('hex', end + 1, at), isTree: name.startsWith('40000 ') });
+    if (at > content.length) break;
+    const entry = { id: content.toString('hex', end + 1, at), mode: Number.parseInt(head, 8) };
+    entries.set(head.slice(head.indexOf(' ') + 1), entry);
   }
   return entries;
 }
@@ -95,15 +106,37 @@ export class Graph {
 
   /** Returns a way to look up the object at a path, given as latin1, in a commit. */
   pathsIn(id: string): (path: string) => string | undefined {
-    const trees = new Map<string | undefined, Map<string, string>>();
+    const trees = new Map<string | undefined, Map<string, TreeEntry>>();
     const step = (tree: string | undefined, name: string) => {
-      if (!trees.has(tree)) {
-        const entries = [...parseTree(tree, this.read)];
-        trees.set(tree, new Map(entries.map(([key, entry]) => [key.slice(key.indexOf(' ') + 1), entry.id])));
-      }
-      return trees.get(tree)?.get(name);
+      if (!trees.has(tree)) trees.set(tree, parseTree(tree, this.read));
+      const entry = trees.get(tree)?.get(name);
+      return entry?.mode === SUBMODULE ? undefined : entry?.id;
     };
     return (path) => path.split('/').filter(Boolean).reduce(step, this.commit(id).tree);
+  }
+
+  /** What `to` has at each path, as latin1, where the commits differ. Undefined if that can't be told. */
+  changesBetween(from: string | undefined, to: string): Map<string, TreeEntry | undefined> | undefined {
+    const changes = new Map<string, TreeEntry | undefined>();
+    const [first, second] = [from && this.commit(from).tree, this.commit(to).tree];
+    if (!second || (from && !first)) return undefined;
+    const pairs: [string, string | undefined, string | undefined][] = [['', first, second]];
+    let bytes = 0;
+    for (const [folder, ...ids] of pairs) {
+      if (ids[0] === ids[1]) continue;
+      const [before, after] = [parseTree(ids[0], this.read), parseTree(ids[1], this.read)];
+      if ([before, after].some(({ size }, side) => size === 0 && ids[side] && !this.read(ids[side]))) return undefined;
+      for (const name of new Set([...before.keys(), ...after.keys()])) {
+        const both = [before.get(name), after.get(name)];
+        const [oldTree, newTree] = both.map((entry) => (isTree(entry) ? entry?.id : undefined));
+        const [old, now] = both.map((entry) => (isTree(entry) ? undefined : entry));
+        bytes += folder.length + name.length + 32;
+        if (bytes > MAX_PATH_BYTES_IN_ALL) return undefined;
+        if (oldTree !== newTree) pairs.push([`${folder}${name}/`, oldTree, newTree]);
+        if (old?.id !== now?.id || old?.mode !== now?.mode) changes.set(folder + name, now);
+      }
+    }
+    return changes;
   }
 
   /** The commit, and the trees and blobs in it that its first parent lacks at that place. */
@@ -117,8 +150,8 @@ export class Graph {
       yield now;
       const earlier = parseTree(before, this.read);
       for (const [name, entry] of parseTree(now, this.read)) {
-        if (entry.isTree) pairs.push([entry.id, earlier.get(name)?.id]);
-        else if (entry.id !== earlier.get(name)?.id) yield entry.id;
+        if (isTree(entry)) pairs.push([entry.id, earlier.get(name)?.id]);
+        else if (entry.mode !== SUBMODULE && entry.id !== earlier.get(name)?.id) yield entry.id;
       }
     }
   }

@@ -1,4 +1,4 @@
-// Reads what git's index stages. See gitformat-index(5).
+// Reads and writes what git's index stages. See gitformat-index(5).
 import { digestFor, readVarint, unlessDamaged } from './bytes.ts';
 
 /** An entry starts with what `stat` said of its file. */
@@ -7,10 +7,20 @@ const EXTENDED = 0x4000;
 const MAX_PATH_BYTES = 65_536;
 
 export const SUBMODULE = 0o160000;
+export const TREE = 0o040000;
+
+export interface IndexEntry {
+  id: string;
+  /** As latin1. */
+  path: string;
+  mode: number;
+  /** The stage and "assume unchanged", and then "skip worktree" and "intent to add". */
+  flags: number;
+  moreFlags: number;
+}
 
 export interface Index {
-  /** Paths are latin1. */
-  entries: { id: string; path: string; mode: number }[];
+  entries: IndexEntry[];
   /** A split index holds only what differs from this file. */
   shared?: string;
 }
@@ -53,10 +63,13 @@ export function readIndex(content: Buffer | undefined): Index | undefined {
   return withFittingHash(content, (bytes, idBytes) => {
     const entries: Index['entries'] = [];
     const [end, linkEnd] = scan(bytes, idBytes, (start, common, rest, pathEnd) => {
+      const flags = bytes.readUInt16BE(start + STAT_BYTES + idBytes);
       entries.push({
         id: bytes.toString('hex', start + STAT_BYTES, start + STAT_BYTES + idBytes),
         path: (entries.at(-1)?.path.slice(0, common) ?? '') + bytes.toString('latin1', rest, pathEnd),
         mode: bytes.readUInt32BE(start + MODE_AT),
+        flags: flags & 0xb000,
+        moreFlags: flags & EXTENDED ? bytes.readUInt16BE(start + STAT_BYTES + idBytes + 2) : 0,
       });
     });
     return {
@@ -64,6 +77,26 @@ export function readIndex(content: Buffer | undefined): Index | undefined {
       shared: linkEnd > end ? `sharedindex.${bytes.toString('hex', end + 8, end + 8 + idBytes)}` : undefined,
     };
   });
+}
+
+/** With nothing of what `stat` said, so that git looks at each file anew. The stages of a path come in order. */
+export function encodeIndex(entries: IndexEntry[], idBytes: number): Buffer {
+  const header = Buffer.from('DIRC'.padEnd(12, '\0'));
+  header.writeUInt32BE(entries.some(({ moreFlags }) => moreFlags) ? 3 : 2, 4);
+  header.writeUInt32BE(entries.length, 8);
+  const sorted = entries.toSorted((a, b) => Number(a.path > b.path) - Number(a.path < b.path));
+  const records = sorted.map(({ id, path, mode, flags, moreFlags }) => {
+    const [flagsAt, pathAt] = [STAT_BYTES + idBytes, STAT_BYTES + idBytes + (moreFlags ? 4 : 2)];
+    const record = Buffer.alloc((pathAt + path.length + 8) & ~7);
+    record.writeUInt32BE(mode, MODE_AT);
+    record.write(id, STAT_BYTES, 'hex');
+    record.writeUInt16BE(flags | (moreFlags ? EXTENDED : 0) | Math.min(path.length, 0xfff), flagsAt);
+    if (moreFlags) record.writeUInt16BE(moreFlags, flagsAt + 2);
+    record.write(path, pathAt, 'latin1');
+    return record;
+  });
+  const body = Buffer.concat([header, ...records]);
+  return Buffer.concat([body, digestFor(idBytes, body)]);
 }
 
 /** Equal for two indexes that stage the same, whatever `git status` has refreshed in them. */

@@ -1,11 +1,13 @@
 // Finds the git folders among a run's changes: those of nested repositories, submodules and linked worktrees too.
-import { resolve } from 'node:path';
-import { isWithin } from '../../policy/paths.ts';
+import { relative, resolve } from 'node:path';
+import { isWithin, nameOf } from '../../policy/paths.ts';
 import { gitFolderOf } from '../coverage.ts';
 import type { Difference } from '../differences.ts';
 import type { Checkpoint, PathHistory } from '../history.ts';
-import { ancestorsOf } from '../tree.ts';
+import { ancestorsOf, parentOf } from '../tree.ts';
 import { GitFolder } from './folder.ts';
+
+const WORKTREE_SETTING = /^\s*worktree\s*=\s*(.+)$/m;
 
 /** The outermost of the folders above each path that holds a HEAD, or held one. */
 function foldersWithHead(within: GitFolder, paths: string[], depth: number): string[] {
@@ -59,12 +61,20 @@ export function splitOff(folder: GitFolder, kind: 'worktrees' | 'modules'): GitF
   return inner;
 }
 
+/** Where the files that a git folder tracks lie now, from the workspace. Undefined if it does not say. */
+export function treeOf({ checkpoint, path, now }: GitFolder): string | undefined {
+  if (nameOf(path) === '.git') return parentOf(path);
+  const pointer = now.read('gitdir')?.toString().trim();
+  const named = pointer ? `${pointer}/..` : WORKTREE_SETTING.exec(now.read('config')?.toString() ?? '')?.[1]?.trim();
+  return named && relative(checkpoint.store.root, resolve(checkpoint.store.root, path, named));
+}
+
 /** Whether the files that a git folder tracks lie in the workspace. `isOuterHere` says so of the folder around it. */
 export function isCheckedOutHere(folder: GitFolder, isOuterHere: boolean): boolean {
   const { root } = folder.checkpoint.store;
   const location = resolve(root, folder.path);
   const tree = (folder.past.read('gitdir') ?? folder.now.read('gitdir'))?.toString().trim();
   if (tree !== undefined) return isWithin(resolve(location, tree), root);
-  const submoduleTree = /^\s*worktree\s*=\s*(.+)$/m.exec(folder.past.read('config')?.toString() ?? '')?.[1];
+  const submoduleTree = WORKTREE_SETTING.exec(folder.past.read('config')?.toString() ?? '')?.[1];
   return submoduleTree === undefined ? isOuterHere : isWithin(resolve(location, submoduleTree.trim()), root);
 }

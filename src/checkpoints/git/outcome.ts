@@ -28,6 +28,10 @@ export class Outcome {
   readonly steps = new Map<string, Step>();
   readonly lines: string[] = [];
   readonly notes: string[] = [];
+  /** The folders with the files of new checkouts that stay. */
+  readonly keptTrees: string[] = [];
+  /** The checked-out branches that someone else has moved. Paths are latin1, from the checkout. */
+  readonly committedOutside: { folder: GitFolder; branch: string; changes(): Map<string, unknown> | undefined }[] = [];
 
   tell(folder: GitFolder, { label, subject, past, more }: Report): void {
     const isMain = folder.path === '.git' || (folder.path.startsWith('/') && !folder.path.includes('/modules/'));

@@ -1,21 +1,24 @@
 // Decides what a rewind does inside git folders, and changes nothing. A repository that came, went or was replaced is
 // rewound as a whole. In any other, refs and the index go back by what they say, so that new commits can stay.
 
+import { decodeName } from '../../linux/names.ts';
+import { isBelow } from '../../policy/paths.ts';
 import { messageOf } from '../../runtime/failure.ts';
 import { plainLine } from '../../text/plain.ts';
 import type { Difference } from '../differences.ts';
 import type { Checkpoint, PathHistory } from '../history.ts';
 import type { Step } from '../steps.ts';
 import type { StoreRecord } from '../store.ts';
-import { walk } from '../tree.ts';
+import { childOf, walk } from '../tree.ts';
 import { branchBeingRebased, type Checkout, planCheckout } from './checkout.ts';
 import type { GitFolder } from './folder.ts';
 import { readIndex, stagedIn } from './index-file.ts';
 import { keptRefs, overtakenIn } from './kept-refs.ts';
-import { gitFoldersIn, isCheckedOutHere, splitOff } from './layout.ts';
+import { gitFoldersIn, isCheckedOutHere, splitOff, treeOf } from './layout.ts';
 import { ObjectPool } from './lost-objects.ts';
 import { LEFT_ALONE, Outcome } from './outcome.ts';
 import { partOf } from './parts.ts';
+import { describeRef } from './ref-names.ts';
 import { RefPlan } from './ref-plan.ts';
 import { idsOf, tipsIn, usesReftable } from './refs.ts';
 
@@ -71,6 +74,8 @@ function planComingOrGoing(folder: GitFolder, mayGo: boolean, outcome: Outcome):
       past,
       more: 'used outside the run too; left alone',
     });
+    const tree = isNew && isThere ? treeOf(folder) : undefined;
+    if (tree) outcome.keptTrees.push(tree);
   } else if (isNew && isThere && !mayGo) {
     outcome.tell(folder, {
       label: 'keep',
@@ -178,8 +183,21 @@ function isLatestRewind({ cause, records, end }: Checkpoint): boolean {
   return cause === 'before rewind' && !records.slice(end).some(isRefChange);
 }
 
+/** The user's commits stay, so a file of the run's that is in them shows as changed once it has gone back. */
+function tellOfCommittedFiles(outcome: Outcome, paths: Map<string, PathHistory>): void {
+  for (const { folder, branch, changes } of outcome.committedOutside) {
+    const tree = treeOf(folder) ?? '';
+    const isRuns = (path: string) => paths.has(childOf(tree, decodeName(Buffer.from(path, 'latin1'))));
+    const more = 'moved outside the run; it stays, so files of its new commits that go back will show as changed';
+    if ([...(changes()?.keys() ?? [])].some(isRuns))
+      outcome.tell(folder, { label: 'keep', subject: describeRef(branch), more });
+  }
+}
+
 export interface GitPlan {
   steps: Step[];
+  /** Nothing is to be removed from these folders: they hold new checkouts that stay. */
+  keptTrees: string[];
   /** For `rewind`. */
   lines: string[];
   /** For `diff`. */
@@ -194,21 +212,30 @@ export function planGit(
   paths: Map<string, PathHistory>,
   options: { git?: boolean },
 ): GitPlan {
-  const [outcomes, unreadable] = [[] as Outcome[], new Map<string, string>()];
+  const [planned, unreadable] = [new Map<GitFolder, Outcome>(), new Map<string, string>()];
   // To undo a rewind is to take back what it did to the refs, too.
   const movesBack = options.git === true || isLatestRewind(checkpoint);
   for (const folder of differences.length > 0 ? gitFoldersIn(checkpoint, paths, differences) : []) {
     const outcome = new Outcome();
     try {
       if (folder.differences.size > 0) planRepository(folder, !folder.path.startsWith('/'), movesBack, outcome);
-      outcomes.push(outcome);
+      tellOfCommittedFiles(outcome, paths);
+      planned.set(folder, outcome);
     } catch (error) {
       unreadable.set(folder.path, plainLine(messageOf(error)));
     }
   }
+  const keptTrees = [...planned.values()].flatMap((outcome) => outcome.keptTrees);
+  // A checkout that stays needs its `.git` file, and the repositories in it.
+  const outcomes = [...planned].map(([{ path, past }, outcome]) =>
+    past.kind('') === 'none' && outcome.steps.size > 0 && keptTrees.some((tree) => isBelow(path, tree))
+      ? { steps: new Map<string, Step>(), lines: [], notes: outcome.notes }
+      : outcome,
+  );
   const unknown = [...unreadable].map(([path, why]) => `what happened in ${plainLine(path)} is not known: ${why}`);
   return {
     steps: outcomes.flatMap(({ steps }) => [...steps.values()]),
+    keptTrees,
     lines: outcomes.flatMap(({ lines }) => lines),
     notes: [...outcomes.flatMap(({ notes }) => notes), ...unknown],
     unreadable,
