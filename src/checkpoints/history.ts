@@ -4,8 +4,9 @@ import { Failure } from '../runtime/failure.ts';
 import { isLive, type RunInfo, runFolder } from '../runtime/runs.ts';
 import { plainLine } from '../text/plain.ts';
 import { isGits } from './coverage.ts';
+import { gitFolderOfList } from './git/ref-names.ts';
 import { type Log, readStore } from './read-log.ts';
-import { isIdentical, type State } from './state.ts';
+import { isIdentical, isUnedited, type State } from './state.ts';
 import type { CheckpointRecord } from './store.ts';
 import { sameXattrs } from './xattrs.ts';
 
@@ -112,6 +113,14 @@ export function historySince({ records, start }: Checkpoint, end: number = recor
     else if (record.t === 'not by git') history.byOthers = true;
     else if (record.t !== 'foreign') {
       if (record.t === 'old' && isGits(record.path)) history.later = [...(history.later ?? []), record.state];
+      // A rewind adds to a list of refs even if someone else has, and no broker is there to say so.
+      if (
+        record.t === 'old' &&
+        history.left &&
+        gitFolderOfList(record.path) !== undefined &&
+        !isUnedited(history.left, record.state)
+      )
+        history.isMixed = true;
       history.left = record.t === 'left' ? record.state : undefined;
       if (history.left?.kind === 'none') history.wasRemoved = true;
     } else if (record.from !== undefined) history.isMixed ??= paths.get(record.from)?.isMixed;

@@ -4,6 +4,7 @@ import { codeOf, messageOf } from '../runtime/failure.ts';
 import { Arrivals } from './arrivals.ts';
 import { isGits } from './coverage.ts';
 import { Meanings } from './git/meaning.ts';
+import { gitFolderOfList } from './git/ref-names.ts';
 import { noteGitChange } from './git/watch.ts';
 import { createLooks } from './looks.ts';
 import { type Pause, pauseWriters } from './pause.ts';
@@ -191,6 +192,10 @@ export const checkpointsPlugin: PluginFactory<'checkpoints'> = (host, config) =>
         pause = isOn ? pauseWriters(config.store.root, unsettled()) : undefined;
       },
       'checkpoints.rewound'(paths) {
+        // A ref changes with the file that lists it.
+        const lists = paths.flatMap((path) => gitFolderOfList(path) ?? []);
+        for (const path of recorder.listedRefs())
+          if (lists.some((git) => path.startsWith(`${git}/refs/`))) recorder.unsettle(path, 0);
         for (const path of paths) {
           recorder.closes.finish(path);
           recorder.unsettle(path, 0);

@@ -1,7 +1,7 @@
 // Keeps a run's store, on the broker's thread. A path is unsettled from a change until we have seen the state in
 // which the run left it: only against that state can a later edit be told to be someone else's.
 import { fstatSync, futimesSync, rmSync } from 'node:fs';
-import { join } from 'node:path';
+import { join, resolve } from 'node:path';
 import { append } from './append.ts';
 import { CloseCounter } from './closes.ts';
 import type { Meanings } from './git/meaning.ts';
@@ -10,7 +10,7 @@ import { Saver } from './saver.ts';
 import { describe, hashOf, inspect, isUnedited, NONE, SMALL_FILE, type State } from './state.ts';
 import { type CheckpointRecord, openLog, type Store, type StoreRecord } from './store.ts';
 import { contentOf, withEntry } from './tree.ts';
-import { heldByRun, isOpenForWriting, processesBelow, writersOf } from './writers.ts';
+import { heldByRun, isOpenForWriting, processesBelow, type Writer, writersOf } from './writers.ts';
 
 /** More than this in one call is copied on the main thread. */
 const MAX_AT_ONCE = { bytes: 4 * SMALL_FILE, files: 64 };
@@ -38,6 +38,8 @@ export class Recorder {
   private readonly searched = new Map<string, { time: number; missed?: boolean }>();
   /** A file that has a name in the store for a deletion that may still fail. */
   private moving: { path: string; state: State } | undefined;
+  /** The inode of each file that was last seen open, until the run next names its path. */
+  private readonly seenOpen = new Map<string, string>();
   private unwritten = '';
   private isTorn = false;
 
@@ -64,6 +66,7 @@ export class Recorder {
 
   /** The usual case for all but the first call on a file. */
   isUnderway(path: string): boolean {
+    this.seenOpen.delete(path);
     return this.saved.has(path) && this.unsettled.has(path);
   }
 
@@ -106,12 +109,27 @@ export class Recorder {
     const left = this.left.get(path);
     if (!left) return;
     const isEdited = !isUnedited(left, inspect(this.store.root, path, { hashed: left.hash !== undefined }));
-    if (isEdited && (left.meaning === undefined || left.meaning !== this.meanings.of(path))) this.noteForeign(path);
+    const meaning = left.meaning === undefined ? undefined : this.meanings.of(path);
+    // A ref that someone moved and then packed has no file, as before.
+    if (
+      left.meaning === undefined
+        ? isEdited
+        : meaning !== left.meaning && (isEdited || (meaning && left.kind === 'none'))
+    )
+      this.noteForeign(path);
     this.write({ t: 'again', path });
     this.unsettle(path, pid);
   }
 
+  /** The refs that the run has changed and that have no file of their own. */
+  listedRefs(): string[] {
+    return [...this.left].flatMap(([path, { meaning, kind }]) =>
+      meaning === undefined || kind !== 'none' ? [] : path,
+    );
+  }
+
   unsettle(path: string, pid: number): void {
+    this.seenOpen.delete(path);
     this.left.delete(path);
     this.unsettled.set(path, pid);
   }
@@ -136,6 +154,7 @@ export class Recorder {
   /** Saves the paths that are not saved yet, and returns those that are too much work for this thread. */
   save(paths: string[], pid: number): string[] {
     const budget = { ...MAX_AT_ONCE };
+    for (const path of paths) this.seenOpen.delete(path);
     return paths.filter((path) => !this.saveBy(path, pid, () => this.ready.get(path) ?? this.saver.save(path, budget)));
   }
 
@@ -214,7 +233,10 @@ export class Recorder {
     try {
       const found = withEntry(this.store.root, path, (through, stats, fd) => {
         if (!stats.isFile()) return describe(stats, fd);
-        if (!evenIfOpen && isOpenForWriting(fd, this.unsettled.get(path) ?? 0)) return 'open';
+        if (!evenIfOpen && isOpenForWriting(fd, this.unsettled.get(path) ?? 0)) {
+          if (!this.seenOpen.has(path)) this.seenOpen.set(path, `${stats.ino}`);
+          return 'open';
+        }
         // The last write may have come after the first look.
         const state = describe(fstatSync(fd, { bigint: true }), fd);
         // A time that is set through another name must not look like an edit.
@@ -232,10 +254,19 @@ export class Recorder {
   private adopt(path: string, found: State): void {
     const state = this.meanings.added(path, found);
     this.stopCounting(path);
+    if ((this.seenOpen.get(path) ?? state.inode) !== state.inode) this.noteForeign(path);
+    this.seenOpen.delete(path);
     this.unsettled.delete(path);
     this.searched.delete(path);
     this.left.set(path, state);
     this.writeLater({ t: 'left', path, state });
+  }
+
+  /** For a file that the run still holds after a rename or a rewind, which ended the count of its closes. */
+  private countAgain(path: string, writers: Writer[]): void {
+    if (writers.length === 0 || this.closes.balance(path) !== undefined) return;
+    this.closes.watch(path, resolve(this.store.root, path), 'old');
+    for (const _ of writers) this.closes.opened(path);
   }
 
   /** A file that is open for writing changes with no further call, so it is saved now, up to `limit` bytes. */
@@ -253,6 +284,7 @@ export class Recorder {
       this.saved.clear();
       this.ready.clear();
       for (const [path, pid] of [...this.unsettled]) {
+        this.countAgain(path, writers.get(path) ?? []);
         const isMapped = writers.get(path)?.some(({ how }) => how === 'map');
         try {
           this.saveBy(path, pid, () => this.saver.save(path, { bytes: limit, files: 1 }, isMapped));

@@ -248,7 +248,8 @@ export function planRewind(run: RunInfo, request: RewindRequest, verifies = fals
   const last = checkpoints.at(-1);
   if (!last) throw new Failure(`run ${run.id} has no checkpoints, so there is nothing to rewind.`);
   const matters = turnsThatMatter(checkpoints);
-  const changed = checkpoints.filter(({ paths }) => paths > 0);
+  // After a rewind that left new commits, `--git` finishes it, where a plain one would undo it.
+  const changed = checkpoints.filter(({ paths, cause }) => paths > 0 && !(request.git && cause === 'before rewind'));
   for (const checkpoint of changed.toReversed()) {
     const plan = matters(checkpoint) ? planOf(checkpoint) : undefined;
     if (plan && plan.steps.length + plan.skipped.length > 0) return plan;

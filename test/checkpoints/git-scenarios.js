@@ -48,7 +48,7 @@ export const CASES = {
   },
   'only-packed': { run: 'git gc -q; git status', silent: true },
   'other-branch': { run: 'git switch feature', says: /git HEAD .*from branch main to branch feature/ },
-  'other-branch-seen-by-an-editor': { run: 'git switch feature', outside: 'touch a b; git status' },
+  'other-branch-seen-by-an-editor': { run: 'git switch feature', outside: 'git update-index --force-write-index' },
   'split-index': {
     before: `git update-index --split-index; ${STAGED}`,
     run: 'git switch -f feature; git update-index --no-split-index; rm .git/sharedindex.*',
@@ -56,7 +56,11 @@ export const CASES = {
   'detached-commit': { run: 'git switch -d; commit a loose', forced: 'same && reachable loose' },
   'detached-from-the-start': { before: 'git switch -qd', run: 'git switch -d feature' },
   'reset-back': { run: 'git reset --hard HEAD~', says: /restore +git branch main .*1 commit dropped/ },
-  'staged-by-the-run': { before: STAGED, run: 'git add -A; git rm --cached b', outside: 'touch a; git status' },
+  'staged-by-the-run': {
+    before: STAGED,
+    run: 'git add -A; git rm --cached b',
+    outside: 'git update-index --force-write-index',
+  },
   'new-commits': {
     run: 'commit a x; commit c y',
     says: /keep +git branch main .*2 new commits.*--git/,
@@ -116,7 +120,7 @@ export const CASES = {
     forced: 'at main two && at mine mine',
   },
   'opened-up': { run: 'chmod -R g+w .git; commit a x; git gc', plain: 'at main x' },
-  cloned: { run: 'git clone . inner', outside: 'touch inner/a; git -C inner status' },
+  cloned: { run: 'git clone . inner', outside: 'git -C inner update-index --force-write-index' },
   'cloned-and-used': {
     run: 'git clone . inner',
     outside: 'git -C inner tag mine',

@@ -79,3 +79,12 @@ test('a hook that the user let the run change is rewound', async () => {
   expect(await succeed(box, 'rewind', '--yes')).toMatch(/restore +git file hooks\/pre-push/);
   expect(box.read('.git/hooks/pre-push')).toBe('make test\n');
 });
+
+test('after a plain rewind, --git moves the commits back and leaves the files rewound', async () => {
+  const box = await repository();
+  const before = await sh(box, 'state');
+  await change(box, withHelpers('commit a run'));
+  expect(await succeed(box, 'rewind', '--yes')).toContain('`rewind --git` moves it back');
+  await succeed(box, 'rewind', '--git', '--yes');
+  expect(await sh(box, 'state')).toBe(before);
+});

@@ -7,6 +7,7 @@ import { childOf, parentOf } from '../tree.ts';
 import { readVersion, savedVersion } from '../versions.ts';
 import { OBJECT_ID } from './bytes.ts';
 import { type Files, MAX_FILE_BYTES, presentFiles } from './files.ts';
+import { packedRefsIn } from './ref-names.ts';
 import { type Refs, readRefs, usesReftable } from './refs.ts';
 
 function below<Value>(entries: Map<string, Value>, folder: string): Map<string, Value> {
@@ -95,17 +96,26 @@ export class GitFolder {
 
   get refs(): { past: Refs; now: Refs } {
     if (!this.bothRefs) {
-      const isReftable = usesReftable(this.past);
+      const isReftable = usesReftable(this.past.kind('') === 'folder' ? this.past : this.now);
       const [past, now] = [readRefs(this.past, isReftable), readRefs(this.now, isReftable)];
-      // Another's `git gc` may have packed a ref before the run first changed the packed ones.
-      for (const [name, { old }] of this.history.get(this.refList)?.byOthers ? [] : this.history) {
-        if (!name.startsWith('refs/') || old.kind !== 'none') continue;
-        if (old.meaning === '') past.values.delete(name);
-        else if (OBJECT_ID.test(old.meaning ?? '')) past.values.set(name, old.meaning as string);
-      }
+      this.addPackedByOthers(past.values);
       this.bothRefs = { past, now };
     }
     return this.bothRefs;
+  }
+
+  /** Another's `git gc` takes a ref's file away unseen, so the saved files alone may lack it. */
+  private addPackedByOthers(values: Map<string, string>): void {
+    const { isMixed, byOthers, later = [] } = this.history.get(this.refList) ?? {};
+    for (const state of isMixed ? later : []) {
+      for (const { name, id } of packedRefsIn(this.contentOf(state)))
+        if (!this.history.has(name) || !values.has(name)) values.set(name, id);
+    }
+    for (const [name, { old }] of this.history) {
+      if (!name.startsWith('refs/') || old.kind !== 'none') continue;
+      if (old.meaning === '' && !byOthers) values.delete(name);
+      else if (OBJECT_ID.test(old.meaning ?? '')) values.set(name, old.meaning as string);
+    }
   }
 
   /** Who brought a ref from its value at the checkpoint to the present one. */

@@ -9,7 +9,7 @@ import type { Outcome } from './outcome.ts';
 import { PackIndex } from './pack.ts';
 import { partOf } from './parts.ts';
 import { Pins } from './pins.ts';
-import { tipsIn } from './refs.ts';
+import { idsOf, tipsIn } from './refs.ts';
 
 const PACK_FILE = /^(objects\/pack\/[^/]+)\.\w+$/;
 
@@ -109,9 +109,10 @@ export class ObjectPool {
     });
   }
 
-  /** Whether the repository has nothing of what its refs named. */
+  /** Whether the repository has nothing of what the changed refs named. */
   isAnother(): boolean {
-    const tips = tipsIn(this.folder.refs.past);
+    const { past, now } = this.folder.refs;
+    const tips = idsOf([...past.values].flatMap(([name, id]) => (now.values.get(name) === id ? [] : id)));
     return tips.length > 0 && !tips.some((id) => this.now.has(id));
   }
 

@@ -6,14 +6,13 @@ import { childOf, readEntry, withEntry } from '../tree.ts';
 import { digestFor, unlessDamaged } from './bytes.ts';
 import { MAX_FILE_BYTES } from './files.ts';
 import { stagedIn } from './index-file.ts';
-import { isRefName, packedRefsIn, tablesIn } from './ref-names.ts';
+import { gitFolderOfList, isRefName, packedRefsIn, tablesIn } from './ref-names.ts';
 import { decodeTable } from './reftable-format.ts';
 
 const MAX_REF_BYTES = 8192;
 const MAX_CACHED_LISTS = 12;
 const IN_GIT = /^\/|(?:^|\/)\.git\//;
 const REF = /^(.*?)(?<!\/logs)\/(refs\/.+|HEAD)$/s;
-const REF_LIST = /^(.*)\/(?:packed-refs|reftable\/tables\.list)$/s;
 
 export class Meanings {
   private readonly root: string;
@@ -44,7 +43,7 @@ export class Meanings {
 
   /** Other paths to save before this one is replaced by `source`: the refs that change with no call naming them. */
   companionsOf(path: string, source: string): string[] {
-    const git = IN_GIT.test(path) ? REF_LIST.exec(path)?.[1] : undefined;
+    const git = gitFolderOfList(path);
     if (git === undefined) return [];
     const next = this.contentOf(source);
     if (path.endsWith('/packed-refs')) {
@@ -65,7 +64,7 @@ export class Meanings {
   }
 
   private read(path: string): string | undefined {
-    if (REF_LIST.test(path) || path.endsWith('/logs/refs/stash'))
+    if (gitFolderOfList(path) !== undefined || path.endsWith('/logs/refs/stash'))
       return digestFor(20, this.contentOf(path) ?? Buffer.alloc(0)).toString('base64url');
     const [, git, name] = path.includes('/logs/refs/') ? [] : (REF.exec(path) ?? []);
     if (git === undefined || name === undefined)

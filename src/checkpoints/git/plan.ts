@@ -20,7 +20,7 @@ import { LEFT_ALONE, Outcome } from './outcome.ts';
 import { partOf } from './parts.ts';
 import { describeRef } from './ref-names.ts';
 import { RefPlan } from './ref-plan.ts';
-import { idsOf, tipsIn, usesReftable } from './refs.ts';
+import { idsOf, readRefs, tipsIn, usesReftable } from './refs.ts';
 
 const MAX_FILE_LINES = 20;
 
@@ -53,9 +53,10 @@ function restoreWhole(folder: GitFolder, outcome: Outcome): void {
   const tips = tipsIn(folder.refs.past).filter((id) => pool.provide(id));
   for (const { id } of readIndex(folder.past.read('index'))?.entries ?? []) pool.provideBlob(id);
   const kept = keptRefs(folder, pool, new Map(overtakenIn(folder)), tips, outcome);
-  const edits = new Map([...kept].map(([name, value]) => [name, { value }]));
-  for (const [path, content] of edits.size > 0 ? folder.refs.past.filesFor(edits) : [])
-    outcome.write(folder, path, content);
+  const saved = readRefs(folder.past);
+  const unsaved = [...folder.refs.past.values].filter(([name, value]) => saved.values.get(name) !== value);
+  const edits = new Map([...unsaved, ...kept].map(([name, value]) => [name, { value }]));
+  for (const [path, content] of edits.size > 0 ? saved.filesFor(edits) : []) outcome.write(folder, path, content);
   pool.finish(outcome);
 }
 
@@ -102,7 +103,7 @@ function planFiles(folder: GitFolder, outcome: Outcome): void {
       part === 'file' ||
       (part === 'lock' && old.kind === 'none') ||
       (part === 'data' && (isMissed || isDamaged)) ||
-      (part === 'cache' && isDamaged && !isMissed) ||
+      (part === 'cache' && isDamaged && !isMissed && !folder.isShared(path)) ||
       (old.kind === 'folder' && (now.kind === 'folder' || /^(?:objects|refs|reftable)$/.test(path))) ||
       // In a repository of reftables, these only make older versions of git stop.
       (usesStubs(folder, path) && old.kind === 'file');

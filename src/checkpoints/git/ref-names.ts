@@ -1,5 +1,6 @@
 // The names of refs, and the files that list them.
 import { decodeName } from '../../linux/names.ts';
+import { isGits } from '../coverage.ts';
 import { OBJECT_ID } from './bytes.ts';
 
 const KINDS = {
@@ -36,4 +37,9 @@ export function tablesIn(content: Buffer | undefined): string[] {
 export function describeRef(name: string): string {
   const [prefix = '', kind = 'ref '] = Object.entries(KINDS).find(([start]) => name.startsWith(start)) ?? [];
   return kind + name.slice(prefix.length);
+}
+
+/** The git folder, if the path is the file that lists its packed refs or its tables. */
+export function gitFolderOfList(path: string): string | undefined {
+  return isGits(path) ? /^(.*)\/(?:packed-refs|reftable\/tables\.list)$/s.exec(path)?.[1] : undefined;
 }

@@ -105,7 +105,10 @@ class Batch {
         sequences.flatMap(({ tree, hasGit }) => (hasGit ? [] : { tree, name: 'write', a, text: `${tree} ${a}` })),
       );
     }
-    for (let left = 2; left > 0; left--) await user.perform(sequences.map(({ tree }) => dice.fileOperation(tree)));
+    for (let left = 2; left > 0; left--)
+      await user.perform(
+        sequences.map(({ tree }) => ({ ...dice.fileOperation(tree), mode: dice.pick([0o755, 0o700, 0o555]) })),
+      );
     await user.perform(sequences.map(({ tree }) => ({ tree, name: 'release' })));
   }
 
@@ -125,7 +128,7 @@ class Batch {
     const before = await this.observe(sequences);
     await this.user.perform(roundFor(sequences));
     for (const [place, after] of (await this.observe(sequences)).entries())
-      sequences[place].userActed(before[place], after);
+      sequences[place].userActed(before[place], after, this.run?.held ?? []);
   }
 
   async work(run, rounds) {
@@ -227,6 +230,7 @@ class Batch {
     const { box, dice, checkpoints } = this;
     for (const sequence of this.sequences) sequence.isEdited = false;
     const run = startActor(box, '--mode', 'agent');
+    this.run = run;
     await run.perform([]);
     checkpoints.push(await this.mark('start'));
     for (let left = 4; left > 0; left--) {
@@ -249,6 +253,7 @@ class Batch {
     if (dice.chance(0.5)) return run.finish();
     this.note('the run is killed');
     this.tally.kills++;
+    for (const { tree } of run.held) this.sequences.find((one) => one.tree === tree).killedWhileWriting();
     run.child.kill('SIGKILL');
     await run.child.done;
   }

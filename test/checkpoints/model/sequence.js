@@ -12,6 +12,12 @@ function differences(wanted, found) {
   );
 }
 
+/** To part two names of a file, and change nothing in it, is no change that a proposal has. */
+function withLinksOf(wanted, { entries }) {
+  const plain = (path, entry) => (wanted.entries[path]?.includes(' = ') ? entry : entry.split(' = ')[0]);
+  return Object.fromEntries(Object.entries(entries).map(([path, entry]) => [path, plain(path, entry)]));
+}
+
 export class Sequence {
   log = [];
   /** Whether the user has acted since the run began. */
@@ -21,6 +27,8 @@ export class Sequence {
   /** When the user wrote each content and commit of theirs. */
   usersWork = new Map();
   seen = new Set();
+  /** The commits that the user gave up, as by expiring the stash's log. */
+  givenUp = new Set();
 
   constructor(tree, seed, { hasGit, isShared }, tally) {
     Object.assign(this, { tree, seed, hasGit, isShared, tally });
@@ -40,7 +48,7 @@ export class Sequence {
     for (const content of keysOf(contents)) this.seen.add(content);
   }
 
-  userActed(before, after) {
+  userActed(before, after, heldByRun) {
     this.isEdited = true;
     this.tally.usersEdits++;
     // What the user destroys is not planguard's to keep.
@@ -48,10 +56,25 @@ export class Sequence {
       this.contents.delete(content);
       this.usersWork.delete(content);
     }
+    if (before.git)
+      for (const commit of without(before.git.commits, after.git.commits)) {
+        this.givenUp.add(commit);
+        this.usersWork.delete(commit);
+      }
     const commits = before.git?.isSound ? without(after.git.commits, before.git.commits) : [];
     for (const work of [...without(after.contents, before.contents, this.seen), ...commits])
       this.usersWork.set(work, after.time);
-    this.mustKeep({ contents: without(after.contents, before.contents) });
+    // A write through a descriptor that the run already has is no call that planguard sees, so nothing is saved for it.
+    const exposed = heldByRun.map(({ inode }) => after.inodes.get(inode));
+    const written = without(after.contents, before.contents);
+    this.mustKeep({
+      contents: written.filter((content) => !exposed.some((path) => after.entries[path]?.includes(content))),
+    });
+  }
+
+  /** A last edit of the user's to a file that the run holds may go unseen. It must still be kept. */
+  killedWhileWriting() {
+    this.usersWork.clear();
   }
 
   rewound({ before, after, target }, isGit, said, held) {
@@ -101,7 +124,7 @@ export class Sequence {
   checkRepository(before, after, target, recent) {
     if (!target.isSound) return;
     this.check('the repository is sound', after.isSound ? [] : ['it is not']);
-    this.check("the checkpoint's commits can be reached", without(target.commits, after.commits));
+    this.check("the checkpoint's commits can be reached", without(target.commits, after.commits, this.givenUp));
     // A repository that took the place of another goes into the store as a whole.
     if (![...target.commits].some((commit) => before.commits.has(commit))) return;
     this.check('the newer commits can be reached', without(before.commits, after.commits));
@@ -120,7 +143,7 @@ export class Sequence {
     const usersEdits = [...this.usersWork.keys()].filter((one) => before.contents.has(one));
     this.check("an apply leaves the user's edits", without(usersEdits, after.contents));
     if (isChosen && !this.isEdited)
-      this.check('an apply gives the proposed files', differences(proposed.entries, after.entries));
+      this.check('an apply gives the proposed files', differences(proposed.entries, withLinksOf(proposed, after)));
     if (!isChosen) this.check('an apply changes only what was chosen', differences(before.entries, after.entries));
     if (!this.hasGit) return;
     // A repository that the proposal deleted goes into the store, and the rewind must bring it back.

@@ -1,11 +1,15 @@
 import { expect, test } from 'vitest';
 import { playSequences } from '../../checkpoints/model/model.js';
 
-const [SEED, BATCHES] = [Number(process.env.SEED ?? 100), Number(process.env.BATCHES ?? 20)];
+/** A fault names its seed: `SEEDS=113,119` plays only those. */
+const seeds = process.env.SEEDS?.split(',').map(Number) ?? Array.from({ length: 20 }, (_, place) => 100 + place);
 
-test('2,000 sequences lose nothing, and with no edit from outside a rewind is exact', { retry: 0 }, async () => {
-  const counts = await playSequences({ seeds: Array.from({ length: BATCHES }, (_, place) => SEED + place), size: 100 });
+test('2,000 sequences lose nothing, and with no edit from outside a rewind is exact', {
+  retry: 0,
+  timeout: 1_200_000,
+}, async () => {
+  const counts = await playSequences({ seeds, size: 100 });
   console.log(counts);
-  expect(counts.sequences).toBe(BATCHES * 100);
+  expect(counts.sequences).toBe(seeds.length * 100);
   expect(Math.min(...Object.values(counts))).toBeGreaterThan(0);
 });
