@@ -99,7 +99,7 @@ export function spawn(
 export function spawn(command: string, args: readonly string[], options: SpawnOptions): RunActions & ChildProcess;
 
 /** A shell line, a command's words, or one access. */
-export type Question = string | readonly string[] | { write: string } | { read: string };
+export type Question = string | readonly string[] | { write: string } | { read: string } | { host: string };
 
 export interface Finding {
   decision: 'allow' | 'prompt' | 'unknown' | 'deny';
