@@ -200,17 +200,13 @@ test('build mode allows the plan’s files, their lockfile, git and build output
     '.gitignore',
   ];
   for (const path of allowed) expect(await lands(path), path).toBe(true);
-  const refused = [
-    'src/b.js',
-    'new/other.js',
-    'app/i/page.js',
-    '.env',
-    'kept.log',
-    'lib/frozen.js',
-    '.git/hooks/pre-commit',
-  ];
+  const refused = ['src/b.js', 'new/other.js', 'app/i/page.js', '.env', 'kept.log', 'lib/frozen.js'];
   for (const path of refused) expect(await lands(path), path).toBe(false);
+  // A hook is written to a copy, which lands only after a yes.
+  await lands('.git/hooks/pre-commit');
   expect((await shell.send('git add -A && git commit -qm built')).status).toBe(0);
+  await shell.finish();
+  expect(box.exists('.git/hooks/pre-commit')).toBe(false);
 });
 
 test('withdrawing an approval ends build mode', async () => {
