@@ -8,7 +8,6 @@ import { INSIDE_VARIABLE } from '../runtime/names.ts';
 import { processBirth, readRunInfo } from '../runtime/runs.ts';
 import { say } from '../runtime/say.ts';
 import { plainLine } from '../text/plain.ts';
-import { useReserve } from './reserve.ts';
 
 const MARKERS = join(stateFolder, 'changing');
 const PATIENCE = 120_000;
@@ -37,7 +36,8 @@ function release(name: string): void {
 /** Runs work on a run's saved changes, alone in its workspace, after finishing any that was interrupted there. */
 export async function exclusively<Result>(runId: string, work: () => Result | Promise<Result>): Promise<Result> {
   const own = [runId, process.pid, processBirth(process.pid)?.replace('/', '_'), crypto.randomUUID()].join(',');
-  useReserve();
+  // Late, since every command loads this file, and that one needs the native library.
+  (await import('./reserve.ts')).useReserve();
   const workspace = readRunInfo(runId)?.workspace;
   for (const deadline = Date.now() + PATIENCE; ; await sleep(10 + Math.random() * 40)) {
     placeMarker(own);

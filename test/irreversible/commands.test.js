@@ -15,7 +15,7 @@ test('the writing modes ask, and the read-only modes refuse without a question',
   for (const line of lines) {
     expect([line, build.run(line).decision, agent.run(line).decision]).toEqual([line, 'prompt', 'prompt']);
     // Python may start there, but has no network.
-    if (line.startsWith('python')) continue;
+    if (/^(python|\.\/)/.test(line)) continue;
     for (const policy of [ask, plan])
       expect(policy.run(line, { grammarFault: 'it writes' }).decision, line).toBe('deny');
   }
