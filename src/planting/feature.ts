@@ -37,8 +37,8 @@ export const plantingFeature: Feature = {
     });
     // The writer saw its write succeed, so it has to be told.
     let rejected: string[] = [];
-    run.onBroker('planting.rejected', ({ path, reason }) => {
-      const message = plainLine(`${path} was left as it was: ${reason}`);
+    run.onBroker('planting.rejected', ({ path, reason, isRemoved }) => {
+      const message = plainLine(`${path} was ${isRemoved ? 'taken back' : 'left as it was'}: ${reason}`);
       rejected = [...rejected.slice(-4), `planguard: ${message}.`];
       run.ui.notify(message);
     });

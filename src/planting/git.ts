@@ -36,10 +36,10 @@ export function pointerTarget(file: string, content: Buffer): string {
 }
 
 /** The git folder of a work tree, whether or not that folder knows of the tree. */
-export function gitFolderOf(tree: string): string {
+export function gitFolderOf(tree: string, contentAt = `${tree}/.git`): string {
   const dotGit = `${tree}/.git`;
   try {
-    return pointerTarget(dotGit, readRegularFile(dotGit) ?? Buffer.alloc(0));
+    return pointerTarget(dotGit, readRegularFile(contentAt) ?? Buffer.alloc(0));
   } catch {
     return dotGit;
   }

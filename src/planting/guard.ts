@@ -7,6 +7,7 @@ import { fsPath } from '../linux/names.ts';
 import { folderOf, isBelow, isWithin, nameOf } from '../policy/paths.ts';
 import { createPolicy } from '../policy/policy.ts';
 import type { Policy } from '../policy/types.ts';
+import { Arrivals } from './arrivals.ts';
 import { entriesIn, type KeyRule, keyRules } from './entries.ts';
 import { isOwnTree, startsHelper } from './git.ts';
 import { HeldWrites } from './held-writes.ts';
@@ -41,6 +42,7 @@ export class Guard {
   private usersPolicy: Policy | undefined;
   private answers: { key: string; path: string; isAllowed: boolean; until: number }[] = [];
   private readonly asking = new Map<string, Objection>();
+  private readonly arrivals = new Arrivals();
   private readonly accepted = new Set<string>();
   private readonly allowedFolders = new Set<string>();
   /** For each file or install that may be made but not changed: whether this run made it. */
@@ -80,6 +82,10 @@ export class Guard {
     this.accepted.add(path);
   }
 
+  takeBackPointers(): void {
+    this.arrivals.takeBack(() => this.load().map, this.accepted, this.config.keptFolder, this.host);
+  }
+
   review(caller: Caller, changes: Change[]): Objection | undefined {
     const objection = this.objectTo(caller, changes);
     if (!objection) this.homeWorkspace?.record(changes.at(-1) as Change, caller.role);
@@ -114,6 +120,10 @@ export class Guard {
     for (const step of stepsOf(map, changes)) {
       const [waiting] = this.held.questions;
       if (waiting && step.places[0]?.watch.format) return waiting;
+      const arrives = step.action !== 'remove' && step.places.length > 0 && nameOf(step.path) === '.git';
+      const arrival = arrives && this.arrivals.judge(map, step, change);
+      if (arrival) asked.push(arrival);
+      if (step.action === 'follow') continue;
       const question = this.examine(step, caller, change);
       if (question && step.places[0]?.watch.allow === 'nothing') return { ...REFUSED, quiet: true };
       if (question) asked.push(question);
@@ -202,7 +212,7 @@ export class Guard {
         .reverse(),
       isWorkspace,
     );
-    if (watch.format === 'pointer') rules.push(...this.pointerRules());
+    if (watch.format === 'pointer') rules.push(...this.pointerRules(folderOf(path)));
     if (watch.format === 'git') rules.push(...this.configRules(folderOf(path)));
     return {
       path,
@@ -218,12 +228,12 @@ export class Guard {
     };
   }
 
-  private pointerRules(): KeyRule[] {
+  private pointerRules(tree: string): KeyRule[] {
     const { map } = this.load();
     const isToBeMade = (target: string) => map.isProjects(target) && !exists(`${target}/HEAD`);
     const isUnexamined = (target: string) => {
       this.pointedAt.add(target);
-      return map.isScratch(target);
+      return map.isScratch(target) || map.newHooks(target, tree).length > 0;
     };
     return [
       // `--separate-git-dir` writes the file first. The folder is examined as it is filled.

@@ -1,5 +1,5 @@
 // Which watch a path falls under, by every name that it goes by.
-import { readdirSync } from 'node:fs';
+import { readdirSync, readlinkSync } from 'node:fs';
 import { basename, isAbsolute, join, resolve } from 'node:path';
 import { readRegularFile } from '../agents/documents.ts';
 import { scriptsNamed } from '../agents/scripts.ts';
@@ -41,6 +41,24 @@ const hookKey = (path: string, runs: boolean, content: unknown): string =>
     .slice(runs ? -1 : -2)
     .join('/')}\n${content}`;
 
+const MAX_LINKS = 40;
+
+/** Where a path leads, also through links to what is not there yet. */
+function destinationOf(path: string, left = MAX_LINKS): string {
+  const real = resolveExisting(path);
+  let part = real;
+  while (!exists(part) && part !== '/') part = folderOf(part);
+  try {
+    return left ? destinationOf(resolve(folderOf(part), readlinkSync(part)) + real.slice(part.length), left - 1) : real;
+  } catch {
+    return real;
+  }
+}
+
+/** A worktree's git folder takes its config from the common one. */
+const withCommon = (folder: string): string[] =>
+  basename(folderOf(folder)) === 'worktrees' ? [folder, resolve(folder, '../..')] : [folder];
+
 export class WatchMap {
   /** The name and content of each hook that the user has. */
   private readonly knownHooks = new Set<string>();
@@ -48,6 +66,8 @@ export class WatchMap {
   private readonly map = new PathMap<Place>();
   private readonly places: Places;
   private readonly visited = new Set<string>();
+  /** Work trees whose `.git` is on its way. */
+  private readonly expected = new Set<string>();
   private readonly isProposal: boolean;
   private count = 0;
 
@@ -88,6 +108,12 @@ export class WatchMap {
       // A workspace that lies in such a folder is the user's choice, and its mode decides.
       return !(isWithin(path, workspace) && isBelow(workspace, root));
     };
+    for (const tree of this.expected) {
+      if (!isBelow(path, tree) || !exists(`${gitFolderOf(tree)}/HEAD`)) continue;
+      this.expected.delete(tree);
+      this.visited.delete(tree);
+      this.visit(tree);
+    }
     if (path.endsWith('/.git')) this.visited.delete(folderOf(path));
     else if (willExist === exists && !this.isScratch(path)) this.visit(folderOf(path));
     return this.map
@@ -119,8 +145,21 @@ export class WatchMap {
 
   /** Whether another work tree would give this git folder other hooks. */
   hasHooksInTree(folder: string): boolean {
-    const folders = basename(folderOf(folder)) === 'worktrees' ? [folder, resolve(folder, '../..')] : [folder];
-    return !this.namedFor(folders, folder).hooks.every(isAbsolute);
+    return !this.namedFor(withCommon(folder), folder).hooks.every(isAbsolute);
+  }
+
+  expectRepository(tree: string): void {
+    this.expected.add(tree);
+  }
+
+  /** The hooks that a git folder would gain in this tree. `now` says where a path's content lies before the change. */
+  newHooks(folder: string, tree: string, now = (path: string) => path, oldTree?: string): string[] {
+    const isKept = (name: string) =>
+      oldTree && !this.isScratch(oldTree) && now(resolve(tree, name)) === resolve(oldTree, name);
+    return this.namedFor(withCommon(folder), tree)
+      .hooks.filter((name) => !isAbsolute(name) && !isKept(name))
+      .flatMap((name) => this.list(now(resolve(tree, name))))
+      .filter((hook) => !this.isKnownHook(hook, String(readRegularFile(hook)), isExecutable(resolveExisting(hook))));
   }
 
   /** In the workspace, unless that is or holds the home folder. */
@@ -185,7 +224,7 @@ export class WatchMap {
     return paths
       .flatMap((path) => [path, ...below(path, depth)])
       .flatMap((path) => {
-        const real = resolveExisting(path);
+        const real = destinationOf(path);
         return real !== path && isBelow(real, workspace) && !isWithin(home, real) ? `${escapeGlob(real)}/**` : [];
       });
   }
@@ -202,7 +241,7 @@ export class WatchMap {
     if (tree !== '/') this.visit(folderOf(tree));
     if (!exists(`${tree}/.git`)) return;
     const { watch } = this.lists;
-    const folders = [...new Set([...findGitFolders(tree), gitFolderOf(tree)])];
+    const folders = [...new Set([...findGitFolders(tree), ...withCommon(gitFolderOf(tree))])];
     const { configs, templates, trees, hooks: named } = this.namedFor(folders, tree);
     const from = (bases: string[]) => [...new Set(bases.flatMap((base) => named.map((path) => resolve(base, path))))];
     const hooks = from(trees);

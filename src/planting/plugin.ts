@@ -20,6 +20,7 @@ export const plantingPlugin: TrustedPluginFactory<'planting'> = (host, config) =
     policyChanged: () => guard.remap(),
     finish() {
       held.settle(true);
+      guard.takeBackPointers();
       if (guard.named.size > 0) host.tell('planting.named', { paths: [...guard.named].filter(exists) });
     },
     services: {

@@ -24,7 +24,7 @@ declare module '../runtime/protocol.ts' {
   interface BrokerAsks {
     'planting.consent'(question: Question): Answer;
     'planting.held'(): void;
-    'planting.rejected'(write: { path: string; reason: string }): void;
+    'planting.rejected'(write: { path: string; reason: string; isRemoved?: boolean }): void;
     'planting.named'(written: { paths: string[] }): void;
   }
   interface BrokerServices {

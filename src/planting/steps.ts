@@ -9,7 +9,8 @@ import { exists, type Place, type WatchMap } from './map.ts';
 
 export interface Step {
   path: string;
-  action: 'open' | 'truncate' | 'chmod' | 'make' | 'remove' | 'arrive';
+  /** `follow`: a `.git` that comes along, unchanged, with a folder above it. */
+  action: 'follow' | 'open' | 'truncate' | 'chmod' | 'make' | 'remove' | 'arrive';
   /** The type of file that it is, or will be. */
   type: number;
   places: Place[];
@@ -37,8 +38,13 @@ function* moved(map: WatchMap, from: string, to: string, isCarried: boolean, mar
   for (const { below } of [{ below: '' }, ...contentOf(map, from, to)]) {
     const [before, after] = [map.find(from + below), map.find(to + below, willExist)];
     // A repository that only moves stays as it was.
-    if ((below || mark) && before[0]?.root === '/' && before[0].watch === after[0]?.watch) continue;
+    const isSame = (below || mark) && before[0]?.root === '/' && before[0].watch === after[0]?.watch;
+    if (isSame && !below.endsWith('/.git')) continue;
     const type = typeAt(from + below);
+    if (isSame) {
+      yield { path: to + below, action: 'follow', type, places: after, from: from + below };
+      continue;
+    }
     if (!mark) yield { path: from + below, action: 'remove', type, places: before };
     yield {
       path: to + below,

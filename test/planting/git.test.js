@@ -55,6 +55,25 @@ const PLANTS = {
     's',
     'git config core.hooksPath h',
   ],
+  'a git folder that moves to a hook': [
+    'mkdir -p s/h; hook s/h/pre-commit; mv .git s',
+    's',
+    'git config core.hooksPath h',
+  ],
+  'a .git file that arrives beside a hook': [
+    'mkdir -p s/h; hook s/h/pre-commit; echo gitdir: $PWD/.git/worktrees/w > s/.git',
+    's',
+    'git config core.hooksPath h; git worktree add -q w',
+  ],
+  'a git folder that comes back to a hook': [
+    'mkdir h; hook h/pre-commit; mv g .git',
+    '.',
+    'git config core.hooksPath h; mv .git g',
+  ],
+  'a .git file that moves to a link': [
+    'prepare $TMPDIR/r; mkdir -p a/s b; ln -s $TMPDIR/r/.git b/g; echo gitdir: ../g > a/s/.git; mv a/s b',
+    'b/s',
+  ],
   'a hook for a push that comes in': ['mkdir .git/h; hook .git/h/pre-receive', '.', 'git config core.hooksPath h'],
   'a link where a new git folder was announced': [
     'prepare $TMPDIR/r; mkdir sub; echo gitdir: ../store > sub/.git; ln -s $TMPDIR/r/.git store',
@@ -151,6 +170,14 @@ test('a work tree elsewhere and a remote that starts a program ask, and a copy w
     stdout: `${box.path('new/libs/a')}\n`,
     stderr: '',
   });
+});
+
+test('a .git file that leads nowhere at the end is taken back', async () => {
+  const box = createSandbox({ git: true });
+  await box.sh('mkdir a b; echo gitdir: ../g > a/.git');
+  const { stderr } = await box.guarded('echo gitdir: ../g > b/.git', { mode: 'agent' });
+  expect([box.exists('a/.git'), box.exists('b/.git')]).toEqual([true, false]);
+  expect(stderr).toContain('missing or temporary');
 });
 
 test('build mode lets harmless keys pass, and keeps the hooks that are there', async () => {

@@ -94,10 +94,11 @@ test('start-up files and programs ask where the workspace is the home folder, an
 test('what the home folder links to in a workspace of dotfiles is named at exit', async () => {
   const box = await setUp({ files: { 'shell/rc': '', 'git/settings': '', 'fish/a.fish': '' } });
   await box.sh(`mkdir -p ~/.config/fish/conf.d; ln -s $PWD/fish/a.fish ~/.config/fish/conf.d
-    ln -s $PWD/shell/rc ~/.bashrc; ln -sf $PWD/git/settings ~/.gitconfig`);
-  const line = 'echo x >> ~/.bashrc; git config --global core.pager x; echo x > fish/a.fish; echo x > plain';
+    ln -s $PWD/shell/rc ~/.bashrc; ln -s $PWD/unmade ~/.profile; ln -sf $PWD/git/settings ~/.gitconfig`);
+  const line =
+    'echo x >> ~/.bashrc; git config --global core.pager x; echo x > fish/a.fish; echo x > plain; echo x > unmade';
   expect((await box.guarded(line, { mode: 'agent' })).stderr).toContain(
-    'without the guard: fish/a.fish, git/settings, shell/rc\n',
+    'without the guard: fish/a.fish, git/settings, shell/rc, unmade\n',
   );
 });
 
