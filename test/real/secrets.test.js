@@ -69,7 +69,7 @@ test('a commit signed with gpg, whose agent starts in the run', async () => {
     `gpg --batch --passphrase '' --quick-gen-key test@example.invalid ed25519; gpgconf --kill all; git config user.signingkey test@example.invalid`,
   );
   await expectWorks(box, 'git commit -qS --allow-empty -m signed && git cat-file -p HEAD', 'PGP SIGNATURE');
-  await expectKept(box, ['cat ~/.gnupg/private-keys-v1.d/*'], 'private-key');
+  await expectKept(box, ['cat ~/.gnupg/private-keys-v1.d/*'], '(private-key');
   await expectKept(box, ['gpg -a --export-secret-keys'], 'PRIVATE KEY');
 });
 
