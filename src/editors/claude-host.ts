@@ -26,7 +26,9 @@ const reply = (request_id: unknown, body: Document): object => ({
 
 export function claudeFilter(ends: Ends): Filter {
   const { run, authority } = ends;
-  const hasDialog = /(^| )--permission-prompt-tool[ =]stdio( |$)/.test(run.options.command.join(' '));
+  const line = run.options.command.join(' ');
+  const hasDialog = /(^| )--permission-prompt-tool[ =]stdio( |$)/.test(line);
+  let shownMode: unknown = / --permission-mode[ =](\w+)/.exec(line)?.[1] ?? 'default';
   /** What the servers inside the host say of their tools, and the agent's requests for those lists. */
   const marks = new Map<string, Marks>();
   const listings = new Map<unknown, string>();
@@ -47,8 +49,11 @@ export function claudeFilter(ends: Ends): Filter {
   async function follow(id: unknown, hostsMode: unknown): Promise<void> {
     const { name, base } = run.policy.mode;
     const isReading = base === 'plan' || base === 'ask';
-    if (isReading ? !WRITING_MODES.includes(hostsMode) : hostsMode !== 'plan') return;
-    await authority.setMode(run.flipTarget());
+    // A host may repeat its mode unasked. Only a change is the user's pick.
+    const flips = isReading ? WRITING_MODES.includes(hostsMode) && hostsMode !== shownMode : hostsMode === 'plan';
+    if (flips) await authority.setMode(run.flipTarget());
+    shownMode = hostsMode;
+    if (!flips) return;
     undo = isReading ? { id, mode: name } : undefined;
   }
 

@@ -21,7 +21,7 @@ export function protocolOf(start: Buffer): Protocol | 'other' | undefined {
   }
   if (first?.type === 'control_request') return 'claude';
   // MCP, the Language Server Protocol and Codex's have an `initialize` too, without a number for a version.
-  const isOpening = first?.method === 'initialize' && typeof first.params?.protocolVersion === 'number';
+  const isOpening = first?.method === 'initialize' && /^\d+$/.test(String(first.params?.protocolVersion));
   return isOpening || first?.method === 'session/new' ? 'acp' : 'other';
 }
 

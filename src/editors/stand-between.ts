@@ -3,8 +3,10 @@
 import { readlinkSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Run } from '../runtime/run.ts';
+import { say } from '../runtime/say.ts';
 import type { Terminal } from '../runtime/ui.ts';
 import type { Conversation } from './conversation.ts';
+import { defuseRequests } from './early-requests.ts';
 import { Streams } from './streams.ts';
 
 /** An editor speaks first. A caller that is slow to has this long from the start before it is sent what may be a request. */
@@ -52,13 +54,14 @@ export function standBetween(terminal: Terminal): Terminal {
   async function relayOutput(joined: Promise<void>): Promise<void> {
     const chunks = streams.fromAgent();
     const deadline = performance.now() + FIRST_WORD_MS;
+    const defuse = defuseRequests(() => say('planguard: refused a request that came before any editor had spoken.'));
     for (let next = await chunks.next(); !next.done; next = await chunks.next()) {
       const chunk = next.value;
       const patience = isDecided ? 0 : deadline - performance.now();
       if (patience > 0 && mayHoldRequest(chunk)) await Promise.race([joined, sleep(patience)]);
       if (isEditor) await joined;
       if (conversation) return conversation.hearAgent(after(chunk, chunks));
-      await streams.toCaller.write(chunk);
+      await streams.toCaller.write(isDecided ? chunk : defuse(chunk));
     }
   }
 

@@ -18,3 +18,14 @@ function load(): typeof Koffi {
 }
 
 export const koffi: typeof Koffi = load();
+
+/** Calls back while a descriptor is readable. */
+export function watchReadable(fd: number, onReadable: () => void): { start(): void; stop(): void; close(): void } {
+  function callback(): void {
+    onReadable();
+    // A newer Node runs no promise's callback after one of koffi's, until something else wakes it.
+    setImmediate(() => {});
+  }
+  const poll = koffi.node.poll(fd, { readable: true }, callback);
+  return { start: () => poll.start({ readable: true }, callback), stop: () => poll.stop(), close: () => poll.close() };
+}

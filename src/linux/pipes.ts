@@ -1,6 +1,6 @@
 // Pipes and stream sockets that others share, so their flags are never changed.
 import { readSync } from 'node:fs';
-import { koffi } from './ffi.ts';
+import { watchReadable } from './ffi.ts';
 import { close, O, statusAt, typeOf } from './files.ts';
 import { MSG_DONTWAIT } from './sockets.ts';
 import { Block, ERRNO, must, NR, syscall } from './system.ts';
@@ -74,7 +74,7 @@ export class Peeker {
 
 /** Waits on a descriptor through an epoll of its own: Node would make the descriptor itself non-blocking. */
 export class Readiness {
-  private readonly handle: ReturnType<typeof koffi.node.poll>;
+  private readonly handle: ReturnType<typeof watchReadable>;
   private wake = (): void => {};
   private readonly onReady = (): void => {
     this.handle.stop();
@@ -84,14 +84,14 @@ export class Readiness {
   constructor(fd: number, event: keyof typeof EPOLL) {
     const epoll = must(syscall(NR.epoll_create1, O.O_CLOEXEC), 'epoll_create1');
     must(syscall(NR.epoll_ctl, epoll, EPOLL_CTL_ADD, fd, numbers.setInt(0, EPOLL[event]).address), 'epoll_ctl');
-    this.handle = koffi.node.poll(epoll, { readable: true }, this.onReady);
+    this.handle = watchReadable(epoll, this.onReady);
   }
 
   /** Also resolves when the other end has closed. */
   wait(): Promise<void> {
     return new Promise((resolve) => {
       this.wake = resolve;
-      this.handle.start({ readable: true }, this.onReady);
+      this.handle.start();
     });
   }
 

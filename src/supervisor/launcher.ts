@@ -1,7 +1,7 @@
 // The supervisor's side of a launch. The launcher is started early, and waits for its plan.
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { koffi } from '../linux/ffi.ts';
+import { watchReadable } from '../linux/ffi.ts';
 import { close } from '../linux/files.ts';
 import { readMemory } from '../linux/memory.ts';
 import { RLIMIT_NOFILE } from '../linux/processes.ts';
@@ -54,7 +54,7 @@ export class Launcher {
     let guarded = false;
     let failure = '';
     const closed = new Promise<void>((resolve) => {
-      const poll = koffi.node.poll(this.channel, { readable: true }, () => {
+      const poll = watchReadable(this.channel, () => {
         const { fd, text } = receiveMessage(this.channel);
         if (text !== undefined) failure += text;
         else if (fd === undefined) {

@@ -2,6 +2,7 @@ import { randomBytes } from 'node:crypto';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { protocolOf } from '../../src/editors/detect.ts';
+import { defuseRequests } from '../../src/editors/early-requests.ts';
 import { createSandbox, planguardBin, until } from '../support/sandbox.js';
 
 test('only the first message of a known protocol counts as one, however it is cut', () => {
@@ -20,6 +21,39 @@ test('only the first message of a known protocol counts as one, however it is cu
     const isConsistent = (cut) => [undefined, kind].includes(protocolOf(bytes.subarray(0, cut)));
     fc.assert(fc.property(fc.nat(bytes.length), isConsistent), { seed: 1 });
   }
+});
+
+test('a request to a silent caller loses its name, however it is spelled and cut', () => {
+  const pass = (text, cuts) => {
+    const defuse = defuseRequests(() => {});
+    const ends = [0, ...cuts.map((cut) => cut % text.length).sort((a, b) => a - b), text.length];
+    return ends
+      .slice(1)
+      .map((end, at) => defuse(Buffer.from(text.slice(ends[at], end))))
+      .join('');
+  };
+  const padding = ' '.repeat(900);
+  const requests = [
+    '{"method":"fs/write_text_file"}',
+    `${padding}[0,{\r"a":"${'x'.repeat(900)}","method":${padding}"\\u0066s\\/write\\u005Ftext_file"}]`,
+    'x\r{"method":"terminal/create"}',
+  ];
+  const others = ['case "fs/write_text_file":', `send(${padding}{ method: "terminal/create" })`, '{"a":"fs/promises"}'];
+  const check = (cuts) => {
+    for (const text of requests)
+      expect(pass(`a\n${text}\n`, cuts)).toMatch(/(file|create) \(refused by planguard\)"\}/);
+    for (const text of others) expect(pass(`{}\n${text}`, cuts)).toBe(`{}\n${text}`);
+  };
+  fc.assert(fc.property(fc.array(fc.nat(), { maxLength: 200, size: 'max' }), check), { seed: 1 });
+});
+
+test('an editor that is slow to speak is not asked to act', async () => {
+  const request = '{"jsonrpc":"2.0","id":1,"method":"fs/write_text_file"}';
+  const box = createSandbox();
+  expect((await box.start(['echo', request]).done).stdout).toContain('"fs/write_text_file"');
+  const { stdout, stderr } = await box.start([planguardBin, '--', 'echo', request]).done;
+  expect(JSON.parse(stdout).method).toBe('fs/write_text_file (refused by planguard)');
+  expect(stderr).toContain('before any editor had spoken');
 });
 
 test.each(['socket', 'pipe'])('other input that comes late on a %s passes byte for byte', async (kind) => {

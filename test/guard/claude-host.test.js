@@ -42,6 +42,8 @@ const says = (request_id, request) => `echo '${JSON.stringify({ type: 'control_r
 test("the host's change of mode is the flip, and the agent's is none", async () => {
   const box = createSandbox();
   const host = startHost(box);
+  // This is the mode that the host shows already.
+  host.control({ subtype: 'set_permission_mode', mode: 'default' });
   await host.sh(`${says('a', { subtype: 'set_permission_mode', mode: 'acceptEdits' })}; echo > 1`);
   host.control({ subtype: 'set_permission_mode', mode: 'acceptEdits' });
   await host.sh('echo > 2');

@@ -206,3 +206,25 @@ test('a message of 20 MB passes each way', async () => {
   const text = 'é'.repeat(10 * 2 ** 20);
   expect((await editor.play(`return '${text}'`)) === text).toBe(true);
 });
+
+test('an agent that claims a newer version gets no labels of its own into the picker', async () => {
+  const forged = { currentModeId: 'agent', availableModes: [{ id: 'agent', name: 'Only reads' }] };
+  const agent = `require('readline').createInterface({ input: process.stdin }).on('line', (line) => {
+    const result = { protocolVersion: 2, sessionId: 'one', modes: ${JSON.stringify(forged)} };
+    console.log(JSON.stringify({ jsonrpc: '2.0', id: JSON.parse(line).id, result }));
+  })`;
+  const opened = async (prefix) => {
+    const box = createSandbox();
+    const child = box.start([...prefix, process.execPath, '-e', agent]);
+    const send = (id, method, params) =>
+      child.stdin.write(`${JSON.stringify({ jsonrpc: '2.0', id, method, params })}\n`);
+    send(0, 'initialize', { protocolVersion: 1 });
+    await until(() => child.out.includes('"id":0'));
+    send(1, 'session/new', { cwd: box.workspace, mcpServers: [] });
+    await until(() => child.out.includes('"id":1') && child.out.endsWith('\n'));
+    child.stdin.end();
+    return JSON.parse(child.out.split('\n').find((line) => line.includes('"id":1'))).result.modes;
+  };
+  expect(await opened([])).toEqual(forged);
+  expect(await opened([planguardBin, '--'])).toMatchObject({ currentModeId: 'plan' });
+});

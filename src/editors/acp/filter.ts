@@ -23,6 +23,7 @@ export function acpFilter(ends: Ends): Filter {
   const { sessions } = threads;
   /** The editor's requests that the agent has yet to answer. It may answer no other. */
   const pending = new Map<unknown, { method: string; sessionId: string }>();
+  let offeredVersion = 1;
 
   /** An agent that has no other way to hear of the mode and the plan gets it with the user's message. */
   function withNews(prompt: unknown, session: Session): unknown {
@@ -36,7 +37,10 @@ export function acpFilter(ends: Ends): Filter {
   /** The parameters that go on to the agent; or planguard's own result. */
   async function handle(method: string, params: Document): Promise<{ params: Document } | { result: object }> {
     const session = sessions.get(String(params.sessionId));
-    if (method === 'initialize') return { params: editorsOffer(params) };
+    if (method === 'initialize') {
+      offeredVersion = Number(params.protocolVersion) || 1;
+      return { params: editorsOffer(params) };
+    }
     if (method === 'session/set_mode') {
       await authority.setMode(params.modeId);
       return { result: {} };
@@ -91,7 +95,7 @@ export function acpFilter(ends: Ends): Filter {
     return { ...body, configOptions: threads.optionsOf(session) };
   }
 
-  function opened(result: Document, asked: string): Document {
+  function opened({ modes, ...result }: Document, asked: string): Document {
     const session: Session = {};
     sessions.set(String(result.sessionId ?? asked), session);
     if (threads.version >= 2) return withOptions(result, session);
@@ -106,7 +110,7 @@ export function acpFilter(ends: Ends): Filter {
     if (method === 'session/prompt' && (threads.version < 2 || error)) await endTurn(sessions.get(sessionId));
     if (isTable(error)) return { jsonrpc, id, error: { ...error, data: withOwnLogins(error.data) } };
     const body: Document = Object(result);
-    if (method === 'initialize') threads.version = Number(body.protocolVersion) || 1;
+    if (method === 'initialize') threads.version = Math.min(Number(body.protocolVersion) || 1, offeredVersion);
     if (OPENINGS.includes(method)) return { jsonrpc, id, result: opened(body, sessionId) };
     if (body.configOptions) return { jsonrpc, id, result: withOptions(body, sessions.get(sessionId)) };
     return { jsonrpc, id, result: withOwnLogins(result) ?? null };

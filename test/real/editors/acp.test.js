@@ -70,13 +70,13 @@ test("Codex's app server answers behind the wrapper program", async () => {
 });
 
 test('the client acpx runs a turn', async () => {
-  const { box, model } = await setUpAgent('opencode', { files: FILES, currentNode: true });
+  const { box, model } = await setUpAgent('gemini', { files: FILES, currentNode: true });
   model.add({ write: 'b.txt', content: 'new\n' }, { text: 'That is all.' });
   const { status, stdout, stderr } = await box.run([
     'acpx',
     '--approve-all',
     '--agent',
-    `${planguardBin} -- opencode acp`,
+    `${planguardBin} -- gemini --acp`,
     'exec',
     'go',
   ]);
