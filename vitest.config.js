@@ -1,3 +1,4 @@
+import { availableParallelism } from 'node:os';
 import { defineConfig } from 'vitest/config';
 
 /** An emulated machine needs longer. */
@@ -17,6 +18,8 @@ const project = (name, options) => ({
 
 export default defineConfig({
   test: {
+    // Tests mostly wait for processes, so even two cores have room for two.
+    maxWorkers: Math.max(2, availableParallelism() - 1),
     projects: [
       project('guard', { include: ['test/guard/*.test.js'] }),
       project('quick', { include: ['test/**/*.test.js'], exclude: ['test/{guard,real}/**'] }),

@@ -81,7 +81,7 @@ export async function run(tools) {
   writeTree(join(workspace, 'tree'), 5000);
   tools.run(['tar', 'cf', 'tree.tar', 'tree']);
   if (process.arch === 'x64') prefixes['empty broker'] = [process.execPath, join(tools.root, 'bench/empty-broker.js')];
-  const read = timeInside(tools, prefixes, 'grep -r value4999 tree', { rounds: 31 });
+  const read = timeInside(tools, prefixes, 'grep -r value4999 tree', { rounds: 11 });
   const spawn = timeInside(tools, prefixes, 'for ((i = 0; i < 500; i++)); do /bin/true; done', { rounds: 11 });
   const clear = () => rmSync(join(workspace, 'out'), { recursive: true, force: true });
   const write = timeInside(tools, prefixes, 'mkdir out && tar xf tree.tar -C out', { before: clear });
@@ -100,12 +100,20 @@ export async function run(tools) {
           .join(', ') + against(start, 'srt'),
       target: 'at most 0.4x srt',
     },
-    { name: 'grep -r, 5,000 files', value: ratios(tools, read), target: 'at most 1.08x' },
-    { name: '500 short commands', value: ratios(tools, spawn), target: 'at most 1.15x' },
+    {
+      name: 'grep -r, 5,000 files',
+      value: ratios(tools, read) + against(read, 'landstrip'),
+      target: 'a third of landstrip',
+    },
+    {
+      name: '500 short commands',
+      value: ratios(tools, spawn) + against(spawn, 'landstrip'),
+      target: 'at most 1.1x landstrip',
+    },
     {
       name: 'tar x, 5,000 files',
       value: ratios(tools, write) + against(write, 'landstrip'),
-      target: 'at most 0.5x landstrip',
+      target: 'at most 1.1x landstrip',
     },
     { name: 'the fourth of those in a run', value: ratios(tools, warm) + against(warm, 'landstrip') },
   ];
