@@ -120,7 +120,10 @@ class Draft {
     }
   }
 
-  /** A moved file that does not return to its old place stays in its new one, unless something else returns there. */
+  /**
+   * A moved file that does not return to its old place stays in its new one. Only one from outside the tree gives way
+   * to what returns there: one from within may hold the user's edits.
+   */
   keepMoved(root: string): void {
     const [byState, byPlace] = [new Map<string, string>(), new Map<string | undefined, string>()];
     const inodes = new Set(this.found.taken.map(({ state }) => state.inode));
@@ -143,12 +146,13 @@ class Draft {
       const isArrival = from.kind === 'file' && moveKeyOf(from) !== moveKeyOf(to) && !isGits(path);
       const born = from.inode && inodes.has(from.inode) && birthOf(root, path);
       const arrived = byBirth.get(`${from.inode}/${born}`) ?? byPlace.get(path);
-      const origin = arrived ?? byState.get(moveKeyOf(from)) ?? byFile.get(`${from.inode}/${moveKeyOf(from)}`);
+      const outside = arrived ?? byState.get(moveKeyOf(from));
+      const origin = outside ?? byFile.get(`${from.inode}/${moveKeyOf(from)}`);
       if (!isArrival || origin === undefined) continue;
       const moved = `moved here from ${plainLine(origin)}`;
       const isInTheWay = to.kind !== 'none' || ancestorsOf(path).some(isReplacedFolder);
       const isChanged = arrived !== undefined && !byState.has(moveKeyOf(from));
-      if (isInTheWay) this.notes.set(path, `what was ${moved} goes to \`planguard kept\``);
+      if (isInTheWay && outside !== undefined) this.notes.set(path, `what was ${moved} goes to \`planguard kept\``);
       else if (isChanged) this.skip('keep', path, `${moved}, then changed; see \`planguard kept\``);
       else this.skip('keep', path, `${moved}, where it does not return`);
     }

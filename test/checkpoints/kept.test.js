@@ -87,6 +87,14 @@ test('a moved file stays if it is over the limit, or if its old place is taken',
   expect([box.read('sets/big').length, box.read('moved'), box.read('small')]).toEqual([5 << 20, 'only copy', 'mine']);
 });
 
+test("a file that was moved over another stays, if it can't return to its place in the workspace", async () => {
+  const box = createSandbox({ files: { draft: 'my work', final: 'old' } });
+  await change(box, 'mv draft final');
+  box.write('draft', 'mine');
+  expect(await rewind(box)).toMatch(/keep +final +\(moved here from draft/);
+  expect(['draft', 'final'].map(box.read)).toEqual(['mine', 'my work']);
+});
+
 test("earlier plans and attributes return, and the run's own plans stay", async () => {
   const box = createSandbox({ files: { '.planguard/plans/mine.md': 'mine\n', edited: '', removed: '', tagged: '' } });
   const python = (code) => `python3 -c 'import os; ${code}' `;
