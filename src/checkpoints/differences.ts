@@ -45,6 +45,14 @@ export function mayDiffer(history: PathHistory): boolean {
   return history.old.kind !== 'other' && (!isUnchanged(history) || hasOtherLinks(history.old, history.left));
 }
 
+/** The last name of a file is no longer shared by the time that it is saved. */
+function markLastNames(histories: PathHistory[]): void {
+  const keyOf = ({ inode, mtime }: State) => `${inode}/${mtime}`;
+  const shared = new Set(histories.flatMap(({ old }) => (old.shared ? keyOf(old) : [])));
+  for (const history of shared.size > 0 ? histories : [])
+    if (history.old.kind === 'file' && shared.has(keyOf(history.old))) history.old = { ...history.old, shared: true };
+}
+
 export function differencesSince(checkpoint: Checkpoint): Differences {
   const { store, until, version } = checkpoint;
   const found: Differences = {
@@ -54,6 +62,7 @@ export function differencesSince(checkpoint: Checkpoint): Differences {
     standing: new Map(),
   };
   const plans = ownPlans(checkpoint);
+  markLastNames([...found.paths.values()]);
   for (const [path, history] of found.paths) {
     if (plans.has(path) || (!mayDiffer(history) && history.old.kind !== 'file')) continue;
     try {

@@ -136,6 +136,16 @@ test('a hard link that was moved and then written to joins its other name again'
   expect([a, inner, box.read('a'), box.read('z')]).toEqual([y, z, 'one', 'two']);
 });
 
+test.each(['true', 'rm a', 'rm b'])('hard links that were removed and restored stay joined after `%s`', async (line) => {
+  const box = createSandbox({ files: { a: 'one', other: 'old' } });
+  await box.sh('ln a b');
+  // As a rewind would, this makes them anew.
+  await change(box, `cp -p a new; rm a b; mv new a; ln a b; echo run > other; ${line}`);
+  await rewind(box);
+  expect(fs.statSync(box.path('a')).ino).toBe(fs.statSync(box.path('b')).ino);
+  expect(['a', 'other'].map(box.read)).toEqual(['one', 'old']);
+});
+
 test('a file that is open for writing outside is a conflict, with its journal', async () => {
   const box = createSandbox({ files: { db: 'old', closed: 'old', code: 'old' } });
   const [db, closed] = ['db', 'closed'].map((name) => fs.openSync(box.path(name), 'r+'));
