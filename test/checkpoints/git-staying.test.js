@@ -1,5 +1,7 @@
-import { test } from 'vitest';
-import { rewindCases } from './git-scenarios.js';
+import { expect, test } from 'vitest';
+import { createSandbox } from '../support/sandbox.js';
+import { rewindCases, sh } from './git-scenarios.js';
+import { succeed } from './support.js';
 
 test('commits and checkouts that stay keep an index and files that fit them', () =>
   rewindCases([
@@ -11,3 +13,15 @@ test('commits and checkouts that stay keep an index and files that fit them', ()
     'moved-by-the-user-meanwhile',
     'merged-by-the-user',
   ]));
+
+test('a rewind returns to a branch that had no commit, after another rewind left it', async () => {
+  const box = createSandbox();
+  await sh(box, 'git init -qb main --template=; commit a one');
+  const shell = await box.shell({ mode: 'agent' });
+  await shell.send('git switch -c bare; rm .git/refs/heads/bare');
+  await succeed(box, 'checkpoint', 'bare');
+  await succeed(box, 'rewind', 'start', '--yes');
+  await shell.send('git commit --allow-empty -m two');
+  await succeed(box, 'rewind', 'bare', '--yes', '--git');
+  expect(box.read('.git/HEAD')).toBe('ref: refs/heads/bare\n');
+});

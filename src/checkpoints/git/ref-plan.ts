@@ -158,7 +158,10 @@ export class RefPlan {
       .filter((entry) => known.has(keyOf(entry)) || (exists(entry.from) && exists(entry.to)));
     const old = new Set(earlier.map(keyOf));
     const log = [...earlier, ...present.filter((entry) => !old.has(keyOf(entry)))];
-    const [from, to] = moved;
+    const to = moved[1];
+    // As in git's own entry for leaving a branch that has no commit, by which a later rewind knows that it had none.
+    const leavesUnborn = name === 'HEAD' && this.edits.has(name) && now.values.has(name);
+    const from = moved[0] ?? (leavesUnborn ? to?.replace(/./g, '0') : undefined);
     if (log.length > 0 && from !== undefined && to !== undefined && from !== to && exists(from))
       return [...log, logEntry(from, to, 'planguard: rewind')];
     return log.length > present.length ? log : undefined;
