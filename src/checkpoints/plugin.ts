@@ -1,3 +1,4 @@
+import { resolve } from 'node:path';
 import type { Caller, Change, Objection, PluginFactory } from '../broker/plugin.ts';
 import { O, typeOf } from '../linux/files.ts';
 import { codeOf, messageOf } from '../runtime/failure.ts';
@@ -64,7 +65,7 @@ export const checkpointsPlugin: PluginFactory<'checkpoints'> = (host, config) =>
   /** The usual calls, which name one path and need no look at the tree. */
   function recordPlain(path: string, change: Change, pid: number): boolean {
     const { operation, status } = change;
-    if (operation === 'unlink') recorder.stopCounting(path);
+    if (operation === 'unlink') recorder.checkCloses(path);
     if (recorder.isUnderway(path)) return true;
     if (isIdle(change) || (status && typeOf(status) !== O.S_IFREG)) return false;
     // A few small files are tidier in the pack.
@@ -92,7 +93,7 @@ export const checkpointsPlugin: PluginFactory<'checkpoints'> = (host, config) =>
       const reach = surveyor.reachOf(changes);
       companions = reach.moves.slice(0, 1).flatMap(([from, to]) => meanings.companionsOf(to, from));
       reach.present = [...companions, ...reach.present];
-      if (change.other !== undefined) for (const one of reach.present) recorder.stopCounting(one);
+      if (change.other !== undefined) for (const one of reach.present) recorder.checkCloses(one);
       request = { paths: [...reach.absent, ...reach.present] };
       request = { paths: record(reach, caller.pid) };
       if (recorder.unsettled.size > 0) looks.noteCall();
@@ -131,6 +132,7 @@ export const checkpointsPlugin: PluginFactory<'checkpoints'> = (host, config) =>
     // What has arrived may be the only copy, so its first change saves it.
     for (const arrived of arrivals.coming) recorder.saveAgain(arrived);
     if (operation === 'times' || operation === 'chmod' || operation === 'chown') return;
+    if (operation === 'open' && status) recorder.closes.opened(status);
     const path = surveyor.relative(absolute);
     const source = operation === 'rename-to' ? surveyor.relative(other as string) : undefined;
     if (source !== undefined && isGits(source)) recorder.writeLater({ t: 'removed', path: source });
@@ -138,8 +140,7 @@ export const checkpointsPlugin: PluginFactory<'checkpoints'> = (host, config) =>
     try {
       if (operation === 'open') {
         if (!status) arrivals.noteNew(path, caller.pid);
-        if (wasSettled && (status?.links ?? 1) === 1) recorder.closes.watch(path, absolute, status ? 'old' : 'new');
-        recorder.closes.opened(path);
+        if (wasSettled) recorder.closes.watch(path, absolute, status ? 'old' : 'new', 1);
       } else if (operation === 'unlink' || operation === 'rmdir') {
         const blob = recorder.settleAbsence(path);
         if (blob) host.tell('checkpoints.moved', blob);
@@ -158,7 +159,7 @@ export const checkpointsPlugin: PluginFactory<'checkpoints'> = (host, config) =>
     beforeLateWrite(absolute) {
       const path = surveyor.relative(absolute);
       if (path === undefined) return;
-      recorder.closes.finish(path);
+      recorder.closes.forget(path, absolute);
       recorder.saveBy(path, 0, () => recorder.saver.save(path, { bytes: config.limit, files: 1 }));
       looks.noteCall();
     },
@@ -197,7 +198,7 @@ export const checkpointsPlugin: PluginFactory<'checkpoints'> = (host, config) =>
         for (const path of recorder.listedRefs())
           if (lists.some((git) => path.startsWith(`${git}/refs/`))) recorder.unsettle(path, 0);
         for (const path of paths) {
-          recorder.closes.finish(path);
+          recorder.closes.forget(path, resolve(config.store.root, path));
           recorder.unsettle(path, 0);
         }
         checkpoint({ cause: 'after rewind' });

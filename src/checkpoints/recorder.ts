@@ -3,7 +3,7 @@
 import { fstatSync, futimesSync, rmSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { append } from './append.ts';
-import { CloseCounter } from './closes.ts';
+import { CloseCounter, inodeAt } from './closes.ts';
 import type { Meanings } from './git/meaning.ts';
 import { pauseWriters } from './pause.ts';
 import { Saver } from './saver.ts';
@@ -16,8 +16,15 @@ import { heldByRun, isOpenForWriting, processesBelow, type Writer, writersOf } f
 const MAX_AT_ONCE = { bytes: 4 * SMALL_FILE, files: 64 };
 /** A look at more files than this knows them by inode and time. */
 const MAX_HASHED = { glance: 16, other: 512 };
+/** But it still hashes so many whose time was set, since whatever set it may do so again after an edit. */
+const MAX_HASHED_FOR_TIME = 32;
 /** A descriptor that is being closed or handed on belongs to no process for a moment, but not for so long. */
 const HOLDER_MS = 100;
+
+/** The kernel's own times have nanoseconds. */
+function hasSetTime({ mtime }: State): boolean {
+  return `${mtime}`.endsWith('000');
+}
 
 export class Recorder {
   readonly store: Store;
@@ -99,9 +106,26 @@ export class Recorder {
     this.saved.delete(path);
   }
 
-  /** For when a path stops naming the file whose closes are counted, or stops being its only name. */
-  stopCounting(path: string): void {
-    if (this.closes.finish(path)) this.noteForeign(path);
+  private inodeOf(path: string): string | undefined {
+    return inodeAt(resolve(this.store.root, path));
+  }
+
+  /** Someone else has written a file, and so under each of its names. */
+  private noteForeignFile(path: string, inode: string | undefined): void {
+    for (const other of this.unsettled.keys())
+      if (other !== path && this.inodeOf(other) === inode) this.noteForeign(other);
+    this.noteForeign(path);
+  }
+
+  /** For when a path may stop naming its file. The count of its closes goes on until it is settled. */
+  checkCloses(path: string, known?: string): void {
+    const name = this.closes.release(path);
+    const inode =
+      name?.inode ?? known ?? (this.closes.isCounting && this.unsettled.has(path) ? this.inodeOf(path) : undefined);
+    const balance = this.closes.balance(inode) ?? 0;
+    if (balance < 0) this.noteForeignFile(path, inode);
+    else if (name?.isReplaced) this.noteForeign(path);
+    if (balance < 0) this.closes.stop(inode);
   }
 
   /** The run is about to change a path that it had finished with. Has someone else been at it? */
@@ -191,15 +215,19 @@ export class Recorder {
   settle(paths: string[], how: 'glance' | 'thorough' | 'last'): void {
     this.cancelMove();
     const open: string[] = [];
+    const isFew = paths.length <= MAX_HASHED[how === 'glance' ? 'glance' : 'other'];
+    let spare = MAX_HASHED_FOR_TIME;
+    const isHashed = (state: State) => isFew || (hasSetTime(state) && spare-- > 0);
     for (const path of paths) {
-      const state = this.stateOf(path, paths.length <= MAX_HASHED[how === 'glance' ? 'glance' : 'other']);
+      const state = this.stateOf(path, isHashed);
       if (state) this.adopt(path, state);
       else open.push(path);
     }
     for (const path of how === 'last' ? open : this.heldByOthers(open, how === 'thorough')) {
-      this.adopt(path, this.stateOf(path, true, true) as State);
+      this.adopt(path, this.stateOf(path, () => true, true) as State);
       this.noteForeign(path);
     }
+    if (this.unsettled.size === 0) this.closes.stopAll();
     if (this.unwritten) this.write();
     // If the supervisor is killed, the log's time says until when an unsettled file was the run's.
     else futimesSync(this.log, new Date(), new Date());
@@ -211,7 +239,8 @@ export class Recorder {
     for (const path of open) if (!this.searched.has(path)) this.searched.set(path, { time });
     const isDue = (path: string) => time - (this.searched.get(path)?.time as number) >= HOLDER_MS;
     const due = isThorough ? open : open.filter(isDue);
-    const balances = due.map((path) => this.closes.balance(path));
+    const inodes = due.map((path) => this.inodeOf(path));
+    const balances = new Map(inodes.map((inode) => [inode, this.closes.balance(inode)]));
     let writers = writersOf(root, due, new Set(due.map((path) => this.unsettled.get(path) as number)));
     if (writers.size < due.length) writers = writersOf(root, due, processesBelow(process.pid));
     return due.filter((path, index) => {
@@ -220,16 +249,17 @@ export class Recorder {
       this.searched.set(path, { time, missed: !holder });
       if (holder) this.unsettled.set(path, holder.pid);
       // There was a close for each of the run's opens, and yet it holds the file.
-      if (holder && (balances[index] ?? 1) < 1) {
-        this.closes.opened(path);
-        this.noteForeign(path);
+      if (holder && (balances.get(inodes[index]) ?? 1) < 1) {
+        balances.delete(inodes[index]);
+        this.closes.correct(inodes[index], 1);
+        this.noteForeignFile(path, inodes[index]);
       }
       return false;
     });
   }
 
   /** Undefined while the file is open for writing. */
-  private stateOf(path: string, hashed: boolean, evenIfOpen = false): State | undefined {
+  private stateOf(path: string, isHashed: (state: State) => boolean, evenIfOpen = false): State | undefined {
     try {
       const found = withEntry(this.store.root, path, (through, stats, fd) => {
         if (!stats.isFile()) return describe(stats, fd);
@@ -240,7 +270,8 @@ export class Recorder {
         // The last write may have come after the first look.
         const state = describe(fstatSync(fd, { bigint: true }), fd);
         // A time that is set through another name must not look like an edit.
-        if ((hashed || state.shared) && (state.size as number) <= SMALL_FILE) state.hash = hashOf(contentOf(through));
+        if ((state.size as number) <= SMALL_FILE && (state.shared || isHashed(state)))
+          state.hash = hashOf(contentOf(through));
         state.mode = Number(stats.mode) & 0o7777;
         return state;
       });
@@ -253,7 +284,8 @@ export class Recorder {
   /** Takes a state as the one that the run left. */
   private adopt(path: string, found: State): void {
     const state = this.meanings.added(path, found);
-    this.stopCounting(path);
+    this.checkCloses(path, state.inode ?? '');
+    this.closes.stop(state.inode);
     if ((this.seenOpen.get(path) ?? state.inode) !== state.inode) this.noteForeign(path);
     this.seenOpen.delete(path);
     this.unsettled.delete(path);
@@ -262,11 +294,9 @@ export class Recorder {
     this.writeLater({ t: 'left', path, state });
   }
 
-  /** For a file that the run still holds after a rename or a rewind, which ended the count of its closes. */
+  /** For a file that the run still holds after a rewind, which ended the count of its closes. */
   private countAgain(path: string, writers: Writer[]): void {
-    if (writers.length === 0 || this.closes.balance(path) !== undefined) return;
-    this.closes.watch(path, resolve(this.store.root, path), 'old');
-    for (const _ of writers) this.closes.opened(path);
+    if (writers.length > 0) this.closes.watch(path, resolve(this.store.root, path), 'old', writers.length);
   }
 
   /** A file that is open for writing changes with no further call, so it is saved now, up to `limit` bytes. */

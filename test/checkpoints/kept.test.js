@@ -136,15 +136,18 @@ test('a hard link that was moved and then written to joins its other name again'
   expect([a, inner, box.read('a'), box.read('z')]).toEqual([y, z, 'one', 'two']);
 });
 
-test.each(['true', 'rm a', 'rm b'])('hard links that were removed and restored stay joined after `%s`', async (line) => {
-  const box = createSandbox({ files: { a: 'one', other: 'old' } });
-  await box.sh('ln a b');
-  // As a rewind would, this makes them anew.
-  await change(box, `cp -p a new; rm a b; mv new a; ln a b; echo run > other; ${line}`);
-  await rewind(box);
-  expect(fs.statSync(box.path('a')).ino).toBe(fs.statSync(box.path('b')).ino);
-  expect(['a', 'other'].map(box.read)).toEqual(['one', 'old']);
-});
+test.each(['true', 'rm a', 'rm b'])(
+  'hard links that were removed and restored stay joined after `%s`',
+  async (line) => {
+    const box = createSandbox({ files: { a: 'one', other: 'old' } });
+    await box.sh('ln a b');
+    // As a rewind would, this makes them anew.
+    await change(box, `cp -p a new; rm a b; mv new a; ln a b; echo run > other; ${line}`);
+    await rewind(box);
+    expect(fs.statSync(box.path('a')).ino).toBe(fs.statSync(box.path('b')).ino);
+    expect(['a', 'other'].map(box.read)).toEqual(['one', 'old']);
+  },
+);
 
 test('a file that is open for writing outside is a conflict, with its journal', async () => {
   const box = createSandbox({ files: { db: 'old', closed: 'old', code: 'old' } });
@@ -180,6 +183,19 @@ test('an edit is told apart while the run holds the file, and while it is busy w
   await rewind(box);
   expect(['held', 'new', 'swapped'].map(box.read)).toEqual(['run\nuser\n', 'user\n', 'user\n']);
   expect(box.exists('d')).toBe(false);
+});
+
+test('an edit is told apart after the run has renamed or linked a file that it holds', async () => {
+  const box = createSandbox({ files: { moved: '', linked: '', twin: '' } });
+  await box.sh('ln twin other');
+  const shell = await box.shell({ mode: 'agent' });
+  await shell.send('exec 3>>moved 4>>linked 5>>twin; echo run | tee moved linked twin; mv moved far; ln linked second');
+  await box.sh('echo user | tee -a far linked twin');
+  await succeed(box, 'diff');
+  await shell.send('exec 3>&- 4>&- 5>&-');
+  await rewind(box);
+  const names = ['far', 'linked', 'second', 'twin', 'other'];
+  expect(names.map(box.read)).toEqual(names.map(() => 'run\nuser\n'));
 });
 
 test('a command that holds a file is named, and one that may cache it stops the rewind', async () => {
