@@ -134,7 +134,11 @@ class Batch {
   async work(run, rounds) {
     for (let left = rounds; left > 0; left--) {
       await run.perform(this.round(this.sequences, 'run'));
-      if (this.dice.chance(0.7)) await this.usersTurn();
+      if (!this.dice.chance(0.7)) continue;
+      // An edit may pass for the run's unless planguard gets a look at the file between the two: see docs/rewind.md.
+      await request(this.box, 'settle');
+      await this.usersTurn();
+      await request(this.box, 'settle');
     }
   }
 
@@ -288,7 +292,16 @@ export async function playSequences({ seeds, size, root = false }) {
   };
   const waiting = [...seeds];
   const playSome = async () => {
-    while (waiting.length > 0) await new Batch({ seed: waiting.shift(), size, root, tally }).play();
+    while (waiting.length > 0) {
+      const seed = waiting.shift();
+      try {
+        await new Batch({ seed, size, root, tally }).play();
+      } catch (error) {
+        tally.faults.push(`Seed ${seed}, as a whole: ${error.stack}`);
+      }
+      // At once, since all the seeds take minutes.
+      for (const fault of tally.faults) if (fault.startsWith(`Seed ${seed},`)) process.stderr.write(`${fault}\n\n`);
+    }
   };
   // A batch mostly waits for one process at a time.
   await Promise.all([playSome(), playSome()]);
