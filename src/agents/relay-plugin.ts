@@ -11,9 +11,9 @@ export const relayPlugin: TrustedPluginFactory<'relay'> = (host, relays) => {
   const services = new Map(Object.entries(relays).map(([service, { path }]) => [path, service as Service]));
   let connections = 0;
   return {
-    substitute(_, { operation, path }) {
+    substitute(_, { operation, path }, isRefused) {
       const service = services.get(path);
-      if (service === undefined || operation !== 'open') return undefined;
+      if (!isRefused || service === undefined || operation !== 'open') return undefined;
       if (connections >= MAX_CONNECTIONS) return { errno: ERRNO.EAGAIN };
       const [fd, theirs] = socketPair(SOCK.STREAM);
       connections++;

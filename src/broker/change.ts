@@ -34,7 +34,7 @@ export function orSubstitute(operation: WriteOperation, handler: CallHandler): C
       return handler(call, broker);
     } catch (error) {
       const isMissing = error instanceof Stop && error.errno === ERRNO.ENOENT;
-      if (!isMissing || !call.named || !broker.policy.mode.restricted) throw error;
+      if (!isMissing || !call.named) throw error;
       const path = posix.resolve(basePath(call, call.named.dirfd), call.named.text);
       const substitute = firstAnswer(broker, (plugin) => plugin.substituteMissing?.(call.caller, operation, path));
       if (!substitute) throw error;
@@ -88,8 +88,8 @@ export function makeChange(
   for (const [index, one] of judged.entries()) {
     if (one.verdict.decision === 'allow') continue;
     const change = changes[index] as Change;
-    const substitute =
-      one.verdict.decision === 'deny' && firstAnswer(broker, (plugin) => plugin.substitute?.(caller, change));
+    const isRefused = one.verdict.decision === 'deny';
+    const substitute = firstAnswer(broker, (plugin) => plugin.substitute?.(caller, change, isRefused));
     if (substitute) return answerWith(call, substitute, change);
     one.verdict = enforce(call, broker, one.request, one.verdict, ERRNO.EROFS);
   }

@@ -67,7 +67,7 @@ export type Substitute = { value: number } | { errno: number } | { fd: number };
 /** It also stands in for files, so it is part of the trusted core. entries/broker.ts names each. */
 export interface TrustedPlugin extends Plugin {
   /** A change that the policy refuses can be stood in for, as long as no file changes. */
-  substitute?(caller: Caller, change: Change): Substitute | undefined;
+  substitute?(caller: Caller, change: Change, isRefused: boolean): Substitute | undefined;
   /** The same for a path that does not exist, in a restricted mode: what was stood in for is not there. */
   substituteMissing?(caller: Caller, operation: WriteOperation, path: string): Substitute | undefined;
   /** Performs an allowed change in the broker's stead, such as an open that must go to a private copy. */

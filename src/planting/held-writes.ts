@@ -7,6 +7,7 @@ import { hasNoWriter, O, pathThrough } from '../linux/files.ts';
 import { fsPath } from '../linux/names.ts';
 import { ERRNO } from '../linux/system.ts';
 import { nameOf } from '../policy/paths.ts';
+import type { Policy } from '../policy/types.ts';
 import { messageOf } from '../runtime/failure.ts';
 import { changesBy, mustBeInPlace, replace, type WatchedFile } from './watched-file.ts';
 
@@ -15,6 +16,8 @@ interface Held {
   /** Our own descriptor of the copy, for reading. */
   fd: number;
   writer: Pick<Caller, 'pid' | 'role' | 'argv'>;
+  /** The one that allowed the open, maybe by a grant. */
+  policy: Policy;
   /** The open made the file. */
   isNew: boolean;
 }
@@ -47,7 +50,13 @@ export class HeldWrites {
       try {
         writeFileSync(copy, readRegularFile(fsPath(file.path)) ?? '');
         if (!status) replace(file.path, Buffer.from(file.starts), mode);
-        held = { file, fd: openSync(pathThrough(copy), 'r'), writer: { pid, role, argv }, isNew: !status };
+        held = {
+          file,
+          fd: openSync(pathThrough(copy), 'r'),
+          writer: { pid, role, argv },
+          policy: this.host.policy,
+          isNew: !status,
+        };
         fchmodSync(copy, mode | 0o600);
       } finally {
         closeSync(copy);
@@ -87,7 +96,8 @@ export class HeldWrites {
   }
 
   /** The mode may have changed since the open. */
-  private refusalOf({ file: { path }, writer: { role } }: Held): string | undefined {
+  private refusalOf({ file: { path }, writer: { role }, policy }: Held): string | undefined {
+    if (policy === this.host.policy) return undefined;
     const verdict = this.host.policy.judge({
       kind: 'write',
       role,

@@ -27,16 +27,20 @@ export const scratchPlugin: TrustedPluginFactory = (host) => {
     return answer;
   }
 
-  function forTool(caller: Caller, operation: WriteOperation, path: string, exists: boolean): Substitute | undefined {
-    const entry = host.policy.mode.restricted ? scratchFile(() => caller.argv, path) : undefined;
-    if (!entry) return undefined;
+  function forTool(
+    caller: Caller,
+    { operation, path, status }: Pick<Change, 'operation' | 'path' | 'status'>,
+    isRefused = true,
+  ): Substitute | undefined {
+    const entry = scratchFile(() => caller.argv, path);
+    if (!entry || !(entry.everyMode || (isRefused && host.policy.mode.restricted))) return undefined;
     if (operation === 'open' || operation === 'truncate') {
       const fd = entry.discard ? openAt(AT_FDCWD, '/dev/null', O.O_RDWR) : privateFile();
       return logged(caller, path, operation, { fd });
     }
     // A tool that believes that it removed or moved a real file would say so.
     const isRemoval = operation === 'unlink' || operation === 'rmdir' || operation === 'rename-from';
-    return isRemoval && exists ? undefined : logged(caller, path, operation, { value: 0 });
+    return isRemoval && status ? undefined : logged(caller, path, operation, { value: 0 });
   }
 
   function forSqlite(caller: Caller, { operation, path, status, flags = 0 }: Change): Substitute | undefined {
@@ -64,9 +68,9 @@ export const scratchPlugin: TrustedPluginFactory = (host) => {
       return Object.fromEntries(variables);
     },
 
-    substitute: (caller, change) =>
-      forSqlite(caller, change) ?? forTool(caller, change.operation, change.path, change.status !== undefined),
+    substitute: (caller, change, isRefused) =>
+      (isRefused ? forSqlite(caller, change) : undefined) ?? forTool(caller, change, isRefused),
 
-    substituteMissing: (caller, operation, path) => forTool(caller, operation, path, false),
+    substituteMissing: (caller, operation, path) => forTool(caller, { operation, path, status: undefined }),
   };
 };

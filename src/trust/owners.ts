@@ -170,7 +170,13 @@ export class Owners {
   }
 
   /** For an exec that goes ahead: it ends what the process owned, and may claim a store for the new program. */
-  claim({ pid, tid }: Caller, exec: Exec, environment: () => string[], record: ProcessRecord): Claim | undefined {
+  claim(
+    { pid, tid }: Caller,
+    exec: Exec,
+    environment: () => string[],
+    record: ProcessRecord,
+    setForGrant: string[] = [],
+  ): Claim | undefined {
     const starter = this.ownerOf(tid);
     if (this.lastTag > 0 && tagOf(tid) !== undefined && setTag(tid, undefined) < 0)
       throw new Error('could not end its ownership');
@@ -204,7 +210,7 @@ export class Owners {
     if (binary === undefined || !isItself || !isSetUp || !isSettled) return undefined;
     const env = environment();
     const byWrapper = starter && record.wasGranted ? env.filter((one) => !starter.env.includes(one)) : [];
-    const variables = this.checkVariables(entry, exec, env, byWrapper);
+    const variables = this.checkVariables(entry, exec, env, [...byWrapper, ...setForGrant]);
     if (!variables) return undefined;
 
     const { home, variables: start } = this.host.policyInput.places;

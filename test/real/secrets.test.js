@@ -79,7 +79,6 @@ test('git’s credential helper answers git alone', async () => {
   const { box, server } = await setUp(forOwner(refs, btoa(`u:${WORD}`)));
   box.write('../home/.git-credentials', `${server.url.replace('//', `//u:${WORD}@`)}\n`);
   await box.sh('git config --global credential.helper store; git remote add origin $U/r');
-  box.rules('[[allow]]\nwrite = "~/.git-credentials*"');
   await expectWorks(box, 'git ls-remote origin', 'refs/heads/main');
   const asking = (command) => `echo url=$U | git ${command}`;
   const relaying = `git -c 'credential.helper=!f() { cat >&2; }; f' ls-remote origin`;

@@ -129,7 +129,13 @@ function admit(call: Call, broker: Broker, exec: Exec, { role, link, server }: A
   trust.holders.forget(tid);
   const granted = trust.holders.claim(record, argv, review);
   const serves = server && trust.servers?.claim(caller, exec, server);
-  const owns = trust.owners.claim(caller, exec, () => trust.environmentOf(caller, exec, role), record);
+  const owns = trust.owners.claim(
+    caller,
+    exec,
+    () => trust.environmentOf(caller, exec, role),
+    record,
+    review.permit?.vouched,
+  );
   const claims = [owns, granted, serves].filter((claim) => claim !== undefined);
   for (const plugin of broker.plugins) plugin.afterExec?.(caller, exec);
 

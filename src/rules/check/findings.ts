@@ -105,8 +105,11 @@ export function createChecker(input: PolicyInput, review: Reviewer): (step: Step
     }
     const holdsForAny = (rule: Rule) => !(rule.except || rule.exact || rule.grammar) && rule.maxOperands === undefined;
     const known = { ...request, argv: request.argv.slice(0, firstUnknown) };
+    const isOtherSubcommand = (word = '') =>
+      word !== known.argv[1] && [word, known.argv[1] ?? ''].every((one) => /^\w[\w-]*$/.test(one));
     const couldMatch = (words: string[]) =>
-      words.slice(1).some((word) => word.startsWith('-')) || words.length > firstUnknown;
+      !isOtherSubcommand(words[1]) &&
+      (words.slice(1).some((word) => word.startsWith('-')) || words.length > firstUnknown);
     return (
       rules.some((rule) => isStrict(rule) && rule.commands?.some((words) => words[0] === name && couldMatch(words))) ||
       (policy.mode.restricted && !rulebook.matching(known).some((rule) => rule.effect !== 'quiet' && holdsForAny(rule)))

@@ -36,6 +36,8 @@ describe('each mutating line', () => {
     expect((await box.guarded(line, { mode: 'agent', flags: ['--propose'], env })).status).toBe(status);
     expect(tree()).toEqual(before);
     await succeed(box, 'apply', '--yes');
-    expect(tree()).toEqual(direct);
+    // A new worktree arrives as a plain folder, as its pointer would lead nowhere.
+    const { '.worktrees/feature/.git': pointer, ...applied } = direct;
+    expect(tree()).toEqual(applied);
   });
 });
