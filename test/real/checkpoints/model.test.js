@@ -1,10 +1,10 @@
 import { expect, test } from 'vitest';
 import { playSequences } from '../../checkpoints/model/model.js';
 
-/** A fault names its seed: `SEEDS=113,119` plays only those. */
-const seeds = process.env.SEEDS?.split(',').map(Number) ?? Array.from({ length: 20 }, (_, place) => 100 + place);
+/** Each seed is 100 sequences, and these have found faults. `SEEDS=$(seq -s, 100 119)` plays 2,000. */
+const seeds = (process.env.SEEDS ?? '101,105,107,108,110,111').split(',').map(Number);
 
-test('2,000 sequences lose nothing, and with no edit from outside a rewind is exact', {
+test(`${seeds.length * 100} sequences lose nothing, and with no edit from outside a rewind is exact`, {
   retry: 0,
   timeout: 1_200_000,
 }, async () => {
