@@ -4,7 +4,7 @@ import { expect, test } from 'vitest';
 import { installed } from '../support/sandbox.js';
 import { runGuardTests } from './support/virtual-machine.js';
 
-test.runIf(process.arch === 'x64')('the guard holds on Linux 6.1 with Yama', { timeout: 2_400_000 }, async () => {
+test.runIf(process.arch === 'x64')('the guard holds on Linux 6.1 with Yama', { timeout: 3_000_000 }, async () => {
   const output = await runGuardTests({
     name: 'old-kernel',
     qemu: 'qemu-system-x86_64 -machine q35 -cpu Westmere',
