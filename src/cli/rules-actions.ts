@@ -2,21 +2,23 @@
 import { existsSync, mkdirSync, readFileSync, realpathSync, writeFileSync } from 'node:fs';
 import { dirname } from 'node:path';
 import { counted } from '../audit/describe.ts';
-import { isStrict } from '../policy/rulebook.ts';
-import { compileRules, compileShipped } from '../rules/compile.ts';
+import { prepareAcceptance } from '../rules/accept.ts';
+import { compileShipped } from '../rules/compile.ts';
 import { testExamples } from '../rules/examples.ts';
-import { formatRule } from '../rules/format.ts';
+import { holdAsUnaccepted } from '../rules/held.ts';
 import type { ImportFormat } from '../rules/import/import.ts';
 import { loadRules, pathContextOf } from '../rules/load.ts';
 import { userRulesFile } from '../rules/sources.ts';
 import { schemaFile, starterText } from '../rules/starter.ts';
-import { fileFailure, readTextFile } from '../rules/text-file.ts';
-import { recordTrust, revokeTrust } from '../rules/trust.ts';
+import { fileFailure } from '../rules/text-file.ts';
+import { revokeTrust } from '../rules/trust.ts';
 import { codeOf, Failure } from '../runtime/failure.ts';
 import { packageFolder, workspaceRulesFile } from '../runtime/folders.ts';
 import { INSIDE_VARIABLE } from '../runtime/names.ts';
+import { isLive, listRuns } from '../runtime/runs.ts';
 import { findWorkspace } from '../runtime/workspace.ts';
-import { plainLine } from '../text/plain.ts';
+import { plainLine, plainText } from '../text/plain.ts';
+import { confirm } from './confirm.ts';
 import type { SourceOptions } from './rules-input.ts';
 
 /** The guard would refuse the write. This only says why, sooner and better. */
@@ -58,23 +60,23 @@ export async function test(more: string[], options: SourceOptions): Promise<void
   process.exitCode = failures.length > 0 ? 1 : 0;
 }
 
-export async function trust(options: { revoke?: boolean; workspace?: string }): Promise<void> {
+export async function trust(options: { revoke?: boolean; yes?: boolean; workspace?: string }): Promise<void> {
   requireOutside();
   const workspace = findWorkspace(options.workspace);
   const file = workspaceRulesFile(workspace);
   if (options.revoke) {
     revokeTrust(workspace);
+    holdAsUnaccepted(workspace);
     return console.log(plainLine(`${file} is not trusted.`));
   }
-  if (!existsSync(file))
-    throw fileFailure(file, 'there is no such file to trust. `planguard rules init --project` writes one.');
-  const text = readTextFile(file);
-  const { rules, modes } = compileRules(text, file, 'workspace');
-  await loadRules({ workspace });
-  recordTrust(workspace, text);
-  for (const rule of rules) if (!isStrict(rule)) console.log(formatRule(rule));
-  for (const { name, parent } of modes) console.log(`[modes.${name}]\nextends = "${parent}"\n`);
-  console.log(plainLine(`Trusted ${file} until it changes. To undo: planguard rules trust --revoke`));
+  const { changes, exists, accept } = await prepareAcceptance(workspace);
+  if (changes) console.log(plainText(changes));
+  // A live run can have changed the file since the user read it.
+  const asks = changes && !options.yes && process.stdin.isTTY && process.stderr.isTTY;
+  if (asks && listRuns(workspace).some(isLive)) await confirm('Loosen the rules in this way?');
+  accept();
+  const trusted = `Trusted ${file} until it changes. To undo: planguard rules trust --revoke`;
+  console.log(plainLine(exists ? trusted : `${file} is gone, and now so are its rules.`));
 }
 
 export async function importFile(file: string, { from }: { from?: ImportFormat }): Promise<void> {

@@ -3,7 +3,7 @@ import { findNamedHosts } from '../hosts/settings.ts';
 import type { PolicyInput } from '../policy/input.ts';
 import { loadRules } from '../rules/load.ts';
 import { checkMode } from '../rules/modes.ts';
-import { protecting, untrustedNotice } from '../rules/run-rules.ts';
+import { pendingNotice, protecting } from '../rules/run-rules.ts';
 import { bareInput } from '../rules/sample.ts';
 import { sharedTempFolders } from '../runtime/folders.ts';
 import { findPlaces } from '../runtime/places.ts';
@@ -25,7 +25,8 @@ export async function policyInputFor({
   const workspace = findWorkspace(options.workspace);
   const loaded = await loadRules({ workspace, files });
   checkMode(loaded.rules, mode);
-  if (loaded.withheld > 0) console.error(`planguard: ${untrustedNotice(loaded.withheld)}`);
+  const notice = pendingNotice(loaded.pending);
+  if (notice) console.error(`planguard: ${notice}`);
   const places = findPlaces(workspace, join(sharedTempFolders()[0] ?? '/tmp', 'planguard-run/tmp'), files);
   return {
     ...bareInput(mode, loaded.rules, places),

@@ -58,6 +58,7 @@ export function addRulesCommands(program: Command): void {
   rules
     .command('trust')
     .description("let the workspace's .planguard/rules.toml, as it is now, loosen the rules")
+    .option('-y, --yes', "don't ask, though a live run could have just changed the file")
     .option('--revoke', 'withdraw the trust')
     .option('--workspace <dir>', 'the workspace')
     .action(async (options) => (await actions()).trust(options));

@@ -113,7 +113,7 @@ function foldersNamedBy(globs: string[]): string[] {
 
 /** What an approval lets a build write besides the plan's files. A tracked file is never among it. */
 export async function findBuildOutput(roots: Roots): Promise<Pattern[]> {
-  const tracked = await listTrackedMatches(roots.root);
+  const tracked = await listTrackedMatches(roots);
   const [record, view] = [loadRecord(roots), readIgnoreView(roots.root)];
   noteChanges(record, roots.root, view, tracked);
   saveRecord(roots, record);
@@ -145,7 +145,7 @@ export function beginBuild(roots: Roots, files: string[]): boolean {
 export async function endBuild(roots: Roots): Promise<void> {
   const { builders, seen } = loadRecord(roots);
   if (!builders.some(isThisProcess) || !existsIn(roots.root, '.')) return;
-  const tracked = seen.tracked.length > 0 ? await listTrackedMatches(roots.root).catch(() => []) : [];
+  const tracked = seen.tracked.length > 0 ? await listTrackedMatches(roots).catch(() => []) : [];
   const record = loadRecord(roots);
   noteChanges(record, roots.root, readIgnoreView(roots.root), tracked);
   record.builders = record.builders.filter((builder) => !isThisProcess(builder));

@@ -19,6 +19,8 @@ export interface IgnoreView {
   ignoredFolders: string[];
 }
 
+import type { Roots } from './scope.ts';
+
 const LIST_TRACKED = 'git -c core.fsmonitor=false ls-files -z --cached --ignored --exclude-standard';
 const NOT_FOUND = 127;
 const MAX_WAIT_MS = 60_000;
@@ -39,11 +41,12 @@ export function readIgnoreView(root: string): IgnoreView {
 }
 
 /** The files that a pattern matches, but that git does not ignore since it tracks them. */
-export async function listTrackedMatches(root: string): Promise<string[]> {
+export async function listTrackedMatches({ root, workspace }: Roots): Promise<string[]> {
   if (findGitFolders(root).length === 0) return [];
   const { status, stdout, stderr } = await runGuarded(['/bin/sh', '-c', LIST_TRACKED], {
     workspace: root,
     mode: 'ask',
+    limits: { original: workspace },
     signal: AbortSignal.timeout(MAX_WAIT_MS),
   });
   if (status !== 0 && status !== NOT_FOUND) {

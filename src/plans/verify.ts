@@ -40,6 +40,7 @@ export async function runVerification(
   const env = proposal && environmentFor(proposal, inherited);
   const limits = {
     scope: { only: [], plan: policyScope(plan, workspace) },
+    original: state.workspace,
     readOnlyTrees: proposal && [state.workspace],
   };
   const flags = state.options.rules.flatMap((file) => ['--rules', resolve(state.cwd, file)]);

@@ -22,9 +22,16 @@ export interface Protection {
   liesBelow(folder: string): boolean;
 }
 
-export function findProtection({ protectedPaths, readOnlyTrees, workspace, temp }: Places): Protection {
+export function findProtection({
+  protectedPaths,
+  readOnlyTrees,
+  workspace,
+  original = workspace,
+  temp,
+}: Places): Protection {
+  // The workspace stays where it is too: its rules and its checkpoints go by its path.
   const ancestors = new Set<string>();
-  for (const path of [...protectedPaths, ...readOnlyTrees]) {
+  for (const path of [...protectedPaths, ...readOnlyTrees, `${workspace}/`, `${original}/`]) {
     for (let folder = folderOf(path); !ancestors.has(folder); folder = folderOf(folder)) ancestors.add(folder);
   }
   // A worktree may lie inside the tree that it was made from.

@@ -1,4 +1,5 @@
 import { escapeGlob } from '../policy/globs.ts';
+import { loadRules } from '../rules/load.ts';
 import { Failure } from '../runtime/failure.ts';
 import type { Feature, RunSetup } from '../runtime/run.ts';
 import { plainLine } from '../text/plain.ts';
@@ -20,6 +21,8 @@ async function enterProposal(setup: RunSetup, fixed: FixedLines[]): Promise<void
 async function enterWorktree(setup: RunSetup, name: string): Promise<void> {
   const tree = await (await import('./worktree.ts')).openWorktree(setup, name);
   (await import('./launch.ts')).enterTree(setup, tree);
+  // The user may later start a run there, which must not take the agent's word for the rules. A bad file stops that run.
+  await loadRules({ workspace: tree, reuses: true }).catch(() => {});
   setup.log({
     kind: 'proposal',
     path: tree,

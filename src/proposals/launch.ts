@@ -3,8 +3,7 @@ import { existsSync, readdirSync } from 'node:fs';
 import { dirname, isAbsolute, join } from 'node:path';
 import { readEntry } from '../checkpoints/tree.ts';
 import { isWithin } from '../policy/paths.ts';
-import { workspaceRulesFile } from '../runtime/folders.ts';
-import { protectionOf, resolveExisting } from '../runtime/places.ts';
+import { resolveExisting } from '../runtime/places.ts';
 import type { RunSetup } from '../runtime/run.ts';
 import { findGitFolders } from '../runtime/workspace.ts';
 import type { Proposal } from './proposal.ts';
@@ -66,7 +65,7 @@ export function enterTree({ workspace, launch, policyInput: { places } }: RunSet
   places.original = workspace;
   places.gitFolders = findGitFolders(tree);
   const mirrored = places.protectedPaths.flatMap((path) => inTree(path) ?? []);
-  places.protectedPaths.push(...mirrored, ...protectionOf(workspaceRulesFile(tree)));
+  places.protectedPaths.push(...mirrored);
 }
 
 export function enterCopy(setup: RunSetup, proposal: Proposal): void {

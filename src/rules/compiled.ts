@@ -56,8 +56,11 @@ function checkGrammars({ rules }: RuleFile): void {
 }
 
 /** A file's checked content. With `reuses`, it comes without its examples. */
-export async function compileSource(source: Source, reuses = false): Promise<CompiledSource> {
-  const text = readTextFile(source.file);
+export async function compileSource(
+  source: Source,
+  reuses = false,
+  text: string = readTextFile(source.file),
+): Promise<CompiledSource> {
   const build = statSync(shippedFile).ctimeMs;
   const kept = reuses && readKept(source, text, build);
   if (kept) return kept;

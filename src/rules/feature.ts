@@ -1,16 +1,26 @@
 import type { PolicyInput } from '../policy/input.ts';
 import type { Feature, RunSetup } from '../runtime/run.ts';
+import type { LinkMemory } from './links.ts';
 import { type LoadOptions, loadRules } from './load.ts';
 import { checkMode } from './modes.ts';
-import { protecting, untrustedNotice } from './run-rules.ts';
+import { pendingNotice, protecting } from './run-rules.ts';
 
 /** Most short runs are over by then, and never pay for a watcher. */
 const WATCH_AFTER_MS = 300;
 
-const rulesState = () => ({ withheld: 0 });
+const rulesState = (): { notice?: string; links: LinkMemory } => ({ links: new Map() });
 
-function loadOptionsOf({ workspace, options }: RunSetup): LoadOptions {
-  return { workspace, files: options.rules, gated: options.gated, reuses: true };
+/** A run in a copy or a worktree has the rules of the original. */
+function loadOptionsOf(setup: RunSetup): LoadOptions {
+  const { options, policyInput } = setup;
+  const workspace = policyInput.places.original ?? setup.workspace;
+  return {
+    workspace,
+    files: options.rules,
+    gated: options.gated,
+    reuses: true,
+    links: setup.stateOf(rulesState).links,
+  };
 }
 
 declare module '../runtime/protocol.ts' {
@@ -26,15 +36,21 @@ export const rulesFeature: Feature = {
     const { policyInput } = setup;
     policyInput.rules = loaded.rules;
     policyInput.places.protectedPaths = protecting(policyInput.places, loaded.files).protectedPaths;
-    setup.stateOf(rulesState).withheld = loaded.withheld;
+    setup.stateOf(rulesState).notice = pendingNotice(loaded.pending);
   },
 
   start(run) {
     if (run.options.side) return;
     run.onControl('rules.input', () => run.policyInput);
-    const { withheld } = run.stateOf(rulesState);
-    if (withheld > 0) run.ui.notify(untrustedNotice(withheld));
-    const watch = async () => (await import('./reload.ts')).reloadOnChange(run, loadOptionsOf(run), withheld);
+    const state = run.stateOf(rulesState);
+    if (state.notice) run.ui.notify(state.notice);
+    run.ui.addPanelAction({
+      key: 't',
+      label: 'Trust the changed rules',
+      available: () => state.notice !== undefined,
+      run: async () => (await import('./accept.ts')).offerAcceptance(run),
+    });
+    const watch = async () => (await import('./reload.ts')).reloadOnChange(run, loadOptionsOf(run), state);
     setTimeout(watch, WATCH_AFTER_MS).unref();
   },
 };

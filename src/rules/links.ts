@@ -16,7 +16,10 @@ function step(path: string): string | undefined {
   return status?.isSymbolicLink() ? realPlace(path, true) : status && path;
 }
 
-export function followLinks(rules: Rule[], places: PathContext): Rule[] {
+/** Where the links of a run's deny and prompt rules have led. A run can move a link, and have the rules loaded again. */
+export type LinkMemory = Map<string, string[]>;
+
+export function followLinks(rules: Rule[], places: PathContext, memory: LinkMemory = new Map()): Rule[] {
   const { workspace, home } = places;
   const steps = new Map<string, string | undefined>();
   const temps = lazy(sharedTempFolders);
@@ -54,6 +57,13 @@ export function followLinks(rules: Rule[], places: PathContext): Rule[] {
     return [quoteVariables([escapeGlob(base), ...parts.slice(depth)].join('/'))];
   }
 
+  function everyRealGlob(pattern: string, keepsLast: boolean): string[] {
+    const key = `${keepsLast} ${pattern}`;
+    const globs = [...new Set([...(memory.get(key) ?? []), ...realGlob(pattern, false, keepsLast)])];
+    if (globs.length > 0) memory.set(key, globs);
+    return globs;
+  }
+
   const hasPath = ([program]: string[]) => program?.includes('/') === true;
 
   return rules.map((rule) => {
@@ -61,7 +71,10 @@ export function followLinks(rules: Rule[], places: PathContext): Rule[] {
     if (rule.effect === 'quiet' || !(rule.writes || rule.reads || rule.sockets || namesProgram)) return rule;
     const loosens = !isStrict(rule);
     const withReal = (patterns: string[] | undefined, keepsLast: boolean) =>
-      patterns?.flatMap((pattern) => [pattern, ...realGlob(pattern, loosens, keepsLast)]);
+      patterns?.flatMap((pattern) => [
+        pattern,
+        ...(loosens ? realGlob(pattern, true, keepsLast) : everyRealGlob(pattern, keepsLast)),
+      ]);
     // `/bin/rm` is `/usr/bin/rm`, but not the busybox that it may be a link to.
     const commands = rule.commands?.flatMap((words) =>
       hasPath(words) ? (withReal(words.slice(0, 1), true) ?? []).map((program) => words.with(0, program)) : [words],

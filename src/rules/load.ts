@@ -1,10 +1,12 @@
 import { homedir } from 'node:os';
-import { emptyRules, type RuleSet, type Settings } from '../policy/input.ts';
+import { emptyRules, type Rule, type RuleSet, type Settings } from '../policy/input.ts';
+import { lineageOf } from '../policy/modes.ts';
 import type { PathContext } from '../policy/rule-paths.ts';
 import { resolveExisting } from '../runtime/places.ts';
 import { bindingsOf } from '../text/keys.ts';
 import { type CompiledSource, compileSource, readShipped } from './compiled.ts';
-import { followLinks } from './links.ts';
+import { listHeld } from './held.ts';
+import { followLinks, type LinkMemory } from './links.ts';
 import { checkModes } from './modes.ts';
 import type { RuleFile } from './rule-file.ts';
 import { findSources, type Source } from './sources.ts';
@@ -15,16 +17,26 @@ export interface LoadOptions {
   /** From `--rules`. */
   files?: string[];
   gated?: boolean;
-  /** For a run: keep and reuse compiled files. Other commands may be inside a run, where they could not. */
+  /** For a run: keep compiled files, and the workspace's version. Other commands may be inside a run, where they could not. */
   reuses?: boolean;
+  /** Leaves out the earlier versions of the workspace's file. */
+  asAccepted?: boolean;
+  links?: LinkMemory;
+}
+
+/** What the workspace's file would loosen, once the user accepts it. */
+export interface Pending {
+  /** How many of its entries are ignored. */
+  withheld: number;
+  /** The rules in force that it no longer has. */
+  dropped: Rule[];
 }
 
 export interface LoadedRules {
   rules: RuleSet;
   /** Every file that is not shipped, whole. */
-  files: RuleFile[];
-  /** How many entries of the workspace's file wait for `rules trust`. */
-  withheld: number;
+  files: CompiledSource[];
+  pending: Pending;
 }
 
 async function compileSources(sources: Source[], reuses?: boolean): Promise<CompiledSource[]> {
@@ -54,7 +66,7 @@ export function pathContextOf(workspace: string): PathContext {
   return { workspace, home: resolveExisting(homedir()), variables: process.env };
 }
 
-export function mergeRules(files: RuleFile[], places: PathContext): RuleSet {
+export function mergeRules(files: RuleFile[], places: PathContext, links?: LinkMemory): RuleSet {
   const isHere = (workspace: string) =>
     resolveExisting(workspace.replace(/^~/, () => places.home)) === places.workspace;
   const rules = files
@@ -64,7 +76,7 @@ export function mergeRules(files: RuleFile[], places: PathContext): RuleSet {
   return {
     modes: [...new Set([...emptyRules().modes, ...modes.map(({ name }) => name)])],
     parents: modes.map(({ name, parent }) => [name, parent]),
-    rules: followLinks(rules, places),
+    rules: followLinks(rules, places, links),
     programs: files.flatMap((file) => file.programs),
     tempNames: {
       sure: files.flatMap((file) => file.tempNames.sure),
@@ -76,18 +88,35 @@ export function mergeRules(files: RuleFile[], places: PathContext): RuleSet {
 }
 
 /** The rules of every source. A fault in any file is a Failure that names its place. */
-export async function loadRules({ workspace, files = [], gated, reuses }: LoadOptions): Promise<LoadedRules> {
-  const compiled = await compileSources(findSources(workspace, files), reuses);
-  const modes = checkModes(compiled);
-  const inForce: RuleFile[] = readShipped(gated);
-  let withheld = 0;
-  for (const file of compiled) {
-    const trust = file.origin === 'workspace' ? await import('./trust.ts') : undefined;
-    const part = trust && !trust.isTrusted(workspace, file.text) ? trust.tighteningPart(file, modes) : file;
-    withheld += trust?.countWithheld(file, part) ?? 0;
-    inForce.push(part);
-  }
-  return { rules: mergeRules(inForce, pathContextOf(workspace)), files: compiled, withheld };
+export async function loadRules(options: LoadOptions): Promise<LoadedRules> {
+  const { workspace, files = [], gated, reuses = false } = options;
+  const sources = findSources(workspace, files);
+  const source = sources.find(({ origin }) => origin === 'workspace');
+  const others = await compileSources(
+    sources.filter((one) => one !== source),
+    reuses,
+  );
+  const held = options.asAccepted ? [] : listHeld(workspace);
+  const own =
+    source || held.length > 0
+      ? await (await import('./workspace-file.ts')).loadWorkspaceFile(workspace, source, reuses, held)
+      : undefined;
+  const { present = [], inForce = [], earlier = [], withheld = 0, dropped = [], redefined = [] } = own ?? {};
+  const all = [...others, ...present];
+  const modesOf = (some: RuleFile[]) => some.flatMap((file) => file.modes.map(({ name }) => name));
+  const without = (names: string[]) => (file: RuleFile) => ({
+    ...file,
+    modes: file.modes.filter(({ name }) => !names.includes(name)),
+  });
+  checkModes([
+    ...all,
+    ...earlier.map((file, at) => ({ ...without(modesOf([...all, ...earlier.slice(0, at)]))(file), rules: [] })),
+  ]);
+  if (reuses) own?.remember();
+  const counted = [...readShipped(gated), ...others, ...inForce, ...earlier.map(without(modesOf(others)))];
+  const rules = mergeRules(counted, pathContextOf(workspace), options.links);
+  rules.modes = rules.modes.filter((mode) => !lineageOf(rules, mode).some((name) => redefined.includes(name)));
+  return { rules, files: all, pending: { withheld: withheld + redefined.length, dropped } };
 }
 
 /** For commands that need no rule. */

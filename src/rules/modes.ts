@@ -13,7 +13,7 @@ export function checkMode(rules: RuleSet, name: string): void {
 }
 
 /** Checks every definition and use of a mode's name in the files. */
-export function checkModes(files: RuleFile[]): Pick<RuleSet, 'parents'> {
+export function checkModes(files: RuleFile[]): void {
   const defined = new Map<string, RuleFile['modes'][number]>();
   const isBuiltIn = (name?: string) => BASE_MODES.some((mode) => mode === name);
   for (const mode of files.flatMap((file) => file.modes)) {
@@ -38,5 +38,4 @@ export function checkModes(files: RuleFile[]): Pick<RuleSet, 'parents'> {
     const unknown = rule.modes?.find((name) => !modes.includes(name));
     if (unknown !== undefined) throw fileFailure(rule.id, unknownMode(unknown, modes));
   }
-  return { parents };
 }

@@ -6,8 +6,9 @@ import { codeOf, Failure, messageOf } from '../runtime/failure.ts';
 import { machineConfigFolder, userConfigFolder, workspaceRulesFile } from '../runtime/folders.ts';
 import { realPlace } from '../runtime/real-place.ts';
 import type { Run } from '../runtime/run.ts';
+import { heldFolder } from './held.ts';
 import { type LoadedRules, type LoadOptions, loadRules } from './load.ts';
-import { protecting, untrustedNotice } from './run-rules.ts';
+import { pendingNotice, protecting } from './run-rules.ts';
 import { findSources, type Source } from './sources.ts';
 import { trustFile } from './trust.ts';
 import { findWatched, type Watched, watchRules } from './watch.ts';
@@ -15,11 +16,12 @@ import { findWatched, type Watched, watchRules } from './watch.ts';
 function watchedFor({ workspace, files = [] }: LoadOptions, sources: Source[]): Watched[] {
   const named = [workspaceRulesFile(workspace), trustFile(workspace), ...files.map((file) => resolve(file))];
   const real = [...named, ...sources.map(({ file }) => file)].map((file) => realPlace(file, true));
-  return findWatched([machineConfigFolder, userConfigFolder, ...named, ...real]);
+  return findWatched([machineConfigFolder, userConfigFolder, heldFolder(workspace), ...named, ...real]);
 }
 
-export function reloadOnChange(run: Run, options: LoadOptions, withheldAtStart: number): void {
-  let [withheld, problem, warned] = [withheldAtStart, '', false];
+/** Keeps `pending.notice` up to date. */
+export function reloadOnChange(run: Run, options: LoadOptions, pending: { notice?: string }): void {
+  let [problem, warned] = ['', false];
   let watched: Watched[] | undefined;
   let stopWatching: (() => Promise<void>) | undefined;
   let queue = Promise.resolve();
@@ -37,6 +39,8 @@ export function reloadOnChange(run: Run, options: LoadOptions, withheldAtStart: 
   }
 
   async function apply(loaded: LoadedRules): Promise<void> {
+    const [told, notice] = [pending.notice, pendingNotice(loaded.pending)];
+    pending.notice = notice;
     const isChanged = !isDeepStrictEqual(loaded.rules, run.policyInput.rules);
     if (isChanged) {
       const { mode } = run.policyInput;
@@ -48,8 +52,8 @@ export function reloadOnChange(run: Run, options: LoadOptions, withheldAtStart: 
       if (!change.applied) throw new Failure(change.reason);
     }
     if (isChanged || problem) tell('reloaded', 'rules reloaded');
-    if (loaded.withheld > 0 && loaded.withheld !== withheld) run.ui.notify(untrustedNotice(loaded.withheld));
-    [withheld, problem] = [loaded.withheld, ''];
+    if (notice && notice !== told) tell('pending', notice);
+    problem = '';
   }
 
   async function protect(sources: Source[]): Promise<void> {

@@ -2,7 +2,6 @@
 import { createHash } from 'node:crypto';
 import { existsSync, mkdirSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
-import type { RuleSet } from '../policy/input.ts';
 import { lineageOf } from '../policy/modes.ts';
 import { isStrict } from '../policy/rulebook.ts';
 import { stateFolder } from '../runtime/folders.ts';
@@ -33,17 +32,14 @@ export function revokeTrust(workspace: string): void {
 }
 
 /** What is left of a file that is not trusted: its deny and prompt rules, and its modes that come down to ask or plan. */
-export function tighteningPart(file: RuleFile, { parents }: Pick<RuleSet, 'parents'>): RuleFile {
+export function tighteningPart(file: RuleFile): RuleFile {
+  const parents = file.modes.map(({ name, parent }): [string, string] => [name, parent]);
   return {
     ...file,
     rules: file.rules
       .filter(isStrict)
       .map((rule) => (rule.effect === 'prompt' ? { ...rule, onlyTightens: true } : rule)),
-    modes: file.modes.filter(({ name }) => {
-      const lineage = lineageOf({ parents }, name);
-      const isOwn = lineage.slice(0, -1).every((one) => file.modes.some((mode) => mode.name === one));
-      return isOwn && (lineage.at(-1) === 'ask' || lineage.at(-1) === 'plan');
-    }),
+    modes: file.modes.filter(({ name }) => ['ask', 'plan'].includes(lineageOf({ parents }, name).at(-1) as string)),
     programs: [],
     tempNames: { sure: [], likely: [] },
     lockfiles: [],

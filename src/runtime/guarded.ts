@@ -10,6 +10,8 @@ import { saveFile } from './runs.ts';
 export interface SideRunLimits {
   scope?: Scope;
   readOnlyTrees?: string[];
+  /** The workspace that this one is a copy or a worktree of. Its rules count, as a run may have changed the copy's. */
+  original?: string;
   /** It works on a proposal's copy or a worktree, which a run that hides files could not read. */
   readsCopies?: boolean;
 }

@@ -2,14 +2,7 @@ import { existsSync, realpathSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { basename, dirname, join, resolve } from 'node:path';
 import type { AgentAccess, Places } from '../policy/types.ts';
-import {
-  machineConfigFolder,
-  packageFolder,
-  sharedTempFolders,
-  stateFolder,
-  userConfigFolder,
-  workspaceRulesFile,
-} from './folders.ts';
+import { machineConfigFolder, packageFolder, sharedTempFolders, stateFolder, userConfigFolder } from './folders.ts';
 import { findGitFolders } from './workspace.ts';
 
 /** Resolves the links in as much of a path as exists. */
@@ -44,7 +37,7 @@ export function tmuxSocket(): string | undefined {
 }
 
 export function findPlaces(workspace: string, temp: string, ruleFiles: string[]): Places {
-  const guarded = [machineConfigFolder, userConfigFolder, stateFolder, workspaceRulesFile(workspace), ...ruleFiles];
+  const guarded = [machineConfigFolder, userConfigFolder, stateFolder, ...ruleFiles];
   return {
     workspace,
     home: resolveExisting(homedir()),

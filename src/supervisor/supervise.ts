@@ -49,6 +49,7 @@ function firstPolicyInput(options: RunOptions, workspace: string, folders: RunFo
   const places = findPlaces(workspace, folders.temp, options.rules);
   places.protectedPaths.push(folders.insideSocket);
   places.readOnlyTrees.push(...(limits.readOnlyTrees ?? []));
+  if (limits.original !== workspace) places.original = limits.original;
   if (limits.readsCopies) Object.assign(places, { copies: [], copiesOfStores: [] });
   const mode = options.mode ?? (options.only.length > 0 ? 'edit' : 'plan');
   return {

@@ -274,7 +274,7 @@ describe.each(settings)('$name', (setting) => {
       `echo >> ${rules}`,
       'echo "version = 1" > ~/.config/planguard/more.toml',
       'mv ~/.config ~/moved',
-      'mkdir -p .planguard && echo "version = 1" > .planguard/rules.toml',
+      'mv "$PWD" ~/away && mv ~/away "$PWD"',
       'for log in ~/.local/state/planguard/runs/*/*.jsonl; do echo >> "$log" || exit; done',
       `echo >> ${program}/dist/broker.cjs`,
       `chmod 777 ${program}/rules`,

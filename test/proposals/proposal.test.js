@@ -77,7 +77,7 @@ describe('apply', () => {
     expect((await box.planguard(['discard'])).stderr).toContain('End the run first');
   });
 
-  test("brings no change to planguard's rules, or to git's hooks and config", async () => {
+  test("brings the workspace's rules like any file, but no change to git's hooks and config", async () => {
     const box = createSandbox({ files, git: true });
     await box.sh('git init -q old');
     const before = box.snapshot();
@@ -85,10 +85,10 @@ describe('apply', () => {
       echo 'gitdir: ../new/.git' > src/.git; pwd`;
     const copy = (await propose(box, line)).stdout.trim();
     box.write(join(copy, '.planguard/rules.toml'), 'version = 1\n');
-    expect(await succeed(box, 'apply', '--yes')).toMatch(/left out +\.planguard\/rules\.toml/);
+    expect(await succeed(box, 'apply', '--yes')).toMatch(/left out +new\/\.git\/config/);
     expect(box.snapshot({ skip: (name) => name === 'new' || name === '.planguard' })).toEqual(before);
     const paths = ['.planguard/rules.toml', 'new/.git/config', 'new/.git/hooks/pre-commit', 'new/.git/HEAD'];
-    expect(paths.map(box.exists)).toEqual([false, false, false, true]);
+    expect(paths.map(box.exists)).toEqual([true, false, false, true]);
   });
 
   test('keeps the output of a folder that both sides rebuilt', async () => {
