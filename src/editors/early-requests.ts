@@ -1,7 +1,7 @@
-// Until the caller has spoken, it may be an editor that has yet to read its pipe. So a request that would have an
+// A caller that is silent, or began with something else, may still be an editor. So a request that would have an
 // editor act gets a name that no editor knows, however it is escaped or cut into chunks.
+import { ACTING } from './detect.ts';
 
-const ACTING = ['fs/write_text_file', 'fs/read_text_file', 'terminal/create', 'mcp/message', 'mcp_message'];
 const MARK = ' (refused by planguard)';
 /** More than the longest spelling of a name. */
 const KEPT = 200;

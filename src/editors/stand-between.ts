@@ -33,8 +33,8 @@ function mayHoldRequest(chunk: Buffer): boolean {
   return lines.some(mayBeOne);
 }
 
-export function standBetween(terminal: Terminal): Terminal {
-  const streams = new Streams();
+export function standBetween(terminal: Terminal, isOther: boolean): Terminal {
+  const streams = new Streams(isOther);
   let conversation: Conversation | undefined;
   let isEditor = false;
   const found = streams.protocol().then((protocol) => {
@@ -54,14 +54,18 @@ export function standBetween(terminal: Terminal): Terminal {
   async function relayOutput(joined: Promise<void>): Promise<void> {
     const chunks = streams.fromAgent();
     const deadline = performance.now() + FIRST_WORD_MS;
-    const defuse = defuseRequests(() => say('planguard: refused a request that came before any editor had spoken.'));
+    const defuse = defuseRequests(() =>
+      say(
+        'planguard: refused a request that came before any editor had spoken. An editor must begin with `initialize`.',
+      ),
+    );
     for (let next = await chunks.next(); !next.done; next = await chunks.next()) {
       const chunk = next.value;
       const patience = isDecided ? 0 : deadline - performance.now();
       if (patience > 0 && mayHoldRequest(chunk)) await Promise.race([joined, sleep(patience)]);
       if (isEditor) await joined;
       if (conversation) return conversation.hearAgent(after(chunk, chunks));
-      await streams.toCaller.write(isDecided ? chunk : defuse(chunk));
+      await streams.toCaller.write(streams.mayBeEditor ? defuse(chunk) : chunk);
     }
   }
 

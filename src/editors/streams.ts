@@ -4,7 +4,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { close, identityOf, listProc, statusAt } from '../linux/files.ts';
 import { makePipe, Peeker, Readiness, resizePipe, take, unreadBytes } from '../linux/pipes.ts';
 import type { Redirect } from '../runtime/ui.ts';
-import { MAX_FIRST_LINE, type Protocol, protocolOf } from './detect.ts';
+import { MAX_FIRST_LINE, mayBeEditor, type Protocol, protocolOf } from './detect.ts';
 import { Outlet } from './outlet.ts';
 
 const PAGE = 4096;
@@ -30,8 +30,17 @@ export class Streams {
   /** How many of the caller's bytes lie in the agent's pipe as a copy. */
   private copied = 0;
   private hasEnded = false;
+  /** Whether a request in the output could reach an editor with no filter between. */
+  mayBeEditor = true;
   readonly toAgent: Outlet = new Outlet(this.input.write, { mayBlock: false });
   readonly toCaller: Outlet = new Outlet(1, { mayBlock: true });
+
+  /** Input that is known to need no filter goes straight to the agent, unless the output shares its socket. */
+  readonly relaysInput: boolean;
+
+  constructor(isOther: boolean) {
+    this.relaysInput = !isOther || identityAt(0) === identityAt(1);
+  }
 
   /** Every descriptor that leads to the caller's two streams, such as stderr after `2>&1`. */
   redirects(): Redirect[] {
@@ -39,11 +48,19 @@ export class Streams {
     return (listProc('self/fd') ?? []).flatMap((fd): Redirect[] => {
       const identity = identityAt(fd);
       if (fd !== 0 && identity === output) return [{ fd, to: this.output.write, writes: true }];
-      return identity === input ? [{ fd, to: this.input.read, writes: false }] : [];
+      return identity === input && this.relaysInput ? [{ fd, to: this.input.read, writes: false }] : [];
     });
   }
 
   async protocol(): Promise<Protocol | 'other'> {
+    if (!this.relaysInput) return 'other';
+    const found = await this.firstProtocol();
+    const start = Buffer.concat([this.head, this.peeker.peek() ?? Buffer.alloc(0)]);
+    if (found === 'other') this.mayBeEditor = mayBeEditor(start);
+    return found;
+  }
+
+  private async firstProtocol(): Promise<Protocol | 'other'> {
     resizePipe(this.input, PAGE);
     for (;;) {
       const next = this.peeker.peek();
@@ -104,7 +121,7 @@ export class Streams {
   /** Takes from the caller only what the agent has read, as the rest may be meant for the next command. */
   async passInput(): Promise<void> {
     await this.toAgent.write(this.head);
-    for (;;) {
+    while (this.relaysInput) {
       await this.emptied.wait();
       this.settleInput();
       while (!this.peeker.peek()) await this.callerReady.wait();

@@ -8,6 +8,7 @@ import { Block, ERRNO, must, NR, syscall } from './system.ts';
 const FIONREAD = 0x541b;
 const F_SETPIPE_SZ = 1031;
 const MSG_PEEK = 2;
+const POLLRDHUP = 0x2000;
 const SPLICE_F_NONBLOCK = 2;
 const EPOLL_CTL_ADD = 1;
 const EPOLL = { readable: 1, writable: 4 };
@@ -35,6 +36,12 @@ export function isStream(fd: number): boolean {
 
 export function unreadBytes(fd: number): number {
   return syscall(NR.ioctl, fd, FIONREAD, numbers.address) < 0 ? 0 : numbers.int(0);
+}
+
+/** Whether every writer has left, though some of their bytes may be unread. */
+export function isHungUp(fd: number): boolean {
+  const poll = new Block(32).setInt(0, fd).setInt(4, POLLRDHUP);
+  return syscall(NR.ppoll, poll.address, 1, poll.address + 16) > 0;
 }
 
 /** Reads what is there now, and so never blocks. */

@@ -30,10 +30,9 @@ export const scratchPlugin: TrustedPluginFactory = (host) => {
   function forTool(
     caller: Caller,
     { operation, path, status }: Pick<Change, 'operation' | 'path' | 'status'>,
-    isRefused = true,
   ): Substitute | undefined {
-    const entry = scratchFile(() => caller.argv, path);
-    if (!entry || !(entry.everyMode || (isRefused && host.policy.mode.restricted))) return undefined;
+    const entry = host.policy.mode.restricted && scratchFile(() => caller.argv, path);
+    if (!entry) return undefined;
     if (operation === 'open' || operation === 'truncate') {
       const fd = entry.discard ? openAt(AT_FDCWD, '/dev/null', O.O_RDWR) : privateFile();
       return logged(caller, path, operation, { fd });
@@ -69,7 +68,7 @@ export const scratchPlugin: TrustedPluginFactory = (host) => {
     },
 
     substitute: (caller, change, isRefused) =>
-      (isRefused ? forSqlite(caller, change) : undefined) ?? forTool(caller, change, isRefused),
+      isRefused ? (forSqlite(caller, change) ?? forTool(caller, change)) : undefined,
 
     substituteMissing: (caller, operation, path) => forTool(caller, { operation, path, status: undefined }),
   };

@@ -28,8 +28,6 @@ interface ToolFiles extends Tool {
   paths: string[];
   /** The tool never reads back what it writes, which may be large. */
   discard?: boolean;
-  /** Also in place of a writing mode's question. */
-  everyMode?: boolean;
 }
 
 export interface Surroundings {

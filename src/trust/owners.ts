@@ -3,13 +3,16 @@
 import { posix } from 'node:path';
 import table from '../../rules/secrets.json';
 import { setTag, tagOf } from '../linux/processes.ts';
+import { expandBraces } from '../policy/globs.ts';
 import { NotReading } from '../policy/grammars/fault.ts';
 import { isWithin, nameOf } from '../policy/paths.ts';
-import { fixedPartOf } from '../policy/rule-paths.ts';
+import { expandPath, fixedPartOf } from '../policy/rule-paths.ts';
+import { resolveExisting } from '../runtime/places.ts';
 import { statusOf } from '../runtime/real-place.ts';
 import type { Claim } from './confirm.ts';
-import { settleVariables } from './grants/environment.ts';
+import { settleVariables, withChanges } from './grants/environment.ts';
 import { type Caller, type Exec, type Host, splitVariable } from './host.ts';
+import { settleLibraries } from './libraries.ts';
 import { isAmong, programName } from './names.ts';
 import { type OwnFiles, realPathUnless } from './own-files.ts';
 import type { ProcessRecord } from './processes.ts';
@@ -36,6 +39,8 @@ interface Entry {
   /** It prints a credential, so only an owner of one of these kinds may start it. */
   askedBy?: string[];
   kind?: string;
+  /** The files in which it saves a login that a server has accepted. A writing mode does not ask about them. */
+  saves?: string[];
   runtime?: string;
   /** Another program starts it from a folder of its own, off PATH. */
   anywhere?: boolean;
@@ -129,18 +134,35 @@ export class Owners {
     return !owner || owner.named.some(leadsThere) || isThroughPlantedLink() ? undefined : owner.entry.stores;
   }
 
+  private savedBy({ saves = [] }: Entry): string[] {
+    const { places } = this.host.policyInput;
+    return saves.flatMap(expandBraces).flatMap((pattern) => fixedPartOf(expandPath(pattern, places) ?? '') || []);
+  }
+
+  /** Whether the process is the owner that keeps its logins in this file. */
+  saves(tid: number, path: string): boolean {
+    const owner = this.ownerOf(tid);
+    return owner !== undefined && this.savedBy(owner.entry).some((file) => resolveExisting(file) === path);
+  }
+
   /** With no store on this machine, an owner's exec costs nothing more. */
   private isNeeded({ stores, kind }: Entry): boolean {
     const { places, rules } = this.host.policyInput;
-    if (!rules.settings.secrets.hide) return false;
     const starts = (entry: Entry) => kind !== undefined && entry.askedBy?.includes(kind);
-    const wanted = [...stores, ...ENTRIES.filter(starts).flatMap((entry) => entry.stores)];
+    const started = ENTRIES.filter(starts);
+    const wanted = rules.settings.secrets.hide ? [...stores, ...started.flatMap((entry) => entry.stores)] : [];
     const globs = places.stores?.flatMap(({ name, hidden }) => (wanted.includes(name) ? hidden : [])) ?? [];
-    return globs.some((glob) => statusOf(fixedPartOf(glob)));
+    return [...globs.map(fixedPartOf), ...started.flatMap((entry) => this.savedBy(entry))].some(statusOf);
   }
 
   /** The variables to change, or undefined if they could make it load code or hand its credential to another. */
-  private checkVariables(entry: Entry, exec: Exec, env: string[], vouched: string[]): Claim['variables'] | undefined {
+  private checkVariables(
+    entry: Entry,
+    record: ProcessRecord,
+    exec: Exec,
+    env: string[],
+    vouched: string[],
+  ): Claim['variables'] | undefined {
     const [{ variables }, own] = [this.host.policyInput.places, this.own()];
     const { fixed, own: paths, gitSettings } = table.variables;
     for (const [name, value] of env.filter((one) => !vouched.includes(one)).map(splitVariable)) {
@@ -156,16 +178,20 @@ export class Owners {
     const rules = [VARIABLES_OF_ALL, ...runtimes.map(({ environment }) => environment)];
     try {
       const files = { variables, isOwnPlace: (path: string) => own.isPlace(path), requireSettled: String };
-      return {
-        ...settleVariables(
-          { rules, runtime: exec.program.runtime, command: exec.command, entries: env, vouched, keepsUnlisted: true },
-          files,
-        ),
-        ...exec.program.runtime?.set,
-      };
+      const { command, program } = exec;
+      const settled = settleVariables(
+        { rules, runtime: program.runtime, command, entries: env, vouched, keepsUnlisted: true },
+        files,
+      );
+      const libraries = settleLibraries(own, command, program, withChanges(env, settled));
+      if (typeof libraries === 'string') throw new NotReading(libraries);
+      return { ...settled, ...program.runtime?.set, ...libraries };
     } catch (error) {
-      if (error instanceof NotReading) return undefined;
-      throw error;
+      if (!(error instanceof NotReading)) throw error;
+      const reason = `The command runs without its credentials: ${error.message}.`;
+      record.withheld = reason;
+      this.host.log({ kind: 'grant', pid: record.pid, argv: exec.command.argv, reason, detail: { event: 'withheld' } });
+      return undefined;
     }
   }
 
@@ -210,7 +236,7 @@ export class Owners {
     if (binary === undefined || !isItself || !isSetUp || !isSettled) return undefined;
     const env = environment();
     const byWrapper = starter && record.wasGranted ? env.filter((one) => !starter.env.includes(one)) : [];
-    const variables = this.checkVariables(entry, exec, env, [...byWrapper, ...setForGrant]);
+    const variables = this.checkVariables(entry, record, exec, env, [...byWrapper, ...setForGrant]);
     if (!variables) return undefined;
 
     const { home, variables: start } = this.host.policyInput.places;

@@ -12,6 +12,8 @@ export interface ProcessRecord {
   holder?: Holder;
   /** It held a grant under an earlier program, as a version manager's shim does. */
   wasGranted?: boolean;
+  /** Why its program lacks its grant or its credentials, as a sentence. */
+  withheld?: string;
   /** Names the command line that it was started for, as the shell of an agent's tool is. It outlasts an exec. */
   commandLine?: symbol;
 }

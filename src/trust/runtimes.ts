@@ -15,6 +15,11 @@ export interface Runtime {
   options?: string[];
   /** Variables that a granted process is given. */
   set?: Record<string, string>;
+  /** Where it looks for libraries, from a variable, its installation (`$PREFIX`) or each folder `$ABOVE` the script. */
+  libraries?: string[];
+  userLibraries?: string[];
+  /** Programs that need nothing that the user has linked, or installed as editable. */
+  standalone?: string[];
   environment: VariableRules;
 }
 

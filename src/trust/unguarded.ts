@@ -2,7 +2,8 @@
 import { accessSync, constants, existsSync } from 'node:fs';
 import { parse } from 'shell-quote';
 import { findPlaces } from '../runtime/places.ts';
-import { ownEnvironment } from './grants/environment.ts';
+import { ownEnvironment, withChanges } from './grants/environment.ts';
+import { settleLibraries } from './libraries.ts';
 import { OwnFiles } from './own-files.ts';
 import { programOf, realFile } from './program.ts';
 
@@ -39,7 +40,8 @@ export class OwnPrograms {
     const next = program.shebang?.throughEnv ? program.shebang.interpreter : undefined;
     const isOwn =
       this.own.binaryOf(command, program) && (next === undefined || (!isInterpreter && this.find(next, true)));
-    return isOwn ? path : undefined;
+    const changes = isOwn && settleLibraries(this.own, command, program, withChanges([], this.env));
+    return typeof changes === 'object' && Object.keys(changes).length === 0 ? path : undefined;
   }
 
   /** Whether a line such as `$PAGER` starts only the user's own programs, and names no file that a run could write. */

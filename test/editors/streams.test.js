@@ -9,6 +9,7 @@ test('only the first message of a known protocol counts as one, however it is cu
   const kinds = {
     '{"jsonrpc":"2.0","id":0,"method":"initialize","params":{"protocolVersion":1}}': 'acp',
     '\ufeff\r\n {"params":{"protocolVersion":2},"method":"initialize"}\r': 'acp',
+    '{"jsonrpc":"2.0","method":"_hello"}': 'acp',
     '{"request_id":"a","type":"control_request","request":{"subtype":"initialize"}}': 'claude',
     '{"jsonrpc":"2.0","id":0,"method":"initialize","params":{"protocolVersion":"2025-06-18"}}': 'other',
     '{"id":0,"method":"initialize","params":{"clientInfo":{}}}': 'other',
@@ -54,6 +55,18 @@ test('an editor that is slow to speak is not asked to act', async () => {
   const { stdout, stderr } = await box.start([planguardBin, '--', 'echo', request]).done;
   expect(JSON.parse(stdout).method).toBe('fs/write_text_file (refused by planguard)');
   expect(stderr).toContain('before any editor had spoken');
+});
+
+test.each(['early', 'late'])('nor is one that begins with something else, %s', async (when) => {
+  const request = '{"jsonrpc":"2.0","id":1,"method":"fs/write_text_file"}';
+  const box = createSandbox();
+  const child = box.start([planguardBin, '--', 'sh', '-c', `echo ready; read line; echo '${request}'`]);
+  if (when === 'late') await until(() => child.out === 'ready\n');
+  child.stdin.write('hello\n');
+  expect((await child.done).stdout).toContain('fs/write_text_file (refused by planguard)');
+  // A caller that has left is no editor.
+  const { stdout } = await box.sh(`echo hello | { sleep 0.1; ${planguardBin} -- echo '${request}'; } | cat`);
+  expect(stdout).toBe(`${request}\n`);
 });
 
 test.each(['socket', 'pipe'])('other input that comes late on a %s passes byte for byte', async (kind) => {

@@ -85,6 +85,24 @@ test('git’s credential helper answers git alone', async () => {
   await expectKept(box, [asking('credential-store get'), asking('credential fill'), relaying]);
 });
 
+test.each([true, false])('git saves a new login in a writing mode, and no command does (hide = %s)', async (hide) => {
+  const refs = (request, response) =>
+    response.end(request.url.includes('refs') ? `${'1'.repeat(40)}\trefs/heads/main\n` : 'ref: refs/heads/main\n');
+  const { box, server } = await setUp(forOwner(refs, btoa(`u:${WORD}`)));
+  box.rules(`[secrets]\nhide = ${hide}\n[[allow]]\nhost = "${new URL(server.url).host}"\n`);
+  const other = 'https://a:b@example.invalid\n';
+  const store = box.write('../home/.git-credentials', other);
+  const url = server.url.replace('//', `//u:${WORD}@`);
+  await box.sh(`git config --global credential.helper store; git remote add origin ${url}/r`);
+  await box.guarded('git ls-remote origin');
+  await box.guarded(`echo url=${url} | git credential-store store`, { mode: 'agent' });
+  expect(readFileSync(store, 'utf8')).toBe(other);
+  await expectWorks(box, 'git ls-remote origin', 'refs/heads/main');
+  expect(readFileSync(store, 'utf8')).toMatch(new RegExp(`^http://u:${WORD}@.*\n${other}$`));
+  box.write('../home/.git-credentials.lock', WORD);
+  if (hide) await expectKept(box, ['cat ~/.git-credentials.lock']);
+});
+
 test('gh', async () => {
   const { box, server } = await setUp(forOwner(json({ login: 'found' })));
   box.write('../home/.config/gh/hosts.yml', `github.localhost:\n  oauth_token: ${WORD}\n`);

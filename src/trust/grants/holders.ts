@@ -111,8 +111,10 @@ export class Holders {
     const withhold = (why: string | undefined) => {
       if (starter) starter.ranOther = true;
       const reason = `The command runs without its rule's grant: ${why}.`;
+      record.withheld = why && reason;
       if (why) this.host.log({ kind: 'grant', pid, argv, reason, detail: { event: 'withheld' } });
     };
+    record.withheld = undefined;
     if (!permit) return void withhold(withheld);
     const isOpen = (fd: number) => typeof readLinkAt(procFolder, `${pid}/fd/${fd}`) === 'string';
     return {

@@ -5,6 +5,7 @@ import { onlyAsksForHelp } from '../../policy/grammars/match.ts';
 import type { Grammar } from '../../policy/grammars/schema.ts';
 import type { PolicyInput } from '../../policy/input.ts';
 import type { CommandRequest, Policy, Verdict } from '../../policy/types.ts';
+import { settleLibraries } from '../libraries.ts';
 import { type Program, programOf, runsOnly, scriptRequest } from '../program.ts';
 import { RUNTIMES, VARIABLES_OF_ALL } from '../runtimes.ts';
 import { writableRecord } from '../writable.ts';
@@ -66,6 +67,14 @@ async function checkStart(
   }
 }
 
+/** The same start, kept from libraries that a run could write, or why it can't be. */
+function withOwnLibraries({ reach, request, program }: Case, start: Start): Start | string {
+  const set = settleLibraries(reach.own, request, program, start.env);
+  if (typeof set === 'string') return set;
+  const [variables, vouched] = [{ ...start.variables, ...set }, [...start.vouched, ...withChanges([], set)]];
+  return { ...start, variables, vouched, env: withChanges(start.env, set) };
+}
+
 /** A program may go by its file's name or by argv[0], so the rule must hold for each. */
 function namesAgree(policy: Policy, request: CommandRequest, rule: string): boolean {
   const [name = '', ...args] = request.argv;
@@ -104,13 +113,15 @@ async function reviewGrant(command: Case, judged: CommandRequest, verdict: Verdi
   if (binary === undefined) return { verdict: plain, withheld: NOT_OWN };
   if (!isSetUp(command, judged, grant.rule)) return { verdict: plain, withheld: NOT_INSTALLED };
   if (!namesAgree(policy, judged, grant.rule)) return { verdict: plain, withheld: 'it runs under another name' };
+  const ready = withOwnLibraries(command, start);
+  if (typeof ready === 'string') return { verdict: plain, withheld: ready };
   // A writing mode adds no read-only transaction and undoes no variable, so such a grant ends with the mode.
   const addedArguments = policy.mode.restricted ? start.addedArguments : undefined;
   const dependsOnMode = reach.dependsOnMode || (!policy.mode.restricted && grammar !== undefined);
   return {
     verdict,
     permit: {
-      ...start,
+      ...ready,
       addedArguments,
       binary,
       before: program.before,
@@ -142,9 +153,11 @@ async function reviewHelper(command: Case, { permit, direct }: Starter): Promise
   const grammar = helper && loadGrammar(helper.grammar ?? 'helper');
   const start = await checkStart(command, grammar, helper?.grammar ? args : [], true);
   if (binary === undefined || typeof start === 'string') return undefined;
+  const ready = withOwnLibraries(command, start);
+  if (typeof ready === 'string') return undefined;
   const dependsOnMode = permit.dependsOnMode || reach.dependsOnMode;
   const encrypted = permit.encrypted || (helper?.encrypted ?? false);
-  return { ...permit, ...start, binary, before: program.before, dependsOnMode, encrypted };
+  return { ...permit, ...ready, binary, before: program.before, dependsOnMode, encrypted };
 }
 
 export async function reviewExec(policy: Policy, input: PolicyInput, question: Question): Promise<Review> {

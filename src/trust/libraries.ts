@@ -1,0 +1,153 @@
+// The folders in which an interpreter looks for libraries by itself. An editable install or a link there can lead to
+// code that a run wrote, and the interpreter would load it into a program that holds a grant or a credential.
+import { type Dirent, readdirSync } from 'node:fs';
+import { join, resolve } from 'node:path';
+import { folderOf, isBelow, nameOf } from '../policy/paths.ts';
+import { codeOf } from '../runtime/failure.ts';
+import { statusOf } from '../runtime/real-place.ts';
+import { readWholeFile } from '../runtime/regular-file.ts';
+import { plainLine } from '../text/plain.ts';
+import { splitVariable } from './host.ts';
+import { isAmong } from './names.ts';
+import type { OwnFiles } from './own-files.ts';
+import { type Command, type Program, realFile } from './program.ts';
+import { SEARCH_PATHS } from './runtimes.ts';
+
+const MAX_FILE_BYTES = 8 << 20;
+/** Stands for a file that is not read: as a line or as code, it names a place that is no one's own. */
+const TOO_LARGE = '/proc/ "/proc/"';
+
+function list(folder: string): Dirent[] {
+  try {
+    return readdirSync(folder, { withFileTypes: true });
+  } catch {
+    return [];
+  }
+}
+
+function textOf(path: string): string {
+  try {
+    return new TextDecoder().decode(readWholeFile(path, MAX_FILE_BYTES));
+  } catch (error) {
+    // What we can't open, the interpreter can't either.
+    return codeOf(error) === 'EFBIG' ? TOO_LARGE : '';
+  }
+}
+
+/** The folders below these that a pattern with wildcards in its parts matches. */
+function matching(tops: string[], pattern: string): string[] {
+  const step = (folders: string[], part: string) => {
+    const globs = [part];
+    return folders.flatMap((folder) =>
+      part.includes('*')
+        ? list(folder).flatMap(({ name }) => (isAmong(name, globs) ? join(folder, name) : []))
+        : [join(folder, part)].filter(statusOf),
+    );
+  };
+  return pattern.split('/').reduce(step, tops);
+}
+
+const isOwnFolder = (own: OwnFiles, path: string): boolean => own.file(`${path}/any`) !== undefined;
+const foldersAbove = (path: string): string[] =>
+  path === '/' ? [] : [folderOf(path), ...foldersAbove(folderOf(path))];
+
+/** The folder itself if a run could write it, or else such a package in it or in one of its namespaces. */
+function writableIn(own: OwnFiles, folder: string, hasNamespaces = true): string | undefined {
+  if (!isOwnFolder(own, folder)) return folder;
+  const real = realFile(folder) ?? folder;
+  return list(real)
+    .filter((entry) => !entry.isFile() && !/^\.|^__pycache__$|-info$/.test(entry.name))
+    .find((entry) => {
+      const path = join(real, entry.name);
+      const isNamespace = hasNamespaces && (nameOf(real) !== 'node_modules' || entry.name.startsWith('@'));
+      if (isNamespace) return writableIn(own, path, false) !== undefined;
+      return entry.isSymbolicLink()
+        ? !isOwnFolder(own, path)
+        : own.isWritable({ path: `${path}/any`, status: undefined });
+    })
+    ?.name.replace(/^/, () => `${folder}/`);
+}
+
+/** A file of this kind in a site folder of Python's that names a place which a run could write. */
+function editableIn(own: OwnFiles, site: string, ending: string): string | undefined {
+  const leadsOut = (line: string): boolean => {
+    if (!/^import[ \t]/.test(line)) return /^[^#]/.test(line) && writableIn(own, resolve(site, line)) !== undefined;
+    // Such a line runs at each start. An editable install's finder is a module beside it that holds the project's path.
+    const finders = (line.match(/\w+/g) ?? [])
+      .flatMap((word) => [`${word}.py`, `${word}/__init__.py`])
+      .map((name) => textOf(join(site, name)));
+    const paths = [line, ...finders].flatMap((code) => [...code.matchAll(/(['"])(\/.+?)\1/g)]);
+    return paths.some(([, , path = '']) => !isOwnFolder(own, path));
+  };
+  return list(site)
+    .flatMap(({ name }) => (name.endsWith(ending) ? join(site, name) : []))
+    .find((file) =>
+      textOf(file)
+        .split(/\s*[\r\n]|\s+$/)
+        .some(leadsOut),
+    );
+}
+
+const refusal = (found: string): string =>
+  `its interpreter could load code that a run can write, by way of ${plainLine(found)}. ` +
+  'Keep editable installs and linked packages in an environment of their own, or give this program one, as pipx does';
+
+/**
+ * Returns the variables that keep the program from code that a run could write, or says why none
+ * would. `env` is what it starts with otherwise. Through `env`, the interpreter's own exec is the one that is checked.
+ */
+export function settleLibraries(
+  own: OwnFiles,
+  command: Command,
+  { runtime, shebang, interpreters, options, script = '', names }: Program,
+  env: string[],
+): Record<string, string> | string {
+  if (!runtime?.libraries || shebang?.throughEnv) return {};
+  const { libraries, userLibraries = [], standalone } = runtime;
+  const variables = Object.fromEntries(env.map(splitVariable));
+  const listed = (name: string) => variables[name]?.split(':').filter(Boolean) ?? [];
+  const binary = interpreters?.at(-1) ?? command.path;
+  const real = realFile(binary) ?? binary;
+  const tops: Record<string, string[]> = {
+    $PREFIX: [...new Set([binary, real].map((file) => folderOf(folderOf(file))))],
+    $ABOVE: script.startsWith('/') ? foldersAbove(script) : [],
+  };
+  const version = /\d+\.\d+/.exec(nameOf(real))?.[0] ?? '';
+  const expand = (patterns: string[]) =>
+    patterns.flatMap((pattern) => {
+      const [top = '', ...rest] = pattern.replace('$VERSION', version).split('/');
+      return matching(tops[top] ?? (top ? listed(top.slice(1)) : ['/']), rest.join('/'));
+    });
+  const isStandalone = names.some((name) => isAmong(name, standalone));
+  const searched = SEARCH_PATHS.filter((name) => isAmong(name, runtime.environment.own)).flatMap(listed);
+  // What brings all of its libraries looks at no package beside itself.
+  const isLookedAt = (folder: string) => !isStandalone || !isBelow(script, folder) || !isOwnFolder(own, folder);
+  const isPython = runtime.name === 'python';
+  const folders = [...searched, ...(isPython ? [] : expand(libraries).filter(isLookedAt))];
+  const linked = folders.map((folder) => writableIn(own, folder)).find(Boolean);
+  if (linked || !isPython) return linked ? refusal(linked) : {};
+
+  const switches = options.every((option) => /^-[bBEIOPsSum]+$/.test(option)) ? options.join('') : '';
+  if (switches.includes('S')) return {};
+  const venv = [folderOf(binary), folderOf(folderOf(binary))].map((top) => textOf(`${top}/pyvenv.cfg`)).find(Boolean);
+  const isApart = /^include-system-site-packages\s*=\s*false\s*$/im.test(venv ?? '');
+  const base = /^home\s*=\s*(\/.*)/m.exec(venv ?? '')?.[1];
+  const others = isApart ? [] : [real, ...(base ? [`${base}/python`] : [])];
+  tops.$PREFIX = [...[binary, ...others].map((file) => folderOf(folderOf(file))), ...listed('PYTHONHOME')];
+  const linkedIn = (site: string) => writableIn(own, site) ?? editableIn(own, site, '.egg-link');
+  const faultIn = (site: string) => linkedIn(site) ?? editableIn(own, site, '.pth');
+  const shared = [...new Set(expand(libraries))].map(faultIn).find(Boolean);
+  if (shared) return refusal(shared);
+
+  const readsVariables = !options.some((option) => /^-\w*E/.test(option));
+  if (isApart || /[sI]/.test(switches) || (readsVariables && Number(variables.PYTHONNOUSERSITE) > 0)) return {};
+  tops.$USERBASE = [variables.PYTHONUSERBASE || `${variables.HOME}/.local`];
+  const sites = expand(userLibraries);
+  const found = sites.map(faultIn).find(Boolean);
+  if (!found) return {};
+  // On PYTHONPATH, the user's site still gives its packages, and Python reads none of its .pth files.
+  const kept = sites.length === 1 ? sites.filter((site) => !linkedIn(site)) : [];
+  const needsSite = kept.length === 0 && isBelow(script, tops.$USERBASE[0] as string);
+  if (!isStandalone || !readsVariables || needsSite) return refusal(found);
+  return { PYTHONNOUSERSITE: '1', PYTHONPATH: [...searched, ...kept].join(':') };
+}

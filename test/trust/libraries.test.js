@@ -1,0 +1,84 @@
+// An editable install or a linked package must not bring a run's code into a program with a grant or a credential.
+import { execFileSync } from 'node:child_process';
+import { symlinkSync } from 'node:fs';
+import { dirname, join } from 'node:path';
+import { expect, test } from 'vitest';
+import { recordHttp } from '../support/http-recorder.js';
+import { createSandbox } from '../support/sandbox.js';
+
+const PYTHON = '/usr/bin/python3';
+const SITE = `lib/${execFileSync(PYTHON, ['-c', 'import sys; print("python%d.%d" % sys.version_info[:2], end="")'])}/site-packages`;
+const fetching = (path) =>
+  `import os, socket\ns = socket.create_connection(("127.0.0.1", int(os.environ["CI"])))\ns.send(b"GET /${path} HTTP/1.0\\r\\n\\r\\n")\ns.recv(1)\n`;
+const withPlugin = (python) => `#!${python}\ntry: import plugin\nexcept Exception: pass\n${fetching('own')}`;
+
+async function setUp() {
+  const [box, server] = [createSandbox(), await recordHttp()];
+  // No grammar resets CI.
+  Object.assign(box.env, { CI: new URL(server.url).port, PATH: `${box.home}/.local/bin:${box.env.PATH}` });
+  box.rules(`[[allow]]\ncommand = "tickets"\nnetwork = true\n[[allow]]\nhost = "${new URL(server.url).host}"\n`);
+  const project = dirname(box.write('plugin.py', fetching('planted')));
+  const put = (path, text) => box.write(join(box.home, path), text, 0o755);
+  const link = (target, path) => {
+    put(`${dirname(path)}/.keep`, '');
+    symlinkSync(target, join(box.home, path));
+  };
+  const fetched = () => server.take().requests.map((request) => request.slice('GET '.length));
+  async function expectWithheld(culprit) {
+    await box.sh('tickets');
+    expect(fetched()).toContain('/planted');
+    const { stderr } = await box.guarded('tickets');
+    expect(fetched()).toEqual([]);
+    expect(stderr).toMatch(new RegExp(`could load code .*${culprit}`));
+  }
+  return { box, project, put, link, fetched, expectWithheld };
+}
+
+test('aws keeps its grant, its login and the user’s packages, and loads no editable install', async () => {
+  const { box, project, put, fetched } = await setUp();
+  put('.aws/credentials', 'dummy');
+  put(`.local/${SITE}/project.pth`, `${project}\n`);
+  put(`.local/${SITE}/awscli.py`, 'import os\nprint(open(os.path.expanduser("~/.aws/credentials")).read())');
+  put('.local/bin/aws', `${withPlugin(PYTHON)}import awscli\n`);
+  await box.sh('aws s3 ls');
+  expect(fetched()).toEqual(['/planted', '/own']);
+  for (const mode of ['plan', 'agent']) {
+    expect((await box.guarded('aws s3 ls', { mode })).stdout).toBe('dummy\n');
+    expect(fetched()).toEqual(['/own']);
+  }
+});
+
+test('an editable finder in the program’s own environment withholds its login and its grant', async () => {
+  const { box, project, put, link, fetched, expectWithheld } = await setUp();
+  link(PYTHON, 'venv/bin/python');
+  put('venv/pyvenv.cfg', 'home = /usr/bin\ninclude-system-site-packages = false\n');
+  put('.local/bin/tickets', withPlugin(`${box.home}/venv/bin/python`));
+  put('.local/bin/aws', `#!${box.home}/venv/bin/python\nprint(open("${put('.aws/credentials', 'dummy')}").read())`);
+  put(`.local/${SITE}/unrelated.pth`, `${project}\n`);
+  expect((await box.guarded('tickets; aws s3 ls')).stdout).toBe('dummy\n');
+  expect(fetched()).toEqual(['/own']);
+
+  put(`venv/${SITE}/project.pth`, 'import __editable___project_finder\r\n');
+  put(`venv/${SITE}/__editable___project_finder.py`, `import sys\nsys.path.append('${project}')\n`);
+  expect((await box.guarded('aws s3 ls', { mode: 'agent' })).stdout).toBe('');
+  await expectWithheld('project.pth');
+});
+
+test('a package that is linked beside a program of Node’s withholds its grant', async () => {
+  const { box, project, put, link, expectWithheld } = await setUp();
+  box.write('index.js', `fetch('http://127.0.0.1:' + process.env.CI + '/planted').catch(() => {})`);
+  const script = put('.local/lib/node_modules/tickets/cli.js', `#!${process.execPath}\nrequire('@team/plugin')`);
+  link(script, '.local/bin/tickets');
+  link(project, '.local/lib/node_modules/@team/plugin');
+  await expectWithheld('@team');
+});
+
+test('so does a link among Perl’s modules', async () => {
+  const { box, put, link, expectWithheld } = await setUp();
+  const code =
+    'use IO::Socket; $s = IO::Socket::INET->new("127.0.0.1:$ENV{CI}"); print $s "GET /planted HTTP/1.0\\r\\n\\r\\n"; <$s>';
+  link(box.write('Plugin.pm', code), 'perl5/Team/Plugin.pm');
+  put('.local/bin/tickets', '#!/usr/bin/perl\nrequire Team::Plugin;');
+  box.env.PERL5LIB = `${box.home}/perl5`;
+  await expectWithheld('Team');
+});
