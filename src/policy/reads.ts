@@ -15,7 +15,7 @@ const SAVED: Verdict = {
   decision: 'deny',
   source: 'guard',
   rule: 'protected',
-  reason: 'planguard’s copies of the workspace can hold its hidden files',
+  reason: 'planguard’s saved copies can hold hidden files',
   final: true,
 };
 
@@ -81,11 +81,15 @@ export function createReadJudge({
     );
 
   // Any workspace that a rule reaches may have been saved.
-  const mayBeSaved =
-    isNamedBelow(original ?? workspace) || some(rulebook.reads().findBelow('/'), ({ rule }) => isStrict(rule));
+  const mayBeSaved = some(rulebook.reads().findBelow('/'), ({ rule }) => isStrict(rule));
   const copies = new PathMap<true>();
-  for (const glob of (mayBeSaved ? places.copies : places.copiesOfStores) ?? []) copies.add(glob, true);
-  const isCopy = (path: string) => copies.find(path).length > 0 && !isWithin(path, workspace);
+  const { hidden: saved = [], underRules = [] } = places.copies ?? {};
+  for (const glob of mayBeSaved ? [...saved, ...underRules] : saved) copies.add(glob, true);
+  // A workspace can be such a copy, or hold them all, as the home folder does.
+  const worksInCopy = copies.find(workspace).length > 0;
+  const isWorkedOn = (path: string) => worksInCopy && isWithin(path, workspace);
+  const isCopy = (path: string) => copies.find(path).length > 0 && !isWorkedOn(path);
+  const isCopyBelow = (folder: string) => !isWorkedOn(folder) && some(copies.findBelow(folder), () => true);
 
   function storeOf(path: string): Store | undefined {
     const [store] = hidden.find(path);
@@ -124,6 +128,6 @@ export function createReadJudge({
     judge,
     storeOf,
     mayHide: (path) => isNamed(path) || isCopy(path) || hiddenTwinOf(path) !== undefined,
-    mayHideBelow: (folder) => isNamedBelow(folder) || isTwinBelow(folder) || some(copies.findBelow(folder), () => true),
+    mayHideBelow: (folder) => isNamedBelow(folder) || isTwinBelow(folder) || isCopyBelow(folder),
   };
 }

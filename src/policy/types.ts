@@ -106,6 +106,13 @@ export interface ReadRequest {
   grant?: Grant;
 }
 
+/** Where planguard keeps files of workspaces, as absolute globs. */
+export interface Copies {
+  hidden: string[];
+  /** Hidden too, once a rule hides anything. */
+  underRules: string[];
+}
+
 /** Files that hold credentials, as absolute globs. */
 export interface Store {
   name: string;
@@ -224,11 +231,9 @@ export interface Places {
   readOnlyTrees: string[];
   /** The user's own tree, when the workspace is a proposal's copy or a worktree. */
   original?: string;
-  /** In a run that hides files: the credential stores, and globs of planguard's own copies of workspaces. */
+  /** In a run that hides files: the credential stores, and planguard's own copies of workspaces. */
   stores?: Store[];
-  copies?: string[];
-  /** Those of the copies that may hold a store, as it lay in their workspace. */
-  copiesOfStores?: string[];
+  copies?: Copies;
   /** The environment, for the variables in rule paths. */
   variables: Record<string, string | undefined>;
 }

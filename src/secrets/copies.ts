@@ -1,41 +1,27 @@
-// Where planguard keeps copies of workspaces' files, which may include hidden ones.
-import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync } from 'node:fs';
-import { join } from 'node:path';
+// Where planguard keeps copies of workspaces' files. Any run may have saved a hidden file there, also a later one.
 import { escapeGlob } from '../policy/globs.ts';
-import type { Places } from '../policy/types.ts';
-import { dataHome, runsFolder, stateFolder } from '../runtime/folders.ts';
+import { folderOf } from '../policy/paths.ts';
+import { fixedPartOf } from '../policy/rule-paths.ts';
+import type { Copies, Store } from '../policy/types.ts';
+import { dataHome, runsFolder } from '../runtime/folders.ts';
 import { resolveExisting } from '../runtime/places.ts';
-import { runFolder, saveFile } from '../runtime/runs.ts';
+import { statusOf } from '../runtime/real-place.ts';
 
-/** One file for each run whose workspace held a store, named by its id. It holds the path of the run's copy, if any. */
-const MARKS = join(stateFolder, 'with-stores-v1');
+const SAVED = 'checkpoints,applied,closed,journal,proposal,evicted,not-accepted';
 
-export function markAsHoldingStores(runId: string, { workspace, original }: Places): void {
-  mkdirSync(MARKS, { recursive: true, mode: 0o700 });
-  saveFile(join(MARKS, runId), original ? workspace : '');
+/** A worktree holds only what git tracks, so it can hold a store only if one lies in a repository. */
+function isAnyInRepository(stores: Store[]): boolean {
+  const folders = new Set<string>();
+  for (const place of stores.flatMap(({ hidden }) => hidden.map(fixedPartOf)))
+    for (let folder = folderOf(place); !folders.has(folder); folder = folderOf(folder)) folders.add(folder);
+  return [...folders].some((folder) => statusOf(`${folder}/.git`));
 }
 
-function marks(): { id: string; tree: string }[] {
-  return (existsSync(MARKS) ? readdirSync(MARKS) : []).flatMap((id) => {
-    try {
-      const tree = readFileSync(join(MARKS, id), 'utf8');
-      if (existsSync(runFolder(id)) || existsSync(tree)) return { id, tree };
-      rmSync(join(MARKS, id));
-    } catch {
-      // Another run has removed it, or this is inside a run.
-    }
-    return [];
-  });
-}
-
-export function findCopies(): Pick<Places, 'copies' | 'copiesOfStores'> {
+export function findCopies(stores: Store[]): Copies {
   const [data, runs] = [dataHome, runsFolder].map((folder) => escapeGlob(resolveExisting(folder)));
-  const savedBy = (id: string) => `${runs}/${id}/{checkpoints,applied,journal,proposal}/**`;
+  const worktrees = `${data}/worktrees/**`;
   return {
-    copies: [`${data}/{proposals,worktrees}/**`, savedBy('*')],
-    copiesOfStores: marks().flatMap(({ id, tree }) => [
-      savedBy(escapeGlob(id)),
-      ...(tree ? [`${escapeGlob(tree)}/**`] : []),
-    ]),
+    hidden: [`${runs}/*/{${SAVED}}/**`, `${data}/proposals/**`, ...(isAnyInRepository(stores) ? [worktrees] : [])],
+    underRules: [worktrees],
   };
 }

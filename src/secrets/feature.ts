@@ -4,13 +4,12 @@ import { join } from 'node:path';
 import table from '../../rules/secrets.json';
 import { agentOf } from '../agents/agent.ts';
 import { mergeDocuments, valueAt } from '../agents/documents.ts';
+import { escapeGlob } from '../policy/globs.ts';
 import type { PolicyInput } from '../policy/input.ts';
-import { isWithin } from '../policy/paths.ts';
 import { hidesAnything } from '../policy/reads.ts';
 import { expandPath, fixedPartOf } from '../policy/rule-paths.ts';
 import { resolveExisting } from '../runtime/places.ts';
 import type { Feature, RunSetup } from '../runtime/run.ts';
-import { markAsHoldingStores } from './copies.ts';
 import { findReadable, readableAt } from './floor.ts';
 import { hasRecordedHidden, recordHidden } from './record.ts';
 import { withStores } from './stores.ts';
@@ -37,7 +36,8 @@ function alwaysHidden({ rules, places }: PolicyInput): string[] {
   const stores = rules.settings.secrets.hide ? (places.stores ?? []) : [];
   return [
     ...stores.flatMap(({ hidden }) => hidden),
-    ...(places.copiesOfStores ?? []),
+    // Whole, as later runs add to these folders.
+    ...(places.copies?.hidden ?? []).map((glob) => `${escapeGlob(fixedPartOf(glob))}/**`),
     ...patterns.flatMap((pattern) => expandPath(pattern, places) ?? []),
   ];
 }
@@ -54,7 +54,8 @@ export const secretsFeature: Feature = {
     const folder = sparesFolder(setup);
     const spares = Array.from({ length: SPARE_FOLDERS }, (_, index) => `${folder}/${index}`);
     for (const spare of [folder, ...spares]) mkdirSync(spare, 0o700);
-    const readable = findReadable(alwaysHidden(input), [input.places.workspace, input.places.temp]);
+    const programs = join(resolveExisting(setup.folder), 'bin');
+    const readable = findReadable(alwaysHidden(input), [input.places.workspace, input.places.temp, programs]);
     setup.pluginConfig.floor = { readable, spares: spares.flatMap(readableAt) };
     setup.interceptReads = true;
   },
@@ -66,12 +67,7 @@ export const secretsFeature: Feature = {
     };
     if (!run.pluginConfig.floor || run.options.side) return;
     // While the launcher sets the guard up.
-    setImmediate(() => {
-      const { places } = run.policyInput;
-      const isHere = (glob: string) => isWithin(fixedPartOf(glob), places.original ?? places.workspace);
-      if (places.stores?.some(({ hidden }) => hidden.some(isHere))) markAsHoldingStores(run.id, places);
-      record();
-    });
+    setImmediate(record);
     run.events.on('policy', record);
   },
 

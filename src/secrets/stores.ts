@@ -76,5 +76,6 @@ export function findStores(places: Places): Store[] {
 }
 
 export function withStores(places: Places): Places {
-  return { ...places, stores: findStores(places), ...findCopies() };
+  const stores = findStores(places);
+  return { ...places, stores, copies: findCopies(stores) };
 }

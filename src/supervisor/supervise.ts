@@ -50,7 +50,7 @@ function firstPolicyInput(options: RunOptions, workspace: string, folders: RunFo
   places.protectedPaths.push(folders.insideSocket);
   places.readOnlyTrees.push(...(limits.readOnlyTrees ?? []));
   if (limits.original !== workspace) places.original = limits.original;
-  if (limits.readsCopies) Object.assign(places, { copies: [], copiesOfStores: [] });
+  if (limits.readsCopies) places.copies = { hidden: [], underRules: [] };
   const mode = options.mode ?? (options.only.length > 0 ? 'edit' : 'plan');
   return {
     mode,

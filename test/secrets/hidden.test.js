@@ -173,13 +173,32 @@ describe('a copy of the workspace', () => {
     expect(box.read('a.txt')).toBe('b\n');
   });
 
-  test('that held a store is hidden from a run in another project', async () => {
-    const box = setUp();
-    await box.sh('mv app/.env npmrc; ln -s $PWD/npmrc ~/.npmrc; mkdir ../other');
+  test('that holds a store is hidden from a run in another project, which started earlier', async () => {
+    const box = setUp({ git: true });
+    await box.sh('git mv app/.env npmrc; git commit -qm npmrc; ln -s $PWD/npmrc ~/.npmrc; mkdir ../other');
+    const earlier = await box.shell({ flags: ['--workspace', box.path('../other')] });
     expect((await search(box, ['--propose'])).stdout).toBe('ran\n');
+    await box.guarded('true', { mode: 'agent', flags: ['--worktree', 'w'] });
     await box.guarded('echo more >> npmrc', { mode: 'agent' });
-    expect((await search(box, ['--workspace', box.path('../other')])).stdout).toBe('ran\n');
-    expect((await box.sh(`grep -rlas 'SECRE[T]$' ~/.local | wc -l`)).stdout).toBe('2\n');
+    const count = `grep -rlas 'SECRE[T]$' ~/.local | wc -l`;
+    expect([(await box.sh(count)).stdout, (await earlier.send(count)).stdout]).toEqual(['3\n', '0\n']);
+    await earlier.finish();
+  });
+
+  test('is hidden though it lies in the workspace, as when that is the home folder', async () => {
+    const box = setUp();
+    box.rules('[[allow]]\nwrite = "~/.netrc"');
+    const count = `grep -rlas 'SECRE[T]$' ~/.local | wc -l`;
+    const options = { mode: 'agent', flags: ['--workspace', box.home] };
+    expect((await box.guarded(`echo more >> ~/.netrc; ${count}`, options)).stdout).toBe('0\n');
+    expect((await box.sh(count)).stdout).toBe('1\n');
+  });
+
+  test('that can hold nothing hidden stays readable', async () => {
+    const box = setUp({ git: true });
+    await box.guarded('true', { mode: 'agent', flags: ['--worktree', 'w'] });
+    const line = 'cat ~/.local/share/planguard/worktrees/*/w/a.txt';
+    expect((await box.guarded(line)).stdout).toBe('a\n');
   });
 });
 
