@@ -115,7 +115,7 @@ export function makeChange(
     const { request, verdict } = judged[index] as Judged;
     broker.ledger.record(changes[index] as Change, verdict, request.role, request.ownTemp === true);
   }
-  for (const { path } of changes) broker.floor?.changed(path);
+  for (const change of changes) broker.floor?.changed(change);
   log(call, broker, changes.at(-1) as Change, last);
   for (const plugin of broker.plugins) plugin.afterChange?.(caller, changes);
   return result;

@@ -1,9 +1,10 @@
 // What the floor lets the run read. There the kernel can do an open by itself; all else the broker judges and performs.
-import { AT_FDCWD, firstName, identityOf, isFolder, secondName, statusAt } from '../linux/files.ts';
+import { AT_FDCWD, firstName, identityOf, isFolder, O, secondName, statusAt, typeOf } from '../linux/files.ts';
 import type { Readable } from '../linux/landlock.ts';
 import { NR, syscall } from '../linux/system.ts';
-import { folderOf } from '../policy/paths.ts';
-import type { Policy } from '../policy/types.ts';
+import { folderOf, isWithin } from '../policy/paths.ts';
+import type { Policy, WriteOperation } from '../policy/types.ts';
+import type { Change } from './plugin.ts';
 
 export interface FloorConfig {
   readable: Readable[];
@@ -23,8 +24,17 @@ const TRUST_MS = 100;
 /** Such folders come and go, and hold no program. */
 const SHORT_LIVED = /\.lock$|[./]te?mp[^/]*$/;
 
+const MAY_BRING_A_LINK = new Set<WriteOperation>(['symlink', 'link', 'rename-to']);
+
+interface Place extends Readable {
+  sameUntil: number;
+}
+
 export class Floor {
-  private readonly places = new Map<string, { identity: string; sameUntil: number }>();
+  private readonly places = new Map<string, Place>();
+  private last: Place | undefined;
+  private readonly passed = new Map<string, Place>();
+  private passedUntil = 0;
   private readonly spares: Readable[];
   private backed: { policy: Policy; isBacked: boolean } | undefined;
 
@@ -36,13 +46,15 @@ export class Floor {
   /** At each launch, which lays the floor anew. */
   reset(): void {
     this.places.clear();
-    for (const { path, identity } of this.config.readable) this.places.set(path, { identity, sameUntil: 0 });
+    [this.last, this.passedUntil] = [undefined, 0];
+    for (const { path, identity } of this.config.readable) this.places.set(path, { path, identity, sameUntil: 0 });
   }
 
   /** Whether the floor refuses all that the policy hides. If not, no open for reading may be continued. */
   backs(policy: Policy): boolean {
     if (this.backed?.policy !== policy) {
       const { mayHideBelow } = policy.hiding();
+      this.passedUntil = 0;
       this.backed = { policy, isBacked: ![...this.places.keys()].some(mayHideBelow) };
     }
     return this.backed.isBacked;
@@ -50,19 +62,42 @@ export class Floor {
 
   /** For a real path. A file that was replaced since the start has lost its rule, and so has a folder. */
   covers(path: string, now: number): boolean {
+    return this.placeOf(path, now) !== undefined;
+  }
+
+  private placeOf(path: string, now: number): Place | undefined {
+    const { last } = this;
+    if (last && now < last.sameUntil && isWithin(path, last.path)) return last;
     let top = path;
     while (!this.places.has(top) && top !== '/') top = folderOf(top);
     const place = this.places.get(top);
-    if (!place || now < place.sameUntil) return place !== undefined;
-    const status = statusAt(AT_FDCWD, top);
-    if (!status || identityOf(status) !== place.identity) return false;
-    if (isFolder(status)) place.sameUntil = now + TRUST_MS;
-    return true;
+    if (place && now >= place.sameUntil) {
+      const status = statusAt(AT_FDCWD, top);
+      if (!status || identityOf(status) !== place.identity) return undefined;
+      if (isFolder(status)) place.sameUntil = now + TRUST_MS;
+    }
+    this.last = place;
+    return place;
   }
 
-  changed(path: string): void {
+  /** Whether a full path, which may have links in it, led onto the floor a moment ago. */
+  letThrough(text: string, now: number): boolean {
+    return now < (this.passed.get(text)?.sameUntil ?? 0) && now < this.passedUntil;
+  }
+
+  noteLetThrough(text: string, real: string, now: number): void {
+    if (now >= this.passedUntil) {
+      this.passed.clear();
+      this.passedUntil = now + TRUST_MS;
+    }
+    const place = this.placeOf(real, now);
+    if (place) this.passed.set(text, place);
+  }
+
+  changed({ operation, path, status }: Change): void {
     const place = this.places.get(path);
     if (place) place.sameUntil = 0;
+    if (MAY_BRING_A_LINK.has(operation) || typeOf(status) === O.S_IFLNK) this.passedUntil = 0;
   }
 
   /** Moves a spare into place for a new folder beside a hidden one, so that programs can start there. */
@@ -78,7 +113,7 @@ export class Floor {
     if (syscall(NR.renameat2, AT_FDCWD, firstName.address, folder, secondName.setName(name), RENAME_NOREPLACE) < 0)
       return false;
     this.spares.pop();
-    this.places.set(path, { identity: spare.identity, sameUntil: 0 });
+    this.places.set(path, { path, identity: spare.identity, sameUntil: 0 });
     return true;
   }
 }

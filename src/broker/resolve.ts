@@ -194,10 +194,14 @@ export function resolvePath(call: Call, dirfd: number, text: string, last: Last)
   return target;
 }
 
+/** A full path that does not go through /proc or /dev, as far as its spelling shows. */
+export function isAlikeForAll(call: Call, text: string): boolean {
+  return text[0] === '/' && !call.mayHaveOtherIds && !/\/(proc|dev)\/|\/$/.test(text);
+}
+
 /** For a program, which is only looked at. Most lie behind a link, such as /bin, that means the same to us. */
 export function resolveProgram(call: Call, dirfd: number, text: string): Target {
-  const isPlain = text[0] === '/' && !call.mayHaveOtherIds && !/\/(proc|dev)\/|\/$/.test(text);
-  const file = isPlain ? openWithoutProcLinks(text) : -ERRNO.ELOOP;
+  const file = isAlikeForAll(call, text) ? openWithoutProcLinks(text) : -ERRNO.ELOOP;
   return file === -ERRNO.ELOOP ? resolvePath(call, dirfd, text, 'follow') : itself(call.keep(file), false);
 }
 

@@ -24,6 +24,7 @@ import { HostBook } from './host-book.ts';
 import { Ledger } from './ledger.ts';
 import { MainThread } from './main-thread.ts';
 import { Parking } from './parking.ts';
+import { PlainReads } from './plain-reads.ts';
 import type { PluginFactory, PluginHost, TrustedPluginFactory } from './plugin.ts';
 import { Prompts } from './prompts.ts';
 import { type BrokerConfig, type BrokerData, SENT_TO_BROKER, type ToBroker, WAKE_DESCRIPTOR } from './protocol.ts';
@@ -135,6 +136,7 @@ export function serve<Observer extends string, Trusted extends string, Last exte
     else if (outcome !== ANSWERED) call.args.answer(outcome);
   };
   const parking = new Parking(attempt);
+  const plainReads = broker.floor && !broker.plugins.some(({ onRead }) => onRead) ? new PlainReads(broker.floor) : undefined;
   /** struct pollfd for the listener, and for the wake-up. */
   const watched = new Block(16).setInt(0, -1).setInt(4, POLLIN).setInt(8, wake).setInt(12, POLLIN);
   const scratch = new Block(16);
@@ -205,7 +207,8 @@ export function serve<Observer extends string, Trusted extends string, Last exte
     // A barrier may have interrupted the call, and receiving would then block.
     const notification = events & POLLIN && !hasMessages ? receive(listener) : undefined;
     endBurstUnless(notification?.tid, now);
-    if (notification)
-      attempt(new Call(notification, broker.threads.get(notification.tid, now), now, broker.ownCredentials));
+    if (!notification) continue;
+    if (plainReads?.passes(notification, broker.policy, now)) notification.letContinue();
+    else attempt(new Call(notification, broker.threads.get(notification.tid, now), now, broker.ownCredentials));
   }
 }

@@ -55,6 +55,13 @@ export function openWithoutLinks(path: string): number {
   return syscall(NR.openat2, AT_FDCWD, firstName.setName(path), withoutLinks.address, 24);
 }
 
+/** Asked for as a folder, a file fails to open and leaves nothing to close. */
+export function hasLinkInIt(path: string): boolean {
+  const fd = openFolderWithoutLinks(path);
+  if (fd >= 0) close(fd);
+  return fd === -ERRNO.ELOOP;
+}
+
 /** Follows links, but none of those in /proc that lead to a process's own files. */
 export function openWithoutProcLinks(path: string): number {
   return syscall(NR.openat2, AT_FDCWD, firstName.setName(path), withoutProcLinks.address, 24);
@@ -66,7 +73,8 @@ export function close(fd: number): void {
 
 /** The target, or a negative errno. */
 export function readLinkAt(folder: number, name: string): string | number {
-  const length = syscall(NR.readlinkat, folder, firstName.setName(name), output.address, PATH_MAX);
+  const address = name === '' ? emptyName.address : firstName.setName(name);
+  const length = syscall(NR.readlinkat, folder, address, output.address, PATH_MAX);
   if (length < 0) return length;
   return length === PATH_MAX ? -ERRNO.ENAMETOOLONG : output.name(length);
 }

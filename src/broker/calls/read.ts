@@ -1,12 +1,12 @@
 // An open for reading, in a run that hides files or watches reads. It is continued only where the floor is under it.
-import { close, F_SETFL, isFolder, O, openWithoutLinks, reopen, typeOf } from '../../linux/files.ts';
+import { close, F_SETFL, isFolder, O, reopen, typeOf } from '../../linux/files.ts';
 import { isInRun } from '../../linux/processes.ts';
 import { Block, ERRNO, NR, syscall } from '../../linux/system.ts';
 import type { Broker } from '../broker.ts';
 import { type Call, check, Park, Stop } from '../call.ts';
 import { isMoreTrusted, Thread } from '../caller.ts';
 import { mustBeShown } from '../read-verdict.ts';
-import { absolute, basePath, type Existing, mustExist, resolvePath, resolveProgram } from '../resolve.ts';
+import { type Existing, isAlikeForAll, mustExist, resolvePath, resolveProgram } from '../resolve.ts';
 import { asCallerSees, openExisting } from './reopen.ts';
 
 /** What the kernel shows of any process, with no right to trace it. */
@@ -42,21 +42,9 @@ function openFifo(call: Call, { file }: Existing, flags: number): number {
   return call.handOver(call.held, (flags & O.O_CLOEXEC) !== 0);
 }
 
-/** The short way: the path spells its own real path, or none, and the floor lets it through. */
-function isPlainlyOnFloor(call: Call, { floor }: Broker, dirfd: number, text: string): boolean {
-  const path = text[0] === '/' ? text : `${basePath(call, dirfd)}/${text}`;
-  if (!floor?.covers(absolute('/', path), call.since)) return false;
-  const fd = openWithoutLinks(path);
-  if (fd >= 0) close(fd);
-  return fd !== -ERRNO.ELOOP;
-}
-
 function read(call: Call, broker: Broker, dirfd: number, text: string, flags: number): number {
   const { floor, policy, plugins } = broker;
   const isBacked = floor?.backs(policy) ?? true;
-  const isWatched = plugins.some(({ onRead }) => onRead);
-  if (isBacked && !isWatched && isPlainlyOnFloor(call, broker, dirfd, text)) return call.letContinue();
-
   call.named = { dirfd, text };
   const target = flags & O.O_NOFOLLOW ? resolvePath(call, dirfd, text, 'no-follow') : resolveProgram(call, dirfd, text);
   const existing = mustExist(target);
@@ -67,7 +55,12 @@ function read(call: Call, broker: Broker, dirfd: number, text: string, flags: nu
   // Landlock has no say about folders, pipes and other files with no name.
   const passesFloor =
     !floor || isFolder(status) || (path ? floor.covers(path, call.since) : typeOf(status) !== O.S_IFREG);
-  if (isBacked && passesFloor) return call.letContinue();
+  if (isBacked && passesFloor) {
+    // Not a path through /proc or /dev, which leads elsewhere for each process.
+    if (path && isAlikeForAll(call, text) && target.folder < 0 && !target.fdinfo && !policy.hiding().mayHide(text))
+      floor?.noteLetThrough(text, path, call.since);
+    return call.letContinue();
+  }
 
   if (!isFolder(status)) mustBePublic(call, broker, path);
   call.confirm();
