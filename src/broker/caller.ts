@@ -1,7 +1,7 @@
 // Who is calling. Each fact is read when first needed, and soon forgotten.
 import type { Credentials } from '../linux/credentials.ts';
 import { close, O, openAt, procFolder, readLinkAt, readProcText, rereadProc } from '../linux/files.ts';
-import { argvOf, fieldOf, markOf } from '../linux/processes.ts';
+import { argvOf, fieldOf, markOf, statOf } from '../linux/processes.ts';
 import { ROLES, type Role } from '../policy/types.ts';
 import { roleOfMark } from '../runtime/marks.ts';
 import type { Caller } from './plugin.ts';
@@ -60,6 +60,14 @@ export class Thread implements Caller {
 
   get ppid(): number {
     return this.ids.ppid;
+  }
+
+  /** When its process started. For a process of one thread, the same look gives the ids. */
+  readBirth(): number | undefined {
+    const stat = statOf(this.tid);
+    if (stat?.threads !== 1) return statOf(this.pid)?.birth;
+    this.knownIds = { pid: this.tid, ppid: stat.parent };
+    return stat.birth;
   }
 
   /** As it was when the call came. */

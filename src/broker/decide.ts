@@ -19,7 +19,8 @@ function withCaller({ caller }: Call, broker: Broker, entry: AuditEntry, role: R
   entry.pid = caller.pid;
   entry.ppid = caller.ppid;
   entry.argv ??= caller.argv;
-  if (entry.kind === 'command' || (entry.decision === 'deny' && !entry.quiet)) {
+  const isInTree = entry.kind === 'command' || (entry.decision === 'deny' && !entry.quiet);
+  if (isInTree && !broker.trust.processes.hasHad(caller.ppid)) {
     // A subshell has no record of its own, so this links to the nearest process that has one.
     const ancestor = broker.trust.processes.nearest(caller.ppid, () => true, MAX_SUBSHELLS)?.record.pid;
     if (ancestor && ancestor !== caller.ppid) entry.detail = { ...entry.detail, ancestor };

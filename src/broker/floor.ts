@@ -24,6 +24,7 @@ const TRUST_MS = 100;
 /** Such folders come and go, and hold no program. */
 const SHORT_LIVED = /\.lock$|[./]te?mp[^/]*$/;
 
+const MAX_PASSED = 512;
 const MAY_BRING_A_LINK = new Set<WriteOperation>(['symlink', 'link', 'rename-to']);
 
 interface Place extends Readable {
@@ -33,6 +34,7 @@ interface Place extends Readable {
 export class Floor {
   private readonly places = new Map<string, Place>();
   private last: Place | undefined;
+  private lastPath = '';
   private readonly passed = new Map<string, Place>();
   private passedUntil = 0;
   private readonly spares: Readable[];
@@ -67,7 +69,10 @@ export class Floor {
 
   private placeOf(path: string, now: number): Place | undefined {
     const { last } = this;
-    if (last && now < last.sameUntil && isWithin(path, last.path)) return last;
+    if (last && now < last.sameUntil && (path === this.lastPath || isWithin(path, last.path))) {
+      this.lastPath = path;
+      return last;
+    }
     let top = path;
     while (!this.places.has(top) && top !== '/') top = folderOf(top);
     const place = this.places.get(top);
@@ -77,6 +82,7 @@ export class Floor {
       if (isFolder(status)) place.sameUntil = now + TRUST_MS;
     }
     this.last = place;
+    this.lastPath = path;
     return place;
   }
 
@@ -85,13 +91,15 @@ export class Floor {
     return now < (this.passed.get(text)?.sameUntil ?? 0) && now < this.passedUntil;
   }
 
-  noteLetThrough(text: string, real: string, now: number): void {
+  /** Returns whether the floor covers it. */
+  noteLetThrough(text: string, real: string, now: number): boolean {
     if (now >= this.passedUntil) {
       this.passed.clear();
       this.passedUntil = now + TRUST_MS;
     }
     const place = this.placeOf(real, now);
-    if (place) this.passed.set(text, place);
+    if (place && this.passed.size < MAX_PASSED) this.passed.set(text, place);
+    return place !== undefined;
   }
 
   changed({ operation, path, status }: Change): void {

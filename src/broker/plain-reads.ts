@@ -1,64 +1,98 @@
 // The short way for an open for reading that the floor lets through, which is nearly every call of a search or a build.
 // It only guesses. The floor is under each open that it passes, so a wrong guess ends in EACCES and shows nothing.
-import { AT_FDCWD, close, hasLinkInIt, O, openAt, PATH_MAX, procFolder, readLinkAt } from '../linux/files.ts';
+// A search sends thousands of relative paths from one folder, so those stay bytes.
+import { AT_FDCWD, close, emptyName, hasLinkInIt, O, openAt, PATH_MAX, procFolder } from '../linux/files.ts';
 import { WRITING_OPEN_FLAGS } from '../linux/filter.ts';
-import { readString } from '../linux/memory.ts';
+import { readMemory } from '../linux/memory.ts';
+import { decodeName } from '../linux/names.ts';
 import type { Notification } from '../linux/seccomp.ts';
-import { NR } from '../linux/system.ts';
+import { Block, NR, syscall } from '../linux/system.ts';
 import type { Policy } from '../policy/types.ts';
 import type { Floor } from './floor.ts';
 import { absolute } from './resolve.ts';
 
-const { open: OPEN, openat: OPENAT } = NR;
+const { open: OPEN, openat: OPENAT, readlinkat: READLINKAT } = NR;
 const { O_NOFOLLOW, O_PATH } = O;
-const MAX_BASES = 64;
+const [SLASH, DOT] = [47, 46];
+/** A longer path, or one that ends a mapping, takes the long way. */
+const MAX_TEXT = 320;
+const MAX_LINKS = 64;
 /** Room in a key for each descriptor that a process can have. */
 const DESCRIPTORS = 2 ** 30;
 
 export class PlainReads {
-  private readonly floor: Floor;
   /** Links in /proc to threads' current folders and descriptors. Each shows where it leads at that moment. */
-  private readonly bases = new Map<number, number>();
+  private readonly links = new Map<number, number>();
+  private readonly shown = new Block(PATH_MAX);
+  /** The caller's text starts at PATH_MAX. Before it stand the last folder that one was relative to, and a slash. */
+  private readonly path = new Block(PATH_MAX + MAX_TEXT + 8);
+  private folder = '';
+  private folderLength = 0;
 
-  constructor(floor: Floor) {
-    this.floor = floor;
+  constructor(private readonly floor: Floor) {
+    this.path.bytes[PATH_MAX - 1] = SLASH;
   }
 
   passes(call: Notification, policy: Policy, now: number): boolean {
+    const { floor, path } = this;
     const at = call.number === OPENAT ? 1 : 0;
     const flags = call.int(at + 1);
-    const { floor } = this;
     if ((at === 0 && call.number !== OPEN) || flags & WRITING_OPEN_FLAGS || !floor.backs(policy)) return false;
-    const text = readString(call.tid, call.address(at), PATH_MAX);
-    if (typeof text === 'number') return false;
-    if (text[0] === '/') {
-      if (floor.letThrough(text, now)) return true;
-      if (!floor.covers(absolute('/', text), now) || hasLinkInIt(text)) return false;
-      floor.noteLetThrough(text, absolute('/', text), now);
-      return true;
+    if (readMemory(call.tid, call.address(at), path, MAX_TEXT, PATH_MAX) < 0) return false;
+    const { bytes } = path;
+    if (bytes[PATH_MAX] === SLASH) return this.passesInFull(now);
+    if (!this.learnFolder(call.tid, at === 0 ? AT_FDCWD : call.int(0))) return false;
+
+    let [end, hasFolders, mayGoUp] = [PATH_MAX, false, false];
+    for (; bytes[end] !== 0; end++) {
+      if (bytes[end] === SLASH) hasFolders = true;
+      else if (bytes[end] === DOT && bytes[end + 1] === DOT) mayGoUp = true;
     }
-    const base = this.base(call.tid, at === 0 ? AT_FDCWD : call.int(0));
-    if (base === undefined) return false;
-    if (!floor.covers(text.includes('..') ? absolute(base, text) : base, now)) return false;
-    return (flags & O_NOFOLLOW && !text.includes('/')) || !hasLinkInIt(`${base}/${text}`);
+    if (end === PATH_MAX + MAX_TEXT) return false;
+    const { folder } = this;
+    const isCovered =
+      (!mayGoUp && floor.covers(folder, now)) || floor.covers(absolute(folder, decodeName(bytes, PATH_MAX, end)), now);
+    if (!isCovered) return false;
+    return (flags & O_NOFOLLOW && !hasFolders) || !hasLinkInIt(path.address + PATH_MAX - 1 - this.folderLength);
   }
 
-  private base(tid: number, dirfd: number): string | undefined {
+  private passesInFull(now: number): boolean {
+    const { floor, path } = this;
+    const end = path.bytes.indexOf(0, PATH_MAX);
+    if (end === PATH_MAX + MAX_TEXT) return false;
+    const text = decodeName(path.bytes, PATH_MAX, end);
+    if (floor.letThrough(text, now)) return true;
+    return !hasLinkInIt(path.address + PATH_MAX) && floor.noteLetThrough(text, absolute('/', text), now);
+  }
+
+  private learnFolder(tid: number, dirfd: number): boolean {
+    const { shown, path } = this;
+    const length = syscall(READLINKAT, this.linkTo(tid, dirfd), emptyName.address, shown.address, PATH_MAX);
+    if (length < 0) this.forgetLinks();
+    if (length <= 0 || length >= PATH_MAX || shown.bytes[0] !== SLASH) return false;
+    const start = PATH_MAX - 1 - length;
+    let same = length === this.folderLength ? length : -1;
+    while (same > 0 && shown.bytes[same - 1] === path.bytes[start + same - 1]) same--;
+    if (same === 0) return true;
+    shown.bytes.copy(path.bytes, start, 0, length);
+    this.folder = shown.name(length);
+    this.folderLength = length;
+    return true;
+  }
+
+  private linkTo(tid: number, dirfd: number): number {
     const key = tid * DESCRIPTORS + (dirfd === AT_FDCWD ? -1 : dirfd);
-    let link = this.bases.get(key);
+    let link = this.links.get(key);
     if (link === undefined) {
+      if (this.links.size >= MAX_LINKS) this.forgetLinks();
       link = openAt(procFolder, dirfd === AT_FDCWD ? `${tid}/cwd` : `${tid}/fd/${dirfd}`, O_PATH | O_NOFOLLOW);
-      if (link < 0) return undefined;
-      if (this.bases.size >= MAX_BASES) this.forgetBases();
-      this.bases.set(key, link);
+      if (link >= 0) this.links.set(key, link);
     }
-    const path = readLinkAt(link, '');
-    if (typeof path === 'number') this.forgetBases();
-    return typeof path === 'string' && path[0] === '/' ? path : undefined;
+    return link;
   }
 
-  private forgetBases(): void {
-    for (const link of this.bases.values()) close(link);
-    this.bases.clear();
+  private forgetLinks(): void {
+    for (const link of this.links.values()) close(link);
+    this.links.clear();
   }
 }

@@ -5,7 +5,7 @@ import { endBurstUnless } from '../linux/affinity.ts';
 import { BROKER_CAPABILITIES, keepCapabilities } from '../linux/credentials.ts';
 import { close, O } from '../linux/files.ts';
 import { detachLate } from '../linux/ptrace.ts';
-import { receive, wakeOnSameCpu } from '../linux/seccomp.ts';
+import { receive } from '../linux/seccomp.ts';
 import { Block, ERRNO, must, NR, syscall } from '../linux/system.ts';
 import { createPolicy } from '../policy/policy.ts';
 import { messageOf } from '../runtime/failure.ts';
@@ -29,10 +29,12 @@ import type { PluginFactory, PluginHost, TrustedPluginFactory } from './plugin.t
 import { Prompts } from './prompts.ts';
 import { type BrokerConfig, type BrokerData, SENT_TO_BROKER, type ToBroker, WAKE_DESCRIPTOR } from './protocol.ts';
 import { SocketBook } from './socket-book.ts';
+import { Turns } from './turns.ts';
 
 const POLLIN = 1;
 const CLONE_FS = 0x200;
 const LATE_DETACH_MS = 2;
+const MAX_READS_IN_A_ROW = 64;
 
 interface Factories<Observer extends string, Trusted extends string, Last extends string> {
   observers: { [Name in Observer]: PluginFactory<Name> };
@@ -136,14 +138,16 @@ export function serve<Observer extends string, Trusted extends string, Last exte
     else if (outcome !== ANSWERED) call.args.answer(outcome);
   };
   const parking = new Parking(attempt);
-  const plainReads = broker.floor && !broker.plugins.some(({ onRead }) => onRead) ? new PlainReads(broker.floor) : undefined;
+  const plainReads =
+    broker.floor && !broker.plugins.some(({ onRead }) => onRead) ? new PlainReads(broker.floor) : undefined;
   /** struct pollfd for the listener, and for the wake-up. */
   const watched = new Block(16).setInt(0, -1).setInt(4, POLLIN).setInt(8, wake).setInt(12, POLLIN);
   const scratch = new Block(16);
+  let turns: Turns | undefined;
 
   const services: Partial<BrokerServices> = {
     listen({ listener, session }) {
-      wakeOnSameCpu(listener);
+      turns = new Turns(listener);
       watched.setInt(0, listener);
       broker.session = session;
       broker.floor?.reset();
@@ -185,30 +189,53 @@ export function serve<Observer extends string, Trusted extends string, Last exte
     }
   };
 
-  for (let handled = 1, now = Date.now(); ; ) {
+  let handled = 1;
+
+  /** Does what is due, and returns the address of how long to wait, or 0 for no limit. */
+  const tidyUp = (now: number): number => {
     const due = Math.min(parking.wakeDue(now), main.flushIfDue(now), broker.sockets.sweepIfDue(now));
     const timeout = Math.max(0, detachLate() ? Math.min(due, LATE_DETACH_MS) : due);
     broker.prompts.withdrawUnless(parking);
     scratch.setLong(0, Math.floor(timeout / 1000)).setLong(8, Math.ceil((timeout % 1000) * 1e6));
-    const ready = syscall(NR.ppoll, watched.address, 2, Number.isFinite(timeout) ? scratch.address : 0);
-    const [listener, events] = [watched.int(0), ready > 0 ? watched.int(4) >> 16 : 0];
-    if (ready > 0 && watched.int(12) >> 16) syscall(NR.read, wake, scratch.address, 8);
-    if (events && !(events & POLLIN)) {
+    return Number.isFinite(timeout) ? scratch.address : 0;
+  };
+
+  const handleMessages = (): void => {
+    if (watched.int(12) >> 16) syscall(NR.read, wake, scratch.address, 8);
+    if (watched.int(4) >> 16 && !((watched.int(4) >> 16) & POLLIN)) {
       // The last process under this filter has ended.
+      close(watched.int(0));
       watched.setInt(0, -1);
-      close(listener);
     }
-    // Messages first: one that was sent before a call was made is in force for that call.
-    const hasMessages = handled !== Atomics.load(data.counters, SENT_TO_BROKER);
     for (; handled !== Atomics.load(data.counters, SENT_TO_BROKER); handled = (handled + 1) | 0) {
       handle((receiveMessageOnPort(data.port) as { message: ToBroker }).message);
     }
-    now = Date.now();
-    // A barrier may have interrupted the call, and receiving would then block.
-    const notification = events & POLLIN && !hasMessages ? receive(listener) : undefined;
+  };
+
+  /** Returns true after a plain read, which changes nothing that `tidyUp` looks at. The kernel counts the wait down. */
+  const serveOne = (timeout: number): boolean => {
+    const ready = syscall(NR.ppoll, watched.address, 2, timeout);
+    // Messages first: one that was sent before a call was made is in force for that call.
+    const isCall = ready === 1 && (watched.int(4) >> 16) & POLLIN;
+    const notification =
+      isCall && handled === Atomics.load(data.counters, SENT_TO_BROKER) ? receive(watched.int(0)) : undefined;
+    const now = Date.now();
     endBurstUnless(notification?.tid, now);
-    if (!notification) continue;
-    if (plainReads?.passes(notification, broker.policy, now)) notification.letContinue();
-    else attempt(new Call(notification, broker.threads.get(notification.tid, now), now, broker.ownCredentials));
+    if (!notification) {
+      handleMessages();
+      return false;
+    }
+    turns?.note(notification.tid, now);
+    if (plainReads?.passes(notification, broker.policy, now)) {
+      notification.letContinue();
+      return true;
+    }
+    attempt(new Call(notification, broker.threads.get(notification.tid, now), now, broker.ownCredentials));
+    return false;
+  };
+
+  for (;;) {
+    const timeout = tidyUp(Date.now());
+    for (let reads = 0; serveOne(timeout) && reads < MAX_READS_IN_A_ROW; reads++);
   }
 }

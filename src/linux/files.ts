@@ -55,9 +55,9 @@ export function openWithoutLinks(path: string): number {
   return syscall(NR.openat2, AT_FDCWD, firstName.setName(path), withoutLinks.address, 24);
 }
 
-/** Asked for as a folder, a file fails to open and leaves nothing to close. */
-export function hasLinkInIt(path: string): boolean {
-  const fd = openFolderWithoutLinks(path);
+/** For the path at an address. Asked for as a folder, a file fails to open and leaves nothing to close. */
+export function hasLinkInIt(address: number): boolean {
+  const fd = syscall(NR.openat2, AT_FDCWD, address, folderWithoutLinks.address, 24);
   if (fd >= 0) close(fd);
   return fd === -ERRNO.ELOOP;
 }
@@ -186,6 +186,15 @@ export function readProc(name: string): Buffer | undefined {
 /** The start of a small file below /proc that we hold open, as it is now. */
 export function rereadProc(fd: number, length: number): string {
   return chunk.bytes.toString('latin1', 0, Math.max(0, syscall(NR.pread64, fd, chunk.address, length, 0)));
+}
+
+/** The start of a small file below /proc; empty when its process has gone. */
+export function readProcStart(name: string, length: number): string {
+  const fd = openAt(procFolder, name, O.O_RDONLY);
+  if (fd < 0) return '';
+  const read = syscall(NR.read, fd, chunk.address, length);
+  close(fd);
+  return chunk.bytes.toString('utf8', 0, Math.max(0, read));
 }
 
 export function readProcText(name: string): string | undefined {

@@ -1,5 +1,5 @@
 // Looking at other processes.
-import { listProc, readProc, readProcText } from './files.ts';
+import { listProc, readProc, readProcStart, readProcText } from './files.ts';
 import { RLIMIT_LOCKS } from './filter.ts';
 import { decodeList } from './names.ts';
 import { Block, ERRNO, NR, syscall } from './system.ts';
@@ -93,20 +93,21 @@ export interface ProcessStat {
   birth: number;
 }
 
+/** Enough for the fields up to the birth, at their longest. */
+const STAT_BYTES = 512;
+
 export function statOf(tid: number): ProcessStat | undefined {
-  const text = readProc(`${tid}/stat`)?.toString();
+  const text = readProcStart(`${tid}/stat`, STAT_BYTES);
   if (!text) return undefined;
   const end = text.lastIndexOf(')');
-  const fields = text.slice(end + 2).split(' ');
-  const [parent, group, session, terminal] = fields.slice(1, 5).map(Number) as [number, number, number, number];
-  const name = text.slice(text.indexOf('(') + 1, end);
+  const fields = text.slice(end + 2).split(' ', 20);
   return {
-    name,
+    name: text.slice(text.indexOf('(') + 1, end),
     state: fields[0] as string,
-    parent,
-    group,
-    session,
-    terminal,
+    parent: Number(fields[1]),
+    group: Number(fields[2]),
+    session: Number(fields[3]),
+    terminal: Number(fields[4]),
     threads: Number(fields[17]),
     birth: Number(fields[19]),
   };

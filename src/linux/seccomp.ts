@@ -97,9 +97,9 @@ export class Notification {
   }
 }
 
-/** Has caller and broker hand one CPU back and forth. Linux 6.6; without it only slower. */
-export function wakeOnSameCpu(listener: number): void {
-  syscall(NR.ioctl, listener, SET_FLAGS, SYNC_WAKE_UP);
+/** Has caller and broker hand one CPU back and forth, or not. Linux 6.6; without it only slower. */
+export function wakeOnSameCpu(listener: number, isOn: boolean): void {
+  syscall(NR.ioctl, listener, SET_FLAGS, isOn ? SYNC_WAKE_UP : 0);
 }
 
 /** Call it only when the listener is readable. Undefined if the caller was interrupted meanwhile. */

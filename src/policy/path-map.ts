@@ -9,6 +9,8 @@ interface Node<Value> {
   repeats: boolean;
 }
 
+const MAX_RECENT = 32;
+
 const newNode = <Value>(repeats = false): Node<Value> => ({ values: [], repeats });
 
 function withAnyDepth<Value>(nodes: Node<Value>[]): Node<Value>[] {
@@ -38,10 +40,12 @@ function* valuesFrom<Value>(node: Node<Value>): Iterable<Value> {
  */
 export class PathMap<Value> {
   private readonly root = newNode<Value>();
-  /** Look-ups come in runs on one folder. */
+  /** Look-ups come in runs on one folder, or go back and forth between a few. */
   private last: { folder: string; nodes: Node<Value>[] } | undefined;
+  private readonly recent = new Map<string, Node<Value>[]>();
 
   add(glob: string, value: Value): void {
+    if (this.last) this.recent.clear();
     this.last = undefined;
     for (const plain of expandBraces(glob)) {
       let node = this.root;
@@ -63,7 +67,10 @@ export class PathMap<Value> {
     const cut = path.lastIndexOf('/') + 1;
     const folder = path.slice(0, cut);
     if (this.last?.folder !== folder) {
-      this.last = { folder, nodes: folder.split('/').reduce(step, withAnyDepth([this.root])) };
+      const nodes = this.recent.get(folder) ?? folder.split('/').reduce(step, withAnyDepth([this.root]));
+      if (this.recent.size >= MAX_RECENT) this.recent.clear();
+      this.recent.set(folder, nodes);
+      this.last = { folder, nodes };
     }
     return step(this.last.nodes, path.slice(cut));
   }

@@ -31,13 +31,18 @@ export class Processes {
     return undefined;
   }
 
+  /** Whether a process with this id has a record, or had one. Good enough only for the log. */
+  hasHad(pid: number): boolean {
+    return this.records.has(pid);
+  }
+
   /** At an exec: all that the old program had is gone. */
-  begin(pid: number): ProcessRecord {
+  begin(pid: number, birth: number | undefined): ProcessRecord {
     if (this.records.size >= this.sweepAt) {
       for (const known of this.records.keys()) this.get(known);
       this.sweepAt = Math.max(FIRST_SWEEP, 2 * this.records.size);
     }
-    const [birth, known] = [statOf(pid)?.birth, this.records.get(pid)];
+    const known = this.records.get(pid);
     const { holder, wasGranted, commandLine }: Partial<ProcessRecord> = known && known.birth === birth ? known : {};
     const record = { pid, birth, wasGranted: holder !== undefined || wasGranted, commandLine };
     this.records.set(pid, record);

@@ -6,8 +6,7 @@ import { readStrings } from '../../linux/memory.ts';
 import { setMark } from '../../linux/processes.ts';
 import { atFirstInstruction } from '../../linux/ptrace.ts';
 import { ERRNO, must } from '../../linux/system.ts';
-import { lazy } from '../../policy/lazy.ts';
-import type { CommandRequest, Verdict } from '../../policy/types.ts';
+import type { CommandRequest, Role, Verdict } from '../../policy/types.ts';
 import { entryOf } from '../../runtime/describe.ts';
 import { markFor } from '../../runtime/marks.ts';
 import { plainLine } from '../../text/plain.ts';
@@ -15,7 +14,7 @@ import { confirmStart } from '../../trust/confirm.ts';
 import type { Reviewed } from '../../trust/grants/holders.ts';
 import type { Exec, Wait } from '../../trust/host.ts';
 import { isSame } from '../../trust/names.ts';
-import { type Command, programOf } from '../../trust/program.ts';
+import { type Command, type Program, programOf } from '../../trust/program.ts';
 import { withPushTarget } from '../../trust/push-target.ts';
 import type { Assignment } from '../../trust/roles.ts';
 import { shellLineOf } from '../../trust/runtimes.ts';
@@ -31,8 +30,30 @@ function answered<Answer extends object>(answer: Answer | Wait): Answer {
   return answer;
 }
 
+/** Most execs are decided without a look at their variables, or into their file. */
+class Attempt implements Exec {
+  private knownEnv: string[] | undefined;
+  private knownProgram: Program | undefined;
+
+  constructor(
+    readonly command: Command,
+    readonly birth: number | undefined,
+    private readonly readEnv: () => string[],
+  ) {}
+
+  get env(): string[] {
+    this.knownEnv ??= this.readEnv();
+    return this.knownEnv;
+  }
+
+  get program(): Program {
+    this.knownProgram ??= programOf(this.command);
+    return this.knownProgram;
+  }
+}
+
 /** The file, and our own copy of the arguments. A miss on PATH ends here: it is no attempt at anything. */
-function identify(call: Call, dirfd: number, at: number, flags: number): Exec {
+function identify(call: Call, dirfd: number, at: number, flags: number): Attempt {
   const { caller, args } = call;
   const text = call.text(at);
   const byDescriptor = text === '' && (flags & AT_EMPTY_PATH) !== 0;
@@ -49,17 +70,7 @@ function identify(call: Call, dirfd: number, at: number, flags: number): Exec {
   const strings = (argument: number) => check<string[]>(readStrings(caller.tid, args.address(argument)));
   const [argv, cwd] = [strings(at + 1), basePath(call, AT_FDCWD)];
   const path = byDescriptor ? realPath : absolute(dirfd === AT_FDCWD ? cwd : basePath(call, dirfd), text);
-  const command: Command = { kind: 'command', argv, path, realPath, cwd };
-  const [env, program] = [lazy(() => strings(at + 2)), lazy(() => programOf(command))];
-  return {
-    command,
-    get env() {
-      return env();
-    },
-    get program() {
-      return program();
-    },
-  };
+  return new Attempt({ kind: 'command', argv, path, realPath, cwd }, caller.readBirth(), () => strings(at + 2));
 }
 
 /** The kernel reads a program itself, so the broker can't open one for it that the floor refuses. */
@@ -73,6 +84,10 @@ function mustBeOnFloor(call: Call, broker: Broker, { command: { realPath } }: Ex
 function assignRole({ caller }: Call, { trust }: Broker, exec: Exec): Assignment {
   const assigned = trust.roles && caller.role !== 'command' ? answered(trust.roles.assign(caller, exec)) : undefined;
   return assigned && !isMoreTrusted(assigned.role, caller.role) ? assigned : { role: 'command' };
+}
+
+function requestOf({ command: { argv, path, realPath, cwd } }: Exec, role: Role): CommandRequest {
+  return { kind: 'command', role, argv, path, realPath, cwd };
 }
 
 function judge({ caller }: Call, { policy, trust }: Broker, exec: Exec, request: CommandRequest): Verdict {
@@ -108,7 +123,13 @@ function consent(call: Call, broker: Broker, exec: Exec, request: CommandRequest
   }
 }
 
-function admit(call: Call, broker: Broker, exec: Exec, { role, link, server }: Assignment, review: Reviewed): number {
+function admit(
+  call: Call,
+  broker: Broker,
+  exec: Attempt,
+  { role, link, server }: Assignment,
+  review: Reviewed,
+): number {
   const [{ caller }, { trust }, { argv }] = [call, broker, exec.command];
   const { pid, tid } = caller;
   const isAgent = role === 'agent' || role === 'launcher';
@@ -118,10 +139,10 @@ function admit(call: Call, broker: Broker, exec: Exec, { role, link, server }: A
   call.confirm();
   if (role !== caller.role) must(setMark(tid, markFor(role, broker.config.markBase)), 'lowering the role');
 
-  const entry = entryOf({ ...exec.command, role }, review.verdict);
+  const entry = entryOf(requestOf(exec, role), review.verdict);
   if (role === 'helper') entry.quiet = true;
   logCall(call, broker, entry, role);
-  const record = trust.processes.begin(pid);
+  const record = trust.processes.begin(pid, exec.birth);
   record.link = link;
   // The wrapped shell and the agent's launch chain hold the whole run, not one command.
   if (role === 'command' && caller.ppid !== process.pid && shellLineOf(argv) !== undefined)
@@ -154,13 +175,13 @@ function exec(call: Call, broker: Broker, dirfd: number, at: number, flags: numb
   const attempt = identify(call, dirfd, at, flags);
   mustBeOnFloor(call, broker, attempt);
   const assignment = assignRole(call, broker, attempt);
-  const request: CommandRequest = { ...attempt.command, role: assignment.role };
+  const request = requestOf(attempt, assignment.role);
   const judged = assignment.refusal ?? judge(call, broker, attempt, request);
   const review = answered(
     trust.holders.review(caller, request, () => trust.environmentOf(caller, attempt, request.role), judged),
   );
   const verdict = consent(call, broker, attempt, request, review.verdict);
-  return admit(call, broker, attempt, assignment, { ...review, verdict });
+  return admit(call, broker, attempt, assignment, verdict === review.verdict ? review : { ...review, verdict });
 }
 
 export const execCalls = {
