@@ -1,4 +1,5 @@
-// The least that any broker costs: it runs a command, is sent each exec and change, and lets each go on unseen. x64 only.
+// The least that any broker costs: it runs a command, is sent each exec, change and open of a file, and lets each go on
+// unseen. x64 only.
 import { spawnSync } from 'node:child_process';
 import { once } from 'node:events';
 import { isMainThread, parentPort, Worker } from 'node:worker_threads';
@@ -7,10 +8,10 @@ import koffi from 'koffi';
 const libc = koffi.load(null);
 const syscall = libc.func('long syscall(long, long, long, void *)');
 const [IOCTL, EXIT_GROUP, SECCOMP, OPENAT] = [16, 231, 317, 257];
-/** execve, mkdir, fchmod, fchown, mkdirat, unlinkat and utimensat. */
-const SENT = [59, 83, 91, 93, 258, 263, 280];
+/** execve, rename, mkdir, unlink, fchmod, fchown, mkdirat, unlinkat and utimensat. */
+const SENT = [59, 82, 83, 87, 91, 93, 258, 263, 280];
 const [LOAD, IF_EQUAL, IF_ANY_BIT, RETURN] = [0x20, 0x15, 0x45, 0x06];
-const [ALLOW, NOTIFY, WRITING_FLAGS] = [0x7fff0000, 0x7fc00000, 0o1103];
+const [ALLOW, NOTIFY, PATH_OR_FOLDER] = [0x7fff0000, 0x7fc00000, 0o10200000];
 const [RECEIVE, SEND, SET_FLAGS] = [0xc0502100, 0xc0182101, 0x40082104];
 
 function installFilter() {
@@ -20,7 +21,7 @@ function installFilter() {
     ...SENT.map((number, at) => [IF_EQUAL, SENT.length - at + 3, 0, number]),
     [IF_EQUAL, 0, 2, OPENAT],
     [LOAD, 0, 0, 32],
-    [IF_ANY_BIT, 1, 0, WRITING_FLAGS],
+    [IF_ANY_BIT, 0, 1, PATH_OR_FOLDER],
     [RETURN, 0, 0, ALLOW],
     [RETURN, 0, 0, NOTIFY],
   ];

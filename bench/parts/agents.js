@@ -1,6 +1,6 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { ratios } from './guard.js';
+import { ratios } from '../contenders.js';
 
 export const title = "A real agent's scripted task: seven tool calls, a model that answers at once, start-up included";
 

@@ -1,7 +1,7 @@
 // Where the time of write-heavy work goes: the cost of single calls, once the broker's code is warm.
 import { rmSync } from 'node:fs';
 import { join } from 'node:path';
-import { contenders } from './guard.js';
+import { contenders } from '../contenders.js';
 
 export const title = 'Microseconds per call';
 
@@ -10,7 +10,7 @@ function measure() {
   fs.mkdirSync('out');
   const fd = fs.openSync('out/file', 'w');
   const calls = {
-    'a bare round trip to the broker (kill with signal 0)': () => process.kill(0, 0),
+    'opening a file for reading': () => fs.closeSync(fs.openSync('out/file', 'r')),
     'fchmod, which the broker performs': () => fs.fchmodSync(fd, 0o644),
     'creating a file, whose descriptor is handed over': (name) => fs.closeSync(fs.openSync(name, 'wx')),
     'deleting it': (name) => fs.unlinkSync(name),
@@ -27,7 +27,7 @@ function measure() {
 }
 
 export async function run(tools) {
-  const { srt: _, ...prefixes } = contenders(tools);
+  const prefixes = contenders(tools, ['landstrip']);
   const results = Object.entries(prefixes).map(([name, prefix]) => {
     rmSync(join(tools.workspace, 'out'), { recursive: true, force: true });
     return [name, JSON.parse(tools.run([...prefix, process.execPath, '-e', `(${measure})()`]))];

@@ -93,6 +93,30 @@ test('files and folders that are replaced or made beside a store still work', as
   });
 });
 
+test.runIf(hasProgram('python3'))(
+  'a path that read a moment ago is looked at anew once it leads elsewhere',
+  async () => {
+    const box = setUp();
+    box.write('../home/a.txt', 'old\n');
+    const shell = await box.shell({ mode: 'agent' });
+    renameSync(box.write('../home/new', 'home\n'), join(box.home, 'a.txt'));
+    const script = `import os
+home, here = os.environ['HOME'], os.getcwd()
+def show(path, **more): print(os.read(os.open(path, os.O_RDONLY, **more), 99).decode(), end='')
+for folder in here, home: os.chdir(folder); show('a.txt')
+for folder in here, home: fd = os.open(folder, os.O_DIRECTORY); show('a.txt', dir_fd=fd); os.close(fd)
+os.chdir(here)
+for target in 'a.txt', home + '/a.txt':
+  os.symlink(target, 'new'); os.rename('new', 'link'); show(here + '/link'); show('link')
+show('../home/a.txt'); show('./' * 300 + 'a.txt')`;
+    box.write('read.py', script);
+    expect(await shell.send('python3 read.py')).toMatchObject({
+      stdout: 'a\nhome\na\nhome\na\na\nhome\nhome\nhome\na\n',
+      stderr: '',
+    });
+  },
+);
+
 test('pipes, FIFOs and /proc read as usual while the broker performs every read', async () => {
   const box = setUp();
   box.rules(ENV_RULE);
