@@ -66,6 +66,12 @@ export function subcommandOf({ items }: Arguments): string {
   return items.find(({ flag }) => flag === undefined)?.values[0] ?? '';
 }
 
+/** Each of `marks` is as for `hasFlag`, or a subcommand, which may follow another. */
+export function isGiven(given: Arguments, marks: string[] = []): boolean {
+  const operands = given.items.filter(({ flag }) => flag === undefined).slice(0, 2);
+  return hasFlag(given, marks) || operands.some(({ values }) => marks.includes(values[0] as string));
+}
+
 /** The user's options, without the prompt and without what chose the conversation. */
 export function conversationFree(words: string[], profile: Profile): { options: Argument[]; isHeadless: boolean } {
   const parsed = parseArguments(words, profile);

@@ -76,6 +76,9 @@ export const profileSchema = z.strictObject({
     settings_file: section({ flag: z.string(), path: z.string() }),
     prompt: words,
     resume: words,
+    /** The options or subcommands that continue a conversation of the user's choice, and the latest one. */
+    continues: words,
+    continues_last: words,
   }),
   headless: section({ marks: words, start: words, prompt: words, question: words }),
 

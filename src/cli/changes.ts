@@ -40,6 +40,7 @@ export function addChangesCommands(program: Command): void {
     .addOption(new Option('--color [when]', 'when to use colour').choices(['auto', 'always', 'never']).preset('always'))
     .option('--no-color', 'no colour')
     .option('--no-pager', 'print straight to the terminal')
+    .addOption(new Option('--for <reader>').hideHelp())
     .option(...RUN_OPTION)
     .action(async (wanted, options) => (await import('./diff.ts')).showDiff(wanted, options));
 

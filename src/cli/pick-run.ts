@@ -5,7 +5,10 @@ import { isLive, listRuns, type RunInfo, readRunInfo } from '../runtime/runs.ts'
 import { findWorkspace } from '../runtime/workspace.ts';
 import { plainLine } from '../text/plain.ts';
 
-export const RUN_OPTION = ['--run <id>', "the run (default: this workspace's live run, else its latest)"] as const;
+export const RUN_OPTION = [
+  '--run <run>',
+  "its number in `log --runs`, a part of its id, or its agent (default: this workspace's live run, else its latest)",
+] as const;
 
 /** Asks on the terminal; undefined when there is none. */
 export async function askLine(prompt: string): Promise<string | undefined> {

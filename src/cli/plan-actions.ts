@@ -23,6 +23,7 @@ import { INSIDE_VARIABLE } from '../runtime/names.ts';
 import { isLive, listRuns, type RunInfo } from '../runtime/runs.ts';
 import { startRun } from '../supervisor/start.ts';
 import { plainLine } from '../text/plain.ts';
+import { confirm } from './confirm.ts';
 import { askLine, pickRun } from './pick-run.ts';
 
 interface Options {
@@ -140,7 +141,7 @@ function isResumable(state: PlanState | undefined): state is PlanState {
   return Boolean(planInForce(state) || state?.ceiling || state?.draft?.status === 'changes requested');
 }
 
-export async function resume(command: string[], options: Options): Promise<void> {
+export async function resume(command: string[], options: Options & { yes?: boolean }): Promise<void> {
   const picked = await pickRun(options.run);
   const runs = listRuns(picked.workspace);
   const live = runs.filter(isLive);
@@ -159,6 +160,12 @@ export async function resume(command: string[], options: Options): Promise<void>
       `the work of run ${source.id} is a proposal. Apply it first, or end run ${target.id} and resume.`,
     );
   }
-  const { approved } = await decideOn(target, 'resume', { from: source.id });
+  const plan = planInForce(loadState(source.id));
+  if (plan && source.id !== target.id && !options.yes) {
+    const instead = 'To start a new run instead: `planguard plan resume -- COMMAND`.';
+    console.error(plainLine(`Run ${target.id} (${target.agent}) is live in this workspace. ${instead}`));
+    await confirm(plainLine(`Have it build ${nameOf(plan)}, from run ${source.id}?`));
+  }
+  const { approved } = await decideOn(target, 'resume', { from: source.id, digest: plan?.digest });
   console.log(plainLine(`Run ${target.id} is building ${nameOf(approved as ApprovedPlan)}.`));
 }

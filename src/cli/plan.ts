@@ -42,6 +42,7 @@ export function addPlanCommands(program: Command): void {
     (await actions()).verify(options),
   );
   add('resume', 'carry on with a plan from its last finished step')
+    .option('-y, --yes', "don't ask before taking over a live run")
     .argument('[command...]', 'the agent to start, after -- (default: the same as before)')
     .action(async (command: string[], options) => (await actions()).resume(command, options));
 }

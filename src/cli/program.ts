@@ -61,7 +61,8 @@ function createProgram(): Command {
       throw new Failure(
         `${commandText([stray.long ?? ''])} before \`${action.name()}\` belongs to a run. Put a command's options after its name.`,
       );
-    if (!process.env[INSIDE_VARIABLE]) await recoverInterrupted();
+    // Nothing that the run asks for may finish an apply.
+    if (!process.env[INSIDE_VARIABLE] && !action.opts().for) await recoverInterrupted();
   });
   for (const add of [
     addStatusCommands,

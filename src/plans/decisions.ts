@@ -1,11 +1,12 @@
 // What the user can do with a plan. The panel and `planguard plan` both end up here.
 import { Failure } from '../runtime/failure.ts';
+import { runFolder } from '../runtime/runs.ts';
 import { shorten } from '../text/plain.ts';
 import { findBuildOutput } from './build-output.ts';
 import { refresh, takeText } from './drafts.ts';
-import { adopted, approvalMessage, recordResumed } from './handover.ts';
+import { adopted, approvalMessage, recordResumed, writeReviewFile } from './handover.ts';
 import { checkPlanSize, writePlanFile } from './plan-file.ts';
-import { nameOf, type RunPlan, record, tellAgent } from './run-plan.ts';
+import { fullText, nameOf, type RunPlan, record, tellAgent } from './run-plan.ts';
 import { beyond, globText } from './scope.ts';
 import { type ApprovedPlan, allFiles, type Draft, keepCopy, loadState, type PlanState, planInForce } from './store.ts';
 
@@ -22,6 +23,14 @@ export interface Verification {
   digest: string;
   commands: { command: string; status: number }[];
   output: string;
+}
+
+export interface Resumption {
+  from: string;
+  /** Of the plan that the user was asked about. */
+  digest?: string;
+  /** The agent is not set to work, and hears of the plan when the user next writes to it. */
+  withNextPrompt?: boolean;
 }
 
 export function noPlan(runId: string): Failure {
@@ -162,13 +171,18 @@ async function verified(runPlan: RunPlan, { digest, commands, output }: Verifica
 }
 
 /** Carries on with an approved plan in this live run: its own, or that of the run `from`. */
-async function resume(runPlan: RunPlan, { from }: { from: string }): Promise<void> {
+async function resume(runPlan: RunPlan, { from, digest, withNextPrompt }: Resumption): Promise<void> {
   const source = from === runPlan.id ? runPlan.state.approved : planInForce(loadState(from));
   if (!source || source.suspended) throw new Failure(`run ${from} has no approved plan. Approve one first.`);
+  if (digest && digest !== source.digest) throw new Failure(`run ${from} has another plan by now. Resume again.`);
   const plan = from === runPlan.id ? source : adopted(runPlan, source);
   await putInForce(runPlan, plan, 'build', 'plan resume');
   recordResumed(runPlan, plan, from);
-  await tellAgent(runPlan, approvalMessage(plan));
+  const message = approvalMessage(plan);
+  if (!withNextPrompt) return tellAgent(runPlan, message);
+  writeReviewFile(runFolder(runPlan.id), message);
+  Object.assign(runPlan.state, { news: message.text, undelivered: fullText(message) });
+  runPlan.save();
 }
 
 const DECISIONS = { look: async (_runPlan: RunPlan) => {}, show, approve, revise, reject, edit, verified, resume };

@@ -1,6 +1,7 @@
 // Wires plans into a run. All but this file loads when the run first has to do with a plan.
 import { join } from 'node:path';
 import { agentOf } from '../agents/agent.ts';
+import { conversationFree, isGiven, parseArguments } from '../agents/arguments.ts';
 import { describeMode } from '../policy/modes.ts';
 import { isBelow } from '../policy/paths.ts';
 import { gitPartOf } from '../policy/scope.ts';
@@ -47,6 +48,24 @@ function modeObstacle(run: Run, mode: string): string | undefined {
   const what = options.gated ? 'a gated run changes nothing' : 'build mode allows nothing';
   const next = session?.runPlan.state.draft ? 'Review it: `planguard plan approve`.' : 'Ask the agent for one.';
   return `${what} without an approved plan. ${next}`;
+}
+
+/** It asks only where the user chose no mode, and the plan has work left. Else the plan waits in the panel. */
+async function offerEarlierPlan(run: Run, open: () => Promise<Session>, hasPlan: () => boolean): Promise<void> {
+  const { profile, userArguments } = agentOf(run);
+  const { continues = [], continues_last = [] } = profile?.arguments ?? {};
+  if (!profile || !isGiven(parseArguments(userArguments, profile), [...continues, ...continues_last])) return;
+  const { findEarlierPlan, offerPlan } = await import('./continued.ts');
+  const earlier = findEarlierPlan(run);
+  if (!earlier) return;
+  const offer = () => offerPlan(run, open, earlier);
+  run.ui.addPanelAction({ key: 'o', label: 'Go on with the earlier plan', available: () => !hasPlan(), run: offer });
+  const { steps, verification } = earlier.plan;
+  if (verification === 'passed' || (steps.length > 0 && steps.every(({ done }) => done))) return;
+  const mayAsk = run.ui.hasScreen && !conversationFree(userArguments, profile).isHeadless;
+  if (mayAsk && run.policyInput.mode === 'plan') return offer();
+  const how = mayAsk ? 'press o in the panel' : `planguard plan resume --run ${earlier.from}`;
+  run.ui.notify(`Run ${earlier.from} left an approved plan. To carry on: ${how}`);
 }
 
 function start(run: Run): void {
@@ -102,7 +121,8 @@ function start(run: Run): void {
     run: async () => (await import('./panel.ts')).verifyInPanel(await open()),
   });
   if (run.options.gated) void import('./gates.ts').then(({ startGates }) => startGates(run));
-  if (run.options.resume) open().catch((error) => run.ui.notify(messageOf(error)));
+  const carriedOn = run.options.resume ? open() : offerEarlierPlan(run, open, hasPlan);
+  carriedOn.catch((error) => run.ui.notify(messageOf(error)));
 }
 
 export const plansFeature: Feature = {

@@ -1,8 +1,7 @@
 // Makes a run's proposal, or takes over that of the run that it resumes.
 
-import { lstatSync, mkdirSync, renameSync, writeSync } from 'node:fs';
+import { lstatSync, mkdirSync, renameSync } from 'node:fs';
 import { basename, join, relative } from 'node:path';
-import { isatty } from 'node:tty';
 import { counted } from '../audit/describe.ts';
 import { isBelow } from '../policy/paths.ts';
 import { codeOf, Failure, messageOf } from '../runtime/failure.ts';
@@ -15,25 +14,8 @@ import { plainLine } from '../text/plain.ts';
 import { copyTree } from './copy.ts';
 import { dropProposal, sweepProposals } from './drop.ts';
 import { detachGit } from './git-copy.ts';
+import { showProgress } from './progress.ts';
 import { dataFolder, type FixedLines, manifestFile, type Proposal, recordFolder, saveProposal } from './proposal.ts';
-
-const QUIET_FOR = 500;
-
-function showProgress(): { update(entries: number): void; clear(): void } {
-  const onTerminal = isatty(2);
-  let [due, isShown] = [Date.now() + QUIET_FOR, false];
-  return {
-    update(entries) {
-      if (Date.now() < due) return;
-      due = Date.now() + (onTerminal ? 100 : 10_000);
-      isShown = onTerminal;
-      const text = `planguard: copying the workspace for the proposal, ${counted(entries, 'file')} so far`;
-      if (onTerminal) writeSync(2, `\r${text}\x1b[K`);
-      else say(text);
-    },
-    clear: () => void (isShown && writeSync(2, '\r\x1b[K')),
-  };
-}
 
 export async function beginProposal({ id, workspace, policyInput }: RunSetup, fixed: FixedLines[]): Promise<Proposal> {
   const { protectedPaths, gitFolders, temp } = policyInput.places;
@@ -50,7 +32,7 @@ export async function beginProposal({ id, workspace, policyInput }: RunSetup, fi
     fixed,
     protectedPaths: [...inside(protectedPaths), ...excluded],
   };
-  const progress = showProgress();
+  const progress = showProgress('the workspace for the proposal');
   sweepProposals();
   mkdirSync(recordFolder(id), { mode: 0o700 });
   saveProposal(id, proposal);

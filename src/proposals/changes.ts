@@ -29,8 +29,13 @@ async function allChangesOf(run: RunInfo, wanted?: string): Promise<Changes> {
 }
 
 /** The changes since a checkpoint; by default the whole proposal, or all since the start. Hidden files are only named. */
-export async function changesOf(run: RunInfo, wanted?: string): Promise<Changes> {
-  const [{ files, ignored = [], notes }, isHidden] = [await allChangesOf(run, wanted), hiddenIn(run)];
+export async function changesOf(
+  run: RunInfo,
+  wanted?: string,
+  alsoHidden?: (path: string) => boolean,
+): Promise<Changes> {
+  const [{ files, ignored = [], notes }, wasHidden] = [await allChangesOf(run, wanted), hiddenIn(run)];
+  const isHidden = (path: string) => wasHidden(path) || alsoHidden?.(path);
   const shown = (changes: FileChange[]) => changes.filter(({ path }) => !isHidden(path));
   const hidden = [...files, ...ignored].filter(({ path }) => isHidden(path));
   const named = hidden.map(({ path }) => `${plainLine(path)} has changed. It is hidden, so its content is not shown.`);

@@ -30,6 +30,10 @@ export interface CopyJob {
   copy: string;
   /** Relative paths to leave out. */
   excluded: string[];
+  /** For the folders that it names, the only paths in them to copy. */
+  only?: Map<string, Set<string>>;
+  /** Where the files will lie, if they are to be moved. */
+  movesTo?: string;
   umask: number;
 }
 
@@ -141,7 +145,7 @@ function copyEntry(job: CopyJob, folders: [number, number], name: string, path: 
     result.folders.push(path);
   } else if (type === O.S_IFLNK) {
     entry[6] = String(readLinkAt(folders[0], name));
-    entry[7] = targetInCopy(entry[6], path, job.workspace, job.copy);
+    entry[7] = targetInCopy(entry[6], path, job.workspace, job.movesTo ?? job.copy);
     symlinkSync(fsPath(entry[7]), fsPath(`${pathThrough(folders[1])}/${name}`));
     return [entry];
   } else if (type === O.S_IFIFO) {
@@ -173,7 +177,8 @@ function fillFolder(job: CopyJob, path: string, result: CopyResult): void {
     }
     const entries = names.flatMap((name) => {
       const child = childOf(path, name);
-      return job.excluded.includes(child) ? [] : copyEntry(job, [from, to], name, child, result);
+      const isLeftOut = job.excluded.includes(child) || job.only?.get(path)?.has(child) === false;
+      return isLeftOut ? [] : copyEntry(job, [from, to], name, child, result);
     });
     // One that has gone meanwhile stays in the copy as an empty folder, and counts as having been there.
     const own = from >= 0 && statx(from, '', source) === 0 ? entryOf(path) : undefined;

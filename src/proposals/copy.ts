@@ -80,7 +80,7 @@ export function replaceFile(file: string | Buffer, content: Buffer | string): vo
 }
 
 /** Makes hard links what they were, and moves the paths that tools wrote. Returns the entries with new fingerprints. */
-function finishFiles({ workspace, copy }: CopyJob, shared: Entry[], relocatable: Entry[]): Entry[] {
+function finishFiles({ workspace, copy, movesTo = copy }: CopyJob, shared: Entry[], relocatable: Entry[]): Entry[] {
   const inCopy = ([path]: Entry) => fsPath(childOf(copy, path));
   const firsts = new Map<string, Entry>();
   const changed = new Set<Entry>();
@@ -96,7 +96,7 @@ function finishFiles({ workspace, copy }: CopyJob, shared: Entry[], relocatable:
   }
   for (const entry of relocatable) {
     const content = readEntry(copy, entry[0], LARGEST_RELOCATED);
-    const moved = content && moveContent(content, workspace, copy);
+    const moved = content && moveContent(content, workspace, movesTo);
     if (moved) replaceFile(inCopy(entry), moved);
     if (moved) changed.add(entry);
   }

@@ -20,7 +20,7 @@ async function enterProposal(setup: RunSetup, fixed: FixedLines[]): Promise<void
 
 async function enterWorktree(setup: RunSetup, name: string): Promise<void> {
   const tree = await (await import('./worktree.ts')).openWorktree(setup, name);
-  (await import('./launch.ts')).enterTree(setup, tree);
+  (await import('./launch.ts')).enterWorktree(setup, tree);
   // The user may later start a run there, which must not take the agent's word for the rules. A bad file stops that run.
   await loadRules({ workspace: tree, reuses: true }).catch(() => {});
   setup.log({

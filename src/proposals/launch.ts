@@ -56,7 +56,7 @@ export function environmentFor({ workspace, copy }: Trees, env: Environment): Re
 }
 
 /** Makes a tree the run's workspace, and starts the agent in the folder that matches the user's. */
-export function enterTree({ workspace, launch, policyInput: { places } }: RunSetup, tree: string): void {
+function enterTree({ workspace, launch, policyInput: { places } }: RunSetup, tree: string): void {
   const inTree = (path: string) => (isWithin(path, workspace) ? join(tree, path.slice(workspace.length)) : undefined);
   const cwd = inTree(resolveExisting(launch.cwd));
   launch.cwd = cwd && existsSync(cwd) ? cwd : tree;
@@ -66,6 +66,18 @@ export function enterTree({ workspace, launch, policyInput: { places } }: RunSet
   places.gitFolders = findGitFolders(tree);
   const mirrored = places.protectedPaths.flatMap((path) => inTree(path) ?? []);
   places.protectedPaths.push(...mirrored);
+}
+
+/** An active virtual environment, or the like, becomes the worktree's where that has one. */
+export function enterWorktree(setup: RunSetup, tree: string): void {
+  const { workspace, launch } = setup;
+  const inPlace = (entry: string) =>
+    isWithin(entry, tree) && !existsSync(entry) ? workspace + entry.slice(tree.length) : entry;
+  for (const [name, value] of Object.entries(environmentFor({ workspace, copy: tree }, launch.env))) {
+    const entries = value.split(':');
+    if (entries.some((entry) => isWithin(entry, tree))) launch.env[name] = entries.map(inPlace).join(':');
+  }
+  enterTree(setup, tree);
 }
 
 export function enterCopy(setup: RunSetup, proposal: Proposal): void {

@@ -1,6 +1,6 @@
 // `--worktree NAME`: a git worktree on the branch NAME, made on first use.
 import { createHash } from 'node:crypto';
-import { existsSync, mkdirSync, writeFileSync } from 'node:fs';
+import { existsSync, mkdirSync, rmSync, writeFileSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
 import { escapeGlob } from '../policy/globs.ts';
 import { Failure } from '../runtime/failure.ts';
@@ -29,9 +29,15 @@ export async function openWorktree({ workspace, folder, policyInput }: RunSetup,
   const project = `${basename(dirname(common))}-${createHash('sha256').update(common).digest('hex').slice(0, 8)}`;
   const tree = join(dataFolder('worktrees'), project, name.replaceAll('/', '+'));
   const isReady = () => existsSync(tree) && findGitFolders(tree).at(-1) === common;
-  if (isReady()) return tree;
+  // No branch has a name that starts with a dot. While this is there, the tree is not whole.
+  const staging = join(dirname(tree), `.${basename(tree)}`);
+  const finish = async () => {
+    if (existsSync(staging)) await (await import('./ignored-files.ts')).bringIgnoredFiles(policyInput, tree, staging);
+    return tree;
+  };
+  if (isReady()) return finish();
 
-  mkdirSync(dirname(tree), { recursive: true, mode: 0o700 });
+  mkdirSync(staging, { recursive: true, mode: 0o700 });
   const rules = join(folder, 'worktree.toml');
   writeFileSync(rules, `version = 1\n[[allow]]\nwrite = ${JSON.stringify(`${escapeGlob(tree)}/**`)}\n`);
   const { status, stderr } = await runGuarded(['bash', '-c', ADD, 'bash', tree, name], {
@@ -40,7 +46,8 @@ export async function openWorktree({ workspace, folder, policyInput }: RunSetup,
     flags: ['--rules', rules],
     limits: { readsCopies: true },
   });
-  if (status === 0 && isReady()) return tree;
+  if (status === 0 && isReady()) return finish();
+  rmSync(staging, { recursive: true, force: true });
   throw new Failure(
     `git could not make the worktree ${name}. Fix this, or choose another name:\n${plainText(`${stderr}`).trim()}`,
   );

@@ -42,7 +42,7 @@ export interface Ui {
   /** Asks for one line of text. */
   input(title: string, options?: { body?: string[]; signal?: AbortSignal }): Promise<string | undefined>;
   /** Shows scrollable text, which may still be arriving, until the user closes it. */
-  show(title: string, text: string | AsyncIterable<string>): Promise<void>;
+  show(title: string, text: string | StyledLine[] | AsyncIterable<string>): Promise<void>;
   /** A short message: in the status line, or on stderr when there is no terminal. */
   notify(message: string): void;
   /** Sets or clears a named part of the status line. */

@@ -2,6 +2,7 @@ import { agentsFeature } from '../agents/feature.ts';
 import { worktreeOptionFeature } from '../agents/folders.ts';
 import { auditFeature } from '../audit/feature.ts';
 import { btwFeature } from '../btw/feature.ts';
+import { changesFeature } from '../changes/feature.ts';
 import { checkpointsFeature } from '../checkpoints/feature.ts';
 import { hostsFeature } from '../hosts/feature.ts';
 import { irreversibleFeature } from '../irreversible/feature.ts';
@@ -30,6 +31,7 @@ export const FEATURES: Feature[] = [
   secretsFeature,
   scratchFeature,
   plansFeature,
+  changesFeature,
   mcpFeature,
   btwFeature,
 ];

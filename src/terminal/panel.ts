@@ -102,17 +102,19 @@ function panelDialog({ run, refusals, actions, notice }: PanelContext, finish: (
   };
 }
 
-function modeItems(run: Run): Line[] {
-  const { rules, scope } = run.policyInput;
-  return rules.modes.slice(0, MODE_KEYS.length).map((name, at) => {
-    const { base } = describeMode(rules, name);
-    const hasNoScope = (base === 'edit' && scope.only.length === 0) || (base === 'build' && !scope.plan);
-    const key = MODE_KEYS[at] as string;
-    if (name === run.policy.mode.name) return [{ text: ` ${key} ${name} `, style: MODE_LOOKS[base] }];
-    return [
-      { text: ` ${key}`, style: 'key' },
-      { text: ` ${name} `, style: hasNoScope ? 'dim' : undefined },
-    ];
+/** Only the modes that the run can enter now. Each keeps its key, whichever others are shown. */
+function modeItems({ policyInput: { rules, scope, mode }, options }: Run): Line[] {
+  const applies = {
+    ask: true,
+    plan: true,
+    edit: scope.only.length > 0 && !options.gated,
+    build: scope.plan !== undefined,
+    agent: !options.gated,
+  };
+  return rules.modes.slice(0, MODE_KEYS.length).flatMap((name, at): Line[] => {
+    const [{ base }, key] = [describeMode(rules, name), MODE_KEYS[at] as string];
+    if (name === mode) return [[{ text: ` ${key} ${name} `, style: MODE_LOOKS[base] }]];
+    return applies[base] ? [[{ text: ` ${key}`, style: 'key' }, { text: ` ${name} ` }]] : [];
   });
 }
 

@@ -1,5 +1,6 @@
 // A line to type, and text to read.
 import { messageOf } from '../runtime/failure.ts';
+import type { StyledLine } from '../runtime/ui.ts';
 import type { Dialog } from './dialogs.ts';
 import { dismisses, innerWidth, linesOfText, nameOf, ScrollingText, sheet } from './sheet.ts';
 import { hint, wrap } from './styled.ts';
@@ -62,15 +63,15 @@ export function lineDialog(title: string, body: string[], finish: (text?: string
 
 export function readerDialog(
   title: string,
-  source: string | AsyncIterable<string>,
+  source: string | StyledLine[] | AsyncIterable<string>,
   closed: AbortSignal,
   redraw: () => void,
   finish: () => void,
 ): Dialog {
-  const text = new ScrollingText();
+  const text = new ScrollingText(Array.isArray(source) ? source : []);
   let received = typeof source === 'string' ? source : '';
   let shown: string | undefined;
-  let arriving = typeof source !== 'string';
+  let arriving = typeof source !== 'string' && !Array.isArray(source);
 
   async function receive(pieces: AsyncIterable<string>): Promise<void> {
     try {
@@ -85,13 +86,13 @@ export function readerDialog(
     arriving = false;
     redraw();
   }
-  if (typeof source !== 'string') void receive(source);
+  if (arriving) void receive(source as AsyncIterable<string>);
 
   return {
     title,
     render(size) {
       const current = arriving ? `${received}…` : received.trimEnd();
-      if (current !== shown) text.replace(linesOfText(current));
+      if (current !== shown && !Array.isArray(source)) text.replace(linesOfText(current));
       shown = current;
       const hints = [hint('↑↓ PgUp PgDn', 'scroll'), hint('Esc', 'closes')];
       return sheet(size, title, 'cyan', hints, (room) => text.render(innerWidth(size), room));

@@ -240,7 +240,9 @@ test('resume carries on from the last finished step, in a new run or a live one'
 
   const later = await box.shell();
   expect((await later.send('echo y > src/a.js')).status).toBe(1);
-  await box.plan('resume');
+  expect((await box.planguard(['plan', 'resume'])).stderr).toMatch(/is live in this workspace.*Add --yes/s);
+  expect((await later.send('echo y > src/a.js')).status).toBe(1);
+  await box.plan('resume', '--yes');
   expect((await later.send('echo y > src/a.js')).status).toBe(0);
   expect((await box.planJson()).steps.map(({ done }) => done)).toEqual([true, false]);
 });

@@ -87,7 +87,7 @@ test('mode and status work from another terminal, and each flip is logged', asyn
     stdout: expect.stringMatching(/blocked +write +a /),
     stderr: '',
   });
-  expect((await shell.send(`node ${planguardBin} diff`)).stderr).toMatch(/^planguard: diff works only from outside/);
+  expect((await shell.send(`node ${planguardBin} diff`)).stdout).toContain('diff --git a/b b/b');
   expect((await box.planguard(['plan', 'revise'])).stderr).toContain('`planguard plan revise --help`');
   expect((await shell.send(`node ${planguardBin} mode agent`)).stderr).toContain('only the user');
   expect((await box.planguard(['mode', 'agnet'])).stderr).toMatch(/agnet.*agent/);
