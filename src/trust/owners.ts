@@ -15,27 +15,21 @@ import { type Caller, type Exec, type Host, splitVariable } from './host.ts';
 import { settleLibraries } from './libraries.ts';
 import { isAmong, programName } from './names.ts';
 import { type OwnFiles, realPathUnless } from './own-files.ts';
+import { type Form, fits, localPart } from './owner-forms.ts';
 import type { ProcessRecord } from './processes.ts';
 import { fromFolder, realFile, runsOnly } from './program.ts';
 import { RUNTIMES, runtimeOf, VARIABLES_OF_ALL, workOf } from './runtimes.ts';
 
-interface Entry {
+interface Entry extends Form {
   programs: string[];
   stores: string[];
-  /** Regular expressions: for all of its arguments, for a part of them, and for each one that is a flag. */
-  when?: string;
-  unless?: string;
-  flags?: string;
-  /** Flags whose next word is checked like a flag. */
-  checks?: string[];
   /** Options that name the credential to use, and those that name a file of settings. */
   identities?: string[];
   settings?: string[];
   /** Options whose value is no local path, though it looks like one. */
   texts?: string[];
-  /** Where a command for another machine begins: after `--`, or after the host. A `valued` flag takes the next word. */
-  remoteAfter?: string;
-  valued?: string;
+  /** Variables that must be as at the start, beside those of every owner. */
+  fixed?: string[];
   /** It prints a credential, so only an owner of one of these kinds may start it. */
   askedBy?: string[];
   kind?: string;
@@ -80,27 +74,6 @@ function optionValue(args: string[], at: number, options: string[] = []): string
   if (options.includes(args[at - 1] ?? '')) return word;
   const option = options.find((one) => new RegExp(one.length === 2 ? `^${one}.` : `^(-o)?${one}[= ]`).test(word));
   return option && word.slice(word.indexOf(option) + option.length).replace(/^[= ]/, '');
-}
-
-/** Less the command that is to run on another machine. */
-function localPart({ remoteAfter, valued }: Entry, args: string[]): string[] {
-  const takesValue = new RegExp(`^(?:${valued})$`);
-  for (let at = 0, operands = 0; remoteAfter && at < args.length; at++) {
-    const word = args[at] as string;
-    if (remoteAfter === '--' ? word === '--' : !word.startsWith('-') && ++operands > 1) return args.slice(0, at);
-    if (takesValue.test(word)) at++;
-  }
-  return args;
-}
-
-function fits(entry: Entry, given: string[]): boolean {
-  const [{ when, unless, flags, checks }, args] = [entry, localPart(entry, given)];
-  const line = args.join(' ');
-  if ((when && !new RegExp(`^(?:${when})$`, 's').test(line)) || (unless && new RegExp(unless, 's').test(line)))
-    return false;
-  const isHarmless = (word: string) => new RegExp(`^(?:${flags})$`, 's').test(word);
-  const asFlag = (word: string, at: number) => (checks?.includes(args[at - 1] ?? '') ? `-${word}` : word);
-  return !flags || args.map(asFlag).every((word) => !word.startsWith('-') || isHarmless(word));
 }
 
 export class Owners {
@@ -167,7 +140,8 @@ export class Owners {
     const { fixed, own: paths, gitSettings } = table.variables;
     for (const [name, value] of env.filter((one) => !vouched.includes(one)).map(splitVariable)) {
       if (value === variables[name]) continue;
-      if (isAmong(name, fixed) || (isAmong(name, paths) && !own.isPlace(value))) return undefined;
+      if (isAmong(name, fixed) || isAmong(name, entry.fixed) || (isAmong(name, paths) && !own.isPlace(value)))
+        return undefined;
       // git takes a setting from one variable, or from a numbered pair.
       const paired = env.find((one) => one.startsWith(`${name.replace('_KEY_', '_VALUE_')}=`)) ?? '';
       const setting = (name.includes('_KEY_') ? `${value}=${splitVariable(paired)[1]}` : value).replaceAll("'", '');
@@ -224,9 +198,12 @@ export class Owners {
 
     const own = this.own();
     const binary = own.binaryOf(command, exec.program);
+    // Isolated, Python finds a module only in its own installation.
+    const isModule = command.argv.slice(1, at).join(' ') === '-Im' && runtime?.name === 'python';
     const isItself = at
-      ? own.file(file) !== undefined &&
-        runsOnly(command, { ...command, argv: command.argv.slice(at), path: file, realPath: file })
+      ? isModule ||
+        (own.file(file) !== undefined &&
+          runsOnly(command, { ...command, argv: command.argv.slice(at), path: file, realPath: file }))
       : exec.program.shebang !== undefined || programName(command.argv[0] ?? '') === name;
     const isSetUp = starter || record.wasGranted || entry.anywhere || own.isInstalled(file);
     const isSettled = args.every((_, index) => {

@@ -130,6 +130,31 @@ test('aws', async () => {
   expect(server.take().requests).toEqual(['PUT /b/k']);
 });
 
+test('az, also behind a script that starts its module', async () => {
+  const { box } = await setUp();
+  const login = { client_id: 'app', tenant: 'tenant', client_secret: WORD };
+  const user = { name: 'app', type: 'servicePrincipal' };
+  const subscriptions = [{ id: 'one', user, isDefault: true, tenantId: 'tenant', environmentName: 'AzureCloud' }];
+  box.write('../home/.azure/config', '[core]\ncollect_telemetry = no\n');
+  box.write('../home/.azure/azureProfile.json', JSON.stringify({ installationId: 'a', subscriptions }));
+  box.write('../home/.azure/service_principal_entries.json', JSON.stringify([login]));
+  box.rules('[[allow]]\nwrite = "~/.azure/**"\n[[deny]]\nhost = "*"');
+  const script = box.write(
+    '../home/bin/az',
+    '#!/bin/sh\nAZ_INSTALLER=DEB /usr/bin/python3 -Im azure.cli "$@"\n',
+    0o755,
+  );
+  const PATH = `${box.home}/bin:${box.env.PATH}`;
+  /** There is no server to log in at, so this tells whether it got as far as its store. */
+  async function readsOf(line) {
+    await box.guarded(line, { mode: 'agent', env: { PATH } });
+    const reads = (await box.log('--all')).filter(({ kind, path }) => kind === 'read' && path.includes('principal'));
+    return [...new Set(reads.map(({ decision }) => decision))];
+  }
+  for (const az of ['/usr/bin/az', script]) expect(await readsOf(`${az} group list`), az).toEqual(['allow']);
+  expect(await readsOf('az account get-access-token')).toEqual(['deny']);
+});
+
 test('kubectl', async () => {
   const { box, server } = await setUp(json({ gitVersion: 'found' }));
   const config = {
