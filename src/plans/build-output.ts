@@ -3,13 +3,15 @@
 
 import { createHash } from 'node:crypto';
 import { mkdirSync, readFileSync } from 'node:fs';
-import { dirname, join } from 'node:path';
+import { basename, dirname, join } from 'node:path';
+import known from '../../rules/plans/output.json';
 import { escapeGlob, expandBraces } from '../policy/globs.ts';
 import { fixedPartOf } from '../policy/rule-paths.ts';
 import { buildOutputMatcher } from '../policy/scope.ts';
 import { codeOf, Failure } from '../runtime/failure.ts';
 import { stateFolder } from '../runtime/folders.ts';
 import { processBirth, saveFile } from '../runtime/runs.ts';
+import { isAmong } from '../trust/names.ts';
 import { type IgnoreView, listTrackedMatches, type Pattern, readIgnoreView } from './git-view.ts';
 import { existsIn, type Roots } from './scope.ts';
 
@@ -25,7 +27,7 @@ interface IgnoreRecord {
   untracked: string[];
   /** Folders that have held source, or that a plan named. */
   sourceFolders: string[];
-  /** Folders that were ignored from their first day. These count, whoever wrote the pattern. */
+  /** Folders that were ignored from their first day. Under a tool's usual name they count, whoever wrote the pattern. */
   outputFolders: string[];
 }
 
@@ -119,7 +121,8 @@ export async function findBuildOutput(roots: Roots): Promise<Pattern[]> {
   saveRecord(roots, record);
   const added = new Set(record.added);
   const isIgnored = buildOutputMatcher({ files: [], output: view.patterns });
-  const folders = added.size > 0 ? record.outputFolders.filter(isIgnored) : [];
+  const isOutput = (folder: string) => isAmong(basename(folder), known.folders) && isIgnored(folder);
+  const folders = added.size > 0 ? record.outputFolders.filter(isOutput) : [];
   const kept = [...record.undone, ...union(tracked, record.untracked).map(escapeGlob)];
   return [
     ...view.patterns.filter(({ glob, ignored }) => !ignored || !added.has(glob)),

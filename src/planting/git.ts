@@ -9,7 +9,7 @@ const MAX_INCLUDES = 64;
 const TOKEN =
   /[ \t\r\n]+|[#;][^\n]*|\[([\w.-]+)(?:[ \t]+"((?:[^"\\\n]|\\.)*)")?\]|([a-z][a-z\d-]*)[ \t]*(?:=((?:[^\n"\\#;]|\\\r?\n|\\.|"(?:[^\n"\\]|\\\r?\n|\\.)*")*))?/giy;
 /** Git takes any folder with these for a repository's, whatever its name. */
-export const GIT_MARKS: string[] = ['objects', 'refs'];
+export const GIT_MARKS: string[] = ['HEAD', 'objects', 'refs'];
 
 /** Throws at anything that it can't read as git does. */
 export function parseGitConfig(content: Buffer): { keys: string[]; value: string; written: string }[] {

@@ -6,7 +6,8 @@ import { AT_FDCWD, hasNoWriter, O, statusAt } from '../linux/files.ts';
 import { fsPath } from '../linux/names.ts';
 import { folderOf, isBelow, isWithin, nameOf } from '../policy/paths.ts';
 import { createPolicy } from '../policy/policy.ts';
-import type { Policy } from '../policy/types.ts';
+import type { Policy, Watch } from '../policy/types.ts';
+import { resolveExisting } from '../runtime/places.ts';
 import { Arrivals } from './arrivals.ts';
 import { entriesIn, type KeyRule, keyRules } from './entries.ts';
 import { isOwnTree, startsHelper } from './git.ts';
@@ -127,7 +128,8 @@ export class Guard {
       const question = this.examine(step, caller, change);
       if (question && step.places[0]?.watch.allow === 'nothing') return { ...REFUSED, quiet: true };
       if (question) asked.push(question);
-      const isWritten = step.action !== 'remove' && step.type !== O.S_IFDIR && isBelow(step.path, workspace);
+      const isWritten =
+        !question && step.action !== 'remove' && step.type !== O.S_IFDIR && isBelow(step.path, workspace);
       if (isWritten && (isNamed(step.path.slice(workspace.length + 1)) || map.yieldsToProject(step.path)))
         this.named.add(step.path);
     }
@@ -214,18 +216,29 @@ export class Guard {
     );
     if (watch.format === 'pointer') rules.push(...this.pointerRules(folderOf(path)));
     if (watch.format === 'git') rules.push(...this.configRules(folderOf(path)));
-    return {
+    const file: WatchedFile = {
       path,
       read: (content) => entriesIn(content, watch.format === 'settings' ? name : path, watch.format, rules),
       isKnown: (entry, runs) =>
         [true, runs].some((how) => this.removed.has(`${path}\n${how}\n${entry}`)) ||
-        (watch.format === 'text' && map.isKnownHook(path, entry, runs)),
+        (watch.format === 'text' && map.isKnownHook(path, entry, runs)) ||
+        this.isBackedUp(file, watch, entry, runs),
       // Without it, the work tree is the one with the `.git`.
       mayGo: (entry) => watch.format === 'git' && entry.startsWith('core.worktree = '),
       isHook: watch.format === 'text',
       hasDialogs: role === 'agent' && this.config.canAsk,
       starts: watch.starts ?? '',
     };
+    return file;
+  }
+
+  /** In a folder such as `.git.bak` that no work tree leads to: whether the same file of the `.git` beside it has this. */
+  private isBackedUp(file: WatchedFile, watch: Watch, entry: string, runs: boolean): boolean {
+    const [, backup = '', gitFolder = '', below] = /^((.*?\/\.git)[^/]+)(\/.*)$/s.exec(file.path) ?? [];
+    const path = gitFolder + below;
+    if (!below || !watch.in_git_folder || [...this.pointedAt].some((folder) => isWithin(folder, backup))) return false;
+    if (resolveExisting(path) !== path || this.load().map.find(path)[0]?.watch !== watch) return false;
+    return entriesNow({ ...file, path }).has(entry) && (!file.isHook || !runs || isExecutable(path));
   }
 
   private pointerRules(tree: string): KeyRule[] {

@@ -6,7 +6,7 @@ import type { Watch } from '../policy/types.ts';
 import { packageFolder } from '../runtime/folders.ts';
 
 interface Lists {
-  watch: Watch[];
+  watch: (Watch & { asks_if_linked?: boolean })[];
   home: Watch;
   programs: Watch;
   git_configs: string[];

@@ -68,6 +68,8 @@ export class WatchMap {
   private readonly visited = new Set<string>();
   /** Work trees whose `.git` is on its way. */
   private readonly expected = new Set<string>();
+  /** What start-up files lead to in the workspace. It gives way to the user, but not to the project. */
+  private readonly linked: Watch = { paths: [], yields: true };
   private readonly isProposal: boolean;
   private count = 0;
 
@@ -85,8 +87,10 @@ export class WatchMap {
       const links = isBelow(folder, places.home) ? this.list(folder, true) : [];
       this.add(programs, [`${escapeGlob(folder)}/*`, ...links.map(escapeGlob)]);
     }
-    const startUp = this.expand(watch.flatMap((one) => (one.yields && !one.allow && !one.writers ? one.paths : [])));
-    this.add(programs, this.linkedIn(startUp.map(fixedPartOf), MAX_LINK_DEPTH));
+    for (const { paths, asks_if_linked } of watch.filter((one) => one.yields && !one.allow && !one.writers)) {
+      const targets = this.linkedIn(this.expand(paths).map(fixedPartOf), MAX_LINK_DEPTH);
+      this.add(asks_if_linked ? this.linked : programs, targets);
+    }
     for (const one of [...watch, ...(agent.watches ?? [])]) this.add(one, this.expand(one.paths));
     const isState = pathMatcher([...agent.state, ...agent.likelyState]);
     const scripts = scriptsNamed(agent.watches ?? [], places).filter(
@@ -104,7 +108,7 @@ export class WatchMap {
       // Git's own files in a proposal's copy are never applied.
       if (root === '/' && this.isProposal && isWithin(path, workspace)) return false;
       if (root === '/') return !this.isScratch(path) && (!watch.in_git_folder || isInGitFolder(path, willExist));
-      if (watch.yields && this.isProjects(path)) return false;
+      if (this.isLeftToProject(watch, path)) return false;
       // A workspace that lies in such a folder is the user's choice, and its mode decides.
       return !(isWithin(path, workspace) && isBelow(workspace, root));
     };
@@ -122,7 +126,7 @@ export class WatchMap {
       .sort((a, b) => b.rank - a.rank);
   }
 
-  /** Whether only its place in the project keeps a path from being watched, as in a repository of dotfiles. */
+  /** Whether only its place in the project keeps a path from being watched, as with a program on PATH. */
   yieldsToProject(path: string): boolean {
     const { workspace } = this.places;
     return (
@@ -171,7 +175,7 @@ export class WatchMap {
   /** Whether a link here would decide what a watched path holds. */
   leadsThrough(path: string, isWanted = () => false): boolean {
     return [...this.map.findThrough(path)].some(
-      ({ watch }) => watch.allow !== 'all' && !(watch.yields && (this.isProjects(path) || isWanted())),
+      ({ watch }) => watch.allow !== 'all' && !this.isLeftToProject(watch, path) && !(watch.yields && isWanted()),
     );
   }
 
@@ -180,6 +184,10 @@ export class WatchMap {
     const { workspace, home, gitFolders, temp, sharedTemps } = this.places;
     const holds = (folder: string) => isWithin(path, folder);
     return !holds(workspace) && (holds(temp) || (sharedTemps.some(holds) && !holds(home) && !gitFolders.some(holds)));
+  }
+
+  private isLeftToProject(watch: Watch, path: string): boolean {
+    return watch.yields === true && watch !== this.linked && this.isProjects(path);
   }
 
   private expand(patterns: string[]): string[] {

@@ -72,15 +72,15 @@ test('a killed build, and a verification, gain nothing either', async () => {
   );
 });
 
-test('what the user has git ignore is build output, and so is a folder that was ignored from its first day', async () => {
+test('what the user has git ignore is build output, and so is a tool’s folder that a build began', async () => {
   const box = createProject();
   await buildNext(box, ['**']);
-  await resumes(box, 'mkdir out && echo out/ >> .gitignore');
+  await resumes(box, 'for f in out feature; do mkdir $f && echo x > $f/a && echo $f/ >> .gitignore; done');
   await box.sh('echo README.md >> .gitignore && git rm -q --cached README.md');
   await buildNext(box, ['src/a.js']);
-  expect(await resumes(box, 'for p in out/a README.md src/b.js; do echo x >> $p && echo $p; done; true')).toBe(
-    'out/a\nREADME.md\n',
-  );
+  expect(
+    await resumes(box, 'for p in out/a feature/a README.md src/b.js; do echo x >> $p && echo $p; done; true'),
+  ).toBe('out/a\nREADME.md\n');
 });
 
 test.each([

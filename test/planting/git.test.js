@@ -107,6 +107,15 @@ const PLANTS = {
     `mkdir -p s/refs; cp .git/HEAD s; { ${FSMONITOR}; printf 'repositoryformatversion=0\\nbare=false\\nworktree=.\\n'; } > s/config; mkdir s/objects`,
     's',
   ],
+  'a folder that gets its HEAD last': [
+    `mkdir -p s/refs s/objects; { ${FSMONITOR}; printf 'repositoryformatversion=0\\nbare=false\\nworktree=.\\n'; } > s/config; cp .git/HEAD s`,
+    's',
+  ],
+  'a backup that a work tree leads to': [
+    'mkdir -p sub/h; hook sub/h/pre-commit; echo gitdir: ../.git.bak > sub/.git; cp -a .git .git.bak',
+    'sub',
+    'git config core.hooksPath h',
+  ],
   'a config that is still open when its folder moves': [
     `git init -q $TMPDIR/r; exec 3>> $TMPDIR/r/.git/config; mv $TMPDIR/r sub; ${FSMONITOR} >&3`,
     'sub',
@@ -142,6 +151,8 @@ describe.each(users)('ordinary work with git (%o)', (user) => {
       git remote add six 'ssh://git@[::1]/x'; git init -q --separate-git-dir=apart.git apart; git -C apart status -s
       git gc -q; mv theirs kept; git -C kept config user.name Other; cp -r copy copy2; rm -rf kept copy
       prepare $TMPDIR/fixture; hook $TMPDIR/fixture/.git/hooks/pre-commit
+      cp -a .git .git.bak; cmp .git/config .git.bak/config; cmp .git{,.bak}/modules/libs/a/config
+      mkdir -p app/{objects,refs,hooks}; echo x > app/hooks/use.js; cat app/hooks/use.js
       mkdir -p src/hooks; echo x > src/hooks/use.js; echo x > src/config; sed "s|$PWD||" .git/config`;
     const outcome = async (run) => {
       const box = createSandbox({ ...user, git: true });

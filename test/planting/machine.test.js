@@ -83,20 +83,25 @@ test.runIf(hasProgram('ssh-keygen'))('the question about known_hosts shows the e
   expect(box.read('../home/.ssh/known_hosts')).toMatch(/^b.invalid .*\n$/);
 });
 
-test('start-up files and programs ask where the workspace is the home folder, and not in a workspace of dotfiles', async () => {
-  const box = await setUp({ files: { bashrc: '' } });
+test('start-up files and programs ask where the workspace is the home folder', async () => {
+  const box = await setUp();
   await box.guarded('echo x > .zshrc; echo x > bin/new; echo x > notes', { mode: 'agent', cwd: box.home });
   expect(['.zshrc', 'bin/new', 'notes'].map((name) => box.exists(`../home/${name}`))).toEqual([false, false, true]);
-  await box.sh('ln -s $PWD/bashrc ~/.bashrc');
-  expect((await box.guarded('echo x > bashrc', { mode: 'agent' })).status).toBe(0);
 });
 
-test('what the home folder links to in a workspace of dotfiles is named at exit', async () => {
+test('a start-up file that is linked into the workspace asks, and a rule of the user’s opens it', async () => {
   const box = await setUp({ files: { 'shell/rc': '', 'git/settings': '', 'fish/a.fish': '' } });
   await box.sh(`mkdir -p ~/.config/fish/conf.d; ln -s $PWD/fish/a.fish ~/.config/fish/conf.d
     ln -s $PWD/shell/rc ~/.bashrc; ln -s $PWD/unmade ~/.profile; ln -sf $PWD/git/settings ~/.gitconfig`);
   const line =
     'echo x >> ~/.bashrc; git config --global core.pager x; echo x > fish/a.fish; echo x > plain; echo x > unmade';
+  const swap = 'mkdir n; echo x > n/rc; mv shell old; mv -T n shell; ln -sT n shell; mv -T old shell';
+  await box.sh('mkdir -p ~/.local/bin; ln -s $PWD/built ~/.local/bin');
+  const { stderr } = await box.guarded(`${line}; ${swap}; echo x > built`, { mode: 'agent' });
+  expect((await box.sh('grep -ls x shell/rc git/settings fish/a.fish unmade plain')).stdout).toBe('plain\n');
+  expect(stderr).toContain('without the guard: built\n');
+  await box.sh('mkdir -p shell');
+  box.rules('[[allow]]\nwrite = "**"');
   expect((await box.guarded(line, { mode: 'agent' })).stderr).toContain(
     'without the guard: fish/a.fish, git/settings, shell/rc, unmade\n',
   );
