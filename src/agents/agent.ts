@@ -16,6 +16,7 @@ import type { Picked } from './profiles.ts';
 import { firstRecipe } from './recipe.ts';
 import type { Profile } from './schema.ts';
 import { typeWhenReady } from './typing.ts';
+import { askVersion, isAtLeast } from './version.ts';
 
 /** What a hook reports. It comes from inside the run, so anything there can send it. */
 export interface HookCall {
@@ -88,9 +89,15 @@ export class Agent {
     return this.recipe?.hookedTools !== undefined;
   }
 
-  /** False for a version that is known to go on with a tool whose hook was killed. */
-  get hooksCanGuard(): boolean {
-    return this.hasHooks && this.recipe?.blocksOnFailure !== false;
+  /** Whether a tool stops when its hook is killed. With `mustKnow`, a version that is hidden is asked for, or counts as old. */
+  async hooksCanGuard(mustKnow: boolean): Promise<boolean> {
+    const { recipe } = this;
+    const since = recipe?.profile.hooks?.blocks_since;
+    if (this.hasHooks && mustKnow && since && recipe.blocksOnFailure === undefined) {
+      const version = recipe.profile.wraps ? undefined : await askVersion(recipe.head, this.name, this.setup);
+      recipe.blocksOnFailure = version !== undefined && isAtLeast(version, since);
+    }
+    return this.hasHooks && recipe?.blocksOnFailure !== false;
   }
 
   /** Absolute globs of the plan files that the agent keeps among its state. */

@@ -10,7 +10,7 @@ import { relaysOf } from './relay.ts';
 import { sandboxInUse } from './sandbox.ts';
 import { sandboxRules, withheldVariables } from './sandbox-paths.ts';
 import type { Profile } from './schema.ts';
-import { installedVersion, isAtLeast } from './version.ts';
+import { installedVersion, isAtLeast, wrappedVersion } from './version.ts';
 
 /** Undefined when the agent would not call a hook. */
 function toolsToHook({ hooks }: Profile, parsed: Arguments, settings: Document): string[] | undefined {
@@ -53,7 +53,9 @@ export function firstRecipe(
   }
   const sandbox = replaced && profile.sandbox;
   const since = profile.hooks?.blocks_since;
-  const version = since && !profile.wraps && installedVersion(argv[start - 1] ?? '', setup.launch);
+  const [command, { wraps }] = [argv[start - 1] ?? '', profile];
+  const version =
+    since && (wraps ? wrappedVersion(command, wraps, setup.launch) : installedVersion(command, setup.launch));
   return {
     profile,
     head: argv.slice(0, start),

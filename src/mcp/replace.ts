@@ -42,7 +42,8 @@ async function replaceServers(setup: RunSetup, agent: Agent, servers: Servers, r
   const hasRemote = servers.configured.some((server) => isRemote(server, setup.launch.env));
   const canPlugIn = plugin !== undefined && !reader.holds('plugin_off');
   const usesPlugin = canPlugIn && (hasRemote || reader.holds('plugin_needed'));
-  const isWatched = usesPlugin || (hook !== undefined && agent.hooksCanGuard);
+  const hasHttp = servers.configured.some(({ url }) => url !== undefined);
+  const isWatched = usesPlugin || (hook !== undefined && (await agent.hooksCanGuard(hasHttp)));
 
   for (const server of servers.configured) {
     if (server.url === undefined ? isLocked : isWatched) continue;

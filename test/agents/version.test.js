@@ -1,6 +1,6 @@
 import { symlinkSync } from 'node:fs';
 import { expect, test } from 'vitest';
-import { installedVersion, isAtLeast } from '../../src/agents/version.ts';
+import { installedVersion, isAtLeast, wrappedVersion } from '../../src/agents/version.ts';
 import { createSandbox } from '../support/sandbox.js';
 
 test.each([
@@ -26,4 +26,17 @@ test('versions compare by number', () => {
     true,
     true,
   ]);
+});
+
+test('an adapter’s agent has the version of its package, and behind npx that of the oldest install', () => {
+  const box = createSandbox();
+  const install = (tree, version) => {
+    box.write(`${tree}/node_modules/agent/package.json`, JSON.stringify({ version }));
+    return box.write(`${tree}/node_modules/@team/adapter/main.js`, '');
+  };
+  const launch = { env: { HOME: box.workspace }, cwd: '/' };
+  expect(wrappedVersion('@team/adapter@latest', ['agent'], launch)).toBeUndefined();
+  expect(wrappedVersion(install('.npm/_npx/a', '1.10.0'), ['agent'], launch)).toBe('1.10.0');
+  install('.npm/_npx/b', '1.9.0');
+  expect(wrappedVersion('@team/adapter@latest', ['agent'], launch)).toBe('1.9.0');
 });

@@ -60,11 +60,22 @@ test.each([
   expect(agent.web.calls).toEqual(['read-note']);
 });
 
-test.each(['claude', 'codex'])(
-  'an older %s behind a wrapper runs the hook, and stops if the relay dies',
-  async (name) => {
-    const agent = await setUp(name);
-    const command = [agent.box.write('../bin/helper', `#!/bin/sh\nexec ${older(name)} "$@"\n`, 0o755)];
-    await expectStopped(agent, ['innermost'], { command, flags: ['--profile', name] });
-  },
-);
+const wrapping = (agent, name, program) => ({
+  command: [agent.box.write('../bin/helper', `#!/bin/sh\nexec ${program} "$@"\n`, 0o755)],
+  flags: ['--profile', name],
+});
+
+test.each(['claude', 'codex'])('%s behind a wrapper: a hook that is killed stops the tool', async (name) => {
+  const agent = await setUp(name);
+  await expectStopped(agent, ['outermost'], wrapping(agent, name, join(toolsFolder, 'agents/node_modules/.bin', name)));
+});
+
+test.each([
+  ['claude', 'web'],
+  ['codex', 'web_proxied'],
+])('an older %s behind a wrapper has its HTTP server behind the proxy', async (name, server) => {
+  const agent = await setUp(name);
+  const { results } = await agent.headless(calls('write', [server]), wrapping(agent, name, older(name)));
+  expect(results).toEqual([expect.stringContaining('planguard: refused')]);
+  expect(agent.web.calls).toEqual([]);
+});
