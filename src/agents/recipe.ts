@@ -55,7 +55,7 @@ export function firstRecipe(
   const since = profile.hooks?.blocks_since;
   const [command, { wraps }] = [argv[start - 1] ?? '', profile];
   const version =
-    since && (wraps ? wrappedVersion(command, wraps, setup.launch) : installedVersion(command, setup.launch));
+    since && (wraps ? wrappedVersion(command, profile, setup.launch) : installedVersion(command, setup.launch));
   return {
     profile,
     head: argv.slice(0, start),

@@ -24,6 +24,8 @@ export const profileSchema = z.strictObject({
   commands: words,
   /** For an adapter: the npm packages of the agent that it starts. */
   wraps: words,
+  /** The variable that makes an adapter start another copy of its agent. */
+  wrapped_variable: z.optional(z.string()),
 
   state: words,
   scratch: words,

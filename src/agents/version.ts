@@ -3,6 +3,7 @@ import { existsSync, readdirSync, realpathSync } from 'node:fs';
 import { basename, dirname, join, resolve } from 'node:path';
 import type { Launch, RunSetup } from '../runtime/run.ts';
 import { readDocument, valueAt } from './documents.ts';
+import type { Profile } from './schema.ts';
 
 const VERSION = /^\d+\.\d+\.\d+/;
 const MAX_WAIT_MS = 30_000;
@@ -30,17 +31,31 @@ export function installedVersion(command: string, launch: Launch): string | unde
 }
 
 /** That of the agent which an adapter starts. Of the installs that `npx` could pick, the oldest counts. */
-export function wrappedVersion(command: string, wraps: string[], launch: Launch): string | undefined {
+export function wrappedVersion(command: string, profile: Profile, launch: Launch): string | undefined {
+  const chosen = launch.env[profile.wrapped_variable ?? ''];
+  if (chosen) return installedVersion(chosen, launch);
+  const versionIn = (folder: string): string | undefined => {
+    const manifest = profile.wraps
+      ?.map((name) => readDocument(join(folder, 'node_modules', name, 'package.json')))
+      .find(Boolean);
+    if (manifest) return VERSION.exec(String(manifest.claudeCodeVersion ?? manifest.version))?.[0];
+    return folder === '/' ? undefined : versionIn(dirname(folder));
+  };
   const real = realCommand(command, launch);
+  if (real) return versionIn(dirname(real));
+
+  const [adapter = '', tag = 'latest'] = command.split(/(?<=.)@/);
   const cache = join(launch.env.npm_config_cache ?? `${launch.env.HOME}/.npm`, '_npx');
-  const cached = () => (existsSync(cache) ? readdirSync(cache).map((name) => join(cache, name)) : []);
-  const adapter = command.replace(/(?<=.)@.*/, '');
-  const trees = real
-    ? real.split('/').map((_, at, parts) => parts.slice(0, at + 1).join('/'))
-    : [launch.cwd, ...cached()].filter((tree) => existsSync(join(tree, 'node_modules', adapter)));
-  return trees
-    .flatMap((tree) => wraps.map((name) => readDocument(join(tree, 'node_modules', name, 'package.json'))))
-    .flatMap((manifest) => VERSION.exec(String(manifest?.claudeCodeVersion ?? manifest?.version)) ?? [])
+  const trees = [launch.cwd, ...(existsSync(cache) ? readdirSync(cache).map((name) => join(cache, name)) : [])];
+  const installs = trees
+    .map((tree) => join(tree, 'node_modules', adapter))
+    .filter((folder) => {
+      const version = readDocument(join(folder, 'package.json'))?.version;
+      return version !== undefined && (tag === 'latest' || tag === version);
+    });
+  const global = tag === 'latest' ? realCommand(basename(adapter), launch) : undefined;
+  return [...installs, ...(global ? [dirname(global)] : [])]
+    .flatMap((folder) => versionIn(folder) ?? [])
     .sort((a, b) => (isAtLeast(a, b) ? 1 : -1))[0];
 }
 

@@ -31,7 +31,7 @@ async function offer(setup: RunSetup, subject: unknown, title: string, body: str
 
 export function offerEndpoint(setup: RunSetup, name: string, url: string): Promise<Offer> {
   return offer(setup, [name, url], `The MCP server ${name} can't be filtered as it is`, [
-    "This run has the agent's hooks or plugins off. The proxy can filter the server and sends the headers in your " +
+    "This run has the agent's hooks or plugins off, or its version is old or unknown. The proxy can filter the server and sends the headers in your " +
       "config, but it can't use a login that the agent holds.",
   ]);
 }

@@ -32,11 +32,16 @@ test('an adapter’s agent has the version of its package, and behind npx that o
   const box = createSandbox();
   const install = (tree, version) => {
     box.write(`${tree}/node_modules/agent/package.json`, JSON.stringify({ version }));
+    box.write(`${tree}/node_modules/@team/adapter/package.json`, '{"version":"2.0.0"}');
     return box.write(`${tree}/node_modules/@team/adapter/main.js`, '');
   };
+  const profile = { wraps: ['agent'], wrapped_variable: 'AGENT_PATH' };
   const launch = { env: { HOME: box.workspace }, cwd: '/' };
-  expect(wrappedVersion('@team/adapter@latest', ['agent'], launch)).toBeUndefined();
-  expect(wrappedVersion(install('.npm/_npx/a', '1.10.0'), ['agent'], launch)).toBe('1.10.0');
+  expect(wrappedVersion('@team/adapter@latest', profile, launch)).toBeUndefined();
+  expect(wrappedVersion(install('.npm/_npx/a', '1.10.0'), profile, launch)).toBe('1.10.0');
   install('.npm/_npx/b', '1.9.0');
-  expect(wrappedVersion('@team/adapter@latest', ['agent'], launch)).toBe('1.9.0');
+  expect(wrappedVersion('@team/adapter@latest', profile, launch)).toBe('1.9.0');
+  expect(wrappedVersion('@team/adapter@1.0.0', profile, launch)).toBeUndefined();
+  launch.env.AGENT_PATH = box.write('versions/0.1.0', '');
+  expect(wrappedVersion('@team/adapter', profile, launch)).toBe('0.1.0');
 });
