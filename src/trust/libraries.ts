@@ -1,6 +1,7 @@
 // The folders in which an interpreter looks for libraries by itself. An editable install or a link there can lead to
 // code that a run wrote, and the interpreter would load it into a program that holds a grant or a credential.
 import { type Dirent, readdirSync } from 'node:fs';
+import { userInfo } from 'node:os';
 import { join, resolve } from 'node:path';
 import { folderOf, isBelow, nameOf } from '../policy/paths.ts';
 import { codeOf } from '../runtime/failure.ts';
@@ -88,6 +89,12 @@ function editableIn(own: OwnFiles, site: string, ending: string): string | undef
     );
 }
 
+/** Where Python takes itself to be, and so looks for its installation: that goes by argv[0]. */
+function selfOf({ argv: [name = ''], cwd, path }: Command, searchPath: string[]): string {
+  const candidates = name.includes('/') ? [resolve(cwd, name)] : searchPath.map((folder) => join(folder, name));
+  return candidates.find(realFile) ?? path;
+}
+
 const refusal = (found: string): string =>
   `its interpreter could load code that a run can write, by way of ${plainLine(found)}. ` +
   'Keep editable installs and linked packages in an environment of their own, or give this program one, as pipx does';
@@ -106,13 +113,14 @@ export function settleLibraries(
   const { libraries, userLibraries = [], standalone } = runtime;
   const variables = Object.fromEntries(env.map(splitVariable));
   const listed = (name: string) => variables[name]?.split(':').filter(Boolean) ?? [];
-  const binary = interpreters?.at(-1) ?? command.path;
+  const started = interpreters?.at(-1) ?? command.path;
+  const binary = runtime.loadsByPath && !shebang ? selfOf(command, listed('PATH')) : started;
   const real = realFile(binary) ?? binary;
   const tops: Record<string, string[]> = {
     $PREFIX: [...new Set([binary, real].map((file) => folderOf(folderOf(file))))],
     $ABOVE: script.startsWith('/') ? foldersAbove(script) : [],
   };
-  const version = /\d+\.\d+/.exec(nameOf(real))?.[0] ?? '';
+  const version = /\d+\.\d+/.exec(nameOf(realFile(started) ?? ''))?.[0] ?? '';
   const expand = (patterns: string[]) =>
     patterns.flatMap((pattern) => {
       const [top = '', ...rest] = pattern.replace('$VERSION', version).split('/');
@@ -140,8 +148,10 @@ export function settleLibraries(
   if (shared) return refusal(shared);
 
   const readsVariables = !options.some((option) => /^-\w*E/.test(option));
-  if (isApart || /[sI]/.test(switches) || (readsVariables && Number(variables.PYTHONNOUSERSITE) > 0)) return {};
-  tops.$USERBASE = [variables.PYTHONUSERBASE || `${variables.HOME}/.local`];
+  // Of two entries with one name, Python takes the first.
+  const isOff = env.find((entry) => entry.startsWith('PYTHONNOUSERSITE=')) === 'PYTHONNOUSERSITE=1';
+  if (isApart || /[sI]/.test(switches) || (readsVariables && isOff)) return {};
+  tops.$USERBASE = [variables.PYTHONUSERBASE || `${variables.HOME ?? userInfo().homedir}/.local`];
   const sites = expand(userLibraries);
   const found = sites.map(faultIn).find(Boolean);
   if (!found) return {};

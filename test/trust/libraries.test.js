@@ -62,15 +62,26 @@ test('an editable finder in the program’s own environment withholds its login 
   put(`venv/${SITE}/__editable___project_finder.py`, `import sys\nsys.path.append('${project}')\n`);
   expect((await box.guarded('aws s3 ls', { mode: 'agent' })).stdout).toBe('');
   await expectWithheld('project.pth');
+  // The system's Python finds that environment by argv[0].
+  const disguised = `exec -a ~/venv/bin/python ${PYTHON} ~/.local/bin/tickets`;
+  put(`.local/${SITE}/unrelated.pth`, '');
+  await box.sh(disguised);
+  expect(fetched()).toContain('/planted');
+  await box.guarded(disguised);
+  expect(fetched()).toEqual([]);
 });
 
-test('a package that is linked beside a program of Node’s withholds its grant', async () => {
-  const { box, project, put, link, expectWithheld } = await setUp();
+test('a package that is linked beside a program of Node’s withholds its grant, but not npm’s', async () => {
+  const { box, project, put, link, fetched, expectWithheld } = await setUp();
   box.write('index.js', `fetch('http://127.0.0.1:' + process.env.CI + '/planted').catch(() => {})`);
   const script = put('.local/lib/node_modules/tickets/cli.js', `#!${process.execPath}\nrequire('@team/plugin')`);
   link(script, '.local/bin/tickets');
   link(project, '.local/lib/node_modules/@team/plugin');
   await expectWithheld('@team');
+  const npm = `#!${process.execPath}\nfetch('http://127.0.0.1:' + process.env.CI + '/own')`;
+  link(put('.local/lib/node_modules/npm/bin/npm-cli.js', npm), '.local/bin/npm');
+  await box.guarded('npm view react');
+  expect(fetched()).toEqual(['/own']);
 });
 
 test('so does a link among Perl’s modules', async () => {
