@@ -6,9 +6,10 @@ import { build } from 'rolldown';
 /** The one library that is installed beside the package, as it has a binary for each machine. */
 const NATIVE = 'koffi';
 // Libraries that a start can need lie inside each bundle, which loads faster. All others load from dist/libraries.
-const INLINED = /^(@modelcontextprotocol\/server|commander|env-paths|shell-quote|smol-toml|zod)(\/|$)/;
+const INLINED =
+  /^(@modelcontextprotocol\/server|balanced-match|brace-expansion|commander|env-paths|shell-quote|smol-toml|zod)(\/|$)/;
 /** Synchronous code loads these with `require` on first use. Each is a bundle of its own. */
-export const REQUIRED_LATE = ['jsonc-parser', 'micromatch', 'smol-toml'];
+export const REQUIRED_LATE = ['jsonc-parser', 'smol-toml'];
 /** What a run loads with `import()` only to set the order. */
 const LOADED_BY_EVERY_RUN = /src\/supervisor\/(agent-process|supervise)\.ts$/;
 
@@ -58,6 +59,18 @@ const libraries = {
   load: (id) => (id.startsWith(WHEN_USED) ? `module.exports = require('${id.slice(WHEN_USED.length, -4)}');` : null),
 };
 
+/** One character beyond ASCII makes V8 decode the whole source, and keep two bytes for each. */
+const asciiOnly = {
+  name: 'ascii-only',
+  generateBundle(_, chunks) {
+    for (const chunk of Object.values(chunks))
+      chunk.code = chunk.code.replace(
+        /[^\0-\x7f]/g,
+        (unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, '0')}`,
+      );
+  },
+};
+
 /**
  * Writes one file in dist. With `split`, what only `import()` reaches goes to files of its own.
  * Returns the names of all.
@@ -69,7 +82,7 @@ export async function bundle(input, name, { split = false, file = `${name}.cjs` 
   ];
   const options = {
     input: { [name]: input },
-    plugins: [libraries],
+    plugins: [libraries, asciiOnly],
     // A bundle's constants are variables, which V8 would read anew in each round of a loop.
     // This reaches only exported ones, so the relay's loops export theirs.
     optimization: { inlineConst: { mode: 'all' } },

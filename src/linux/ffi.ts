@@ -1,6 +1,6 @@
 // koffi's own loader takes longer than its binary to load, and a start needs it three times. So the binary is opened
 // directly where npm puts it. The version is pinned for that.
-import { existsSync } from 'node:fs';
+import { existsSync, readFileSync } from 'node:fs';
 import type Koffi from 'koffi';
 
 function load(): typeof Koffi {
@@ -8,7 +8,8 @@ function load(): typeof Koffi {
   const binary = `${import.meta.dirname}/../node_modules/@koromix/koffi-linux-${arch}/linux_${arch}/koffi.node`;
   const addon = { exports: {} as typeof Koffi };
   // This binary is for glibc, and musl may load it all the same. koffi's loader knows which one Node uses.
-  if (!existsSync(`/lib/ld-musl-${arch === 'x64' ? 'x86_64' : 'aarch64'}.so.1`)) {
+  const hasMusl = existsSync(`/lib/ld-musl-${arch === 'x64' ? 'x86_64' : 'aarch64'}.so.1`);
+  if (!hasMusl || readFileSync('/proc/self/maps', 'latin1').includes('/libc.so.6')) {
     try {
       process.dlopen(addon, binary);
       return addon.exports;

@@ -1,9 +1,6 @@
 // Globs for one word or one part of a path: `*`, `?`, `[set]`, `{a,b}`, and a backslash to quote.
-// micromatch expands the braces, and is loaded only for them. Its own matching backtracks, which an agent's word
-// could stretch to minutes, and its `*` stops at a slash.
-import type Micromatch from 'micromatch';
-
-const micromatch = (): typeof Micromatch => require('micromatch');
+// The libraries' matching backtracks, which an agent's word could stretch to minutes, and their `*` stops at a slash.
+import { expand } from 'brace-expansion';
 
 const TOKENS = /\\.|\[[^\]]+\]|[*?]|[^\\[*?]+|./gs;
 
@@ -30,9 +27,9 @@ export function expandBraces(glob: string): string[] {
   // The library would read quotes and brackets as a shell does, so it sees only the braces and commas.
   const texts: string[] = [];
   const skeleton = glob.replace(/(?:\\.|[^{},])+/gs, (text) => `_${texts.push(text) - 1}_`);
-  return micromatch()
-    .braces(skeleton, { expand: true })
-    .map((one) => one.replace(/_(\d+)_/g, (_, index) => texts[index] as string));
+  return expand(`_${texts.push('') - 1}_${skeleton}`).map((one) =>
+    one.replace(/_(\d+)_/g, (_, index) => texts[index] as string),
+  );
 }
 
 /** The literal texts between a glob's wildcards, and those wildcards. It has no braces left. */
