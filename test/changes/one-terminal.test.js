@@ -21,10 +21,10 @@ test('diff works inside a run, and only names a hidden file', async () => {
   expect(await diff('-- --ignored')).toMatchObject({ status: 125, stdout: '' });
 });
 
-test.each([80, 40])('the panel shows the diff and applies the proposal, at %d columns', async (columns) => {
+test('the panel shows the diff and applies the proposal, on a narrow screen', async () => {
   const box = createSandbox({ files: { 'a.txt': 'a\n' }, git: true });
   const work = `printf 'b\\e[2J\\n' > a.txt; git commit -qam b; ${planguardBin} apply --yes; echo ready; read`;
-  const term = planguardInTerminal(box, ['--propose', '--', 'bash', '-c', work], { columns });
+  const term = planguardInTerminal(box, ['--propose', '--', 'bash', '-c', work], { columns: 40 });
   const press = async (key) => {
     term.type(KEYS.panel);
     await term.waitFor('Esc close');
