@@ -203,6 +203,7 @@ describe('a copy of the workspace', () => {
     const earlier = await box.shell({ flags: ['--workspace', box.path('../other')] });
     expect((await search(box, ['--propose'])).stdout).toBe('ran\n');
     await box.guarded('true', { mode: 'agent', flags: ['--worktree', 'w'] });
+    box.rules('[[allow]]\nwrite = "npmrc"');
     await box.guarded('echo more >> npmrc', { mode: 'agent' });
     const count = `grep -rlas 'SECRE[T]$' ~/.local | wc -l`;
     expect([(await box.sh(count)).stdout, (await earlier.send(count)).stdout]).toEqual(['3\n', '0\n']);
