@@ -10,9 +10,13 @@ export function contenders({ root, toolsFolder, scratch, home, workspace, plangu
   spawnSync('bash', [join(root, 'bench/install-peers.sh')], { stdio: ['ignore', 'ignore', 'inherit'] });
   const stores = STORES.map((store) => join(home, store));
   for (const store of stores) mkdirSync(store, { recursive: true });
-  mkdirSync(join(scratch, 'tmp'), { recursive: true });
+  for (const folder of [join(scratch, 'tmp'), join(home, '.npm')]) mkdirSync(folder, { recursive: true });
   const settings = (name, network, denyRead = stores) => {
-    const filesystem = { allowWrite: [workspace, join(scratch, 'tmp'), '/dev/null'], denyRead, denyWrite: [] };
+    const filesystem = {
+      allowWrite: [workspace, join(scratch, 'tmp'), join(home, '.npm'), '/dev/null'],
+      denyRead,
+      denyWrite: [],
+    };
     writeFileSync(join(scratch, name), JSON.stringify({ filesystem, network }));
     return join(scratch, name);
   };

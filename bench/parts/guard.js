@@ -5,13 +5,13 @@ import { contenders, ratios, timeInside, writeCProject, writeTree } from '../con
 
 export const title = 'The guard, with its defaults';
 
-const INSTALL = 'npm install --prefix app --cache app/cache --offline --no-audit --no-fund --ignore-scripts ./many.tgz';
+const INSTALL = 'npm install --prefix app --offline --no-audit --no-fund --ignore-scripts';
 /** A name, the timed line, and what prepares for it. */
 const WORK = [
   ['rg, 5,000 files', 'rg value4999 package'],
   ['500 commands', 'for ((i = 0; i < 500; i++)); do /bin/true; done'],
   ['make -j4, 40 C files', 'TMPDIR=$PWD/c make -C c -j4', 'rm -f c/*.o'],
-  ['npm install, 5,000 files', INSTALL, 'rm -rf app; mkdir app'],
+  ['npm install, 5,000 files', INSTALL, 'rm -rf app/node_modules'],
   ['git checkout, 5,000 files', 'git -C repo checkout -q full', 'git -C repo checkout -q empty'],
   ['rm -rf, 5,000 files', 'rm -rf doomed', 'cp -r package doomed'],
 ];
@@ -23,7 +23,8 @@ export async function run(tools) {
   writeTree(join(workspace, 'package'), 5000);
   writeFileSync(join(workspace, 'package/package.json'), JSON.stringify({ name: 'many', version: '1.0.0' }));
   writeCProject(join(workspace, 'c'), 40);
-  sh(`tar czf many.tgz package && mkdir repo && cd repo && git init -q -b empty && git commit -q --allow-empty -m empty &&
+  sh(`tar czf many.tgz package && mkdir app && ${INSTALL} ./many.tgz`);
+  sh(`mkdir repo && cd repo && git init -q -b empty && git commit -q --allow-empty -m empty &&
     git checkout -qb full && cp -r ../package . && git add -A && git commit -qm full`);
 
   const shares = [];

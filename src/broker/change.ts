@@ -33,12 +33,11 @@ export function orSubstitute(operation: WriteOperation, handler: CallHandler): C
     try {
       return handler(call, broker);
     } catch (error) {
-      const isMissing = error instanceof Stop && error.errno === ERRNO.ENOENT;
-      if (!isMissing || !call.named) throw error;
+      if (!(error instanceof Stop)) throw error;
+      if (error.errno !== ERRNO.ENOENT || !call.named) return -error.errno;
       const path = posix.resolve(basePath(call, call.named.dirfd), call.named.text);
       const substitute = firstAnswer(broker, (plugin) => plugin.substituteMissing?.(call.caller, operation, path));
-      if (!substitute) throw error;
-      return answerWith(call, substitute, { flags: O.O_CLOEXEC });
+      return substitute ? answerWith(call, substitute, { flags: O.O_CLOEXEC }) : -error.errno;
     }
   };
 }

@@ -22,16 +22,18 @@ import { type Existing, isDots, mustExist, resolveDescriptor, resolvePath, type 
 import { mustOwnIfUnnamed } from '../unnamed.ts';
 import { judgeChange } from '../write-verdict.ts';
 
-/** Where a new entry would go. That it exists comes before any refusal, so `mkdir -p` works in every mode. */
-function newEntry(call: Call, dirfd: number, text: string, folder = false): Target {
+/** Where a new entry would go. */
+function newEntry(call: Call, dirfd: number, text: string): Target {
   const target = resolvePath(call, dirfd, text, 'entry');
   if (target.status) throw new Stop(ERRNO.EEXIST);
-  if (target.endsWithSlash && !folder) throw new Stop(ERRNO.ENOENT);
+  if (target.endsWithSlash) throw new Stop(ERRNO.ENOENT);
   return target;
 }
 
 function mkdir(call: Call, broker: Broker, dirfd: number, at: number): number {
-  const target = newEntry(call, dirfd, call.text(at), true);
+  const target = resolvePath(call, dirfd, call.text(at), 'entry');
+  // Before any refusal, so that `mkdir -p` works in every mode. npm tries twice for each file.
+  if (target.status) return -ERRNO.EEXIST;
   const [{ folder, name, path }, mode] = [target, call.args.int(at + 1)];
   const modeOfSpare = () => mode & 0o1777 & ~call.caller.umask();
   return makeChange(call, broker, [{ operation: 'mkdir', path, status: undefined }], () =>
