@@ -234,7 +234,8 @@ export class Agent {
     return join(this.setup.folder, 'agent', name);
   }
 
-  private save(name: string, content: string): string {
+  /** Keeps a file for the launch, and gives its path. */
+  save(name: string, content: string): string {
     const path = this.pathOf(name);
     if (!this.saved.has(name)) {
       mkdirSync(dirname(path), { recursive: true });

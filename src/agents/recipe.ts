@@ -4,6 +4,7 @@ import type { RunSetup } from '../runtime/run.ts';
 import { readSettings, type SettingsLayer } from './access.ts';
 import { type Arguments, hasFlag, parseArguments } from './arguments.ts';
 import { givenThrough } from './carriers.ts';
+import { refuseContainer } from './container.ts';
 import { type Document, documentWith, mergeDocuments, valueAt } from './documents.ts';
 import { type Recipe, startsConversation } from './launch.ts';
 import { relaysOf } from './relay.ts';
@@ -44,6 +45,7 @@ export function firstRecipe(
   layers.push({ document: given.settings ?? {}, isProjects: false });
   const effective = mergeDocuments(...layers.map(({ document }) => document));
   if (converses) checkConflicts(profile, effective);
+  if (converses && !setup.options.side) refuseContainer(profile, parsed, layers, setup.policyInput.places);
 
   const replaced = sandboxInUse(profile, parsed, layers, setup.workspace);
   if (replaced) setup.policyInput.agent.replacedSandbox = replaced;

@@ -55,6 +55,8 @@ export const profileSchema = z.strictObject({
   resumed_screen: z.optional(pattern),
   /** Settings that can't be on under the guard, each with the reason. */
   conflicts: texts,
+  /** What has it run in a container, the strongest first. The variable may also be set in one of the `env_files`. */
+  container: section({ variable: z.string(), env_files: words, flag: z.string(), setting: z.string() }),
 
   env: texts,
   modes: z.optional(z.record(z.string(), z.array(z.string()))),
@@ -168,6 +170,16 @@ export const profileSchema = z.strictObject({
       }),
     ),
   ),
+  /** How the model's file tools are kept from each `{path}` of a login, which the agent itself reads. */
+  login_guard: section({
+    settings: table,
+    argument: text,
+    /** Settings that hold a table from patterns to verdicts. */
+    tables: words,
+    /** A call of these tools is refused if its input matches, with a login's file `{name}`. */
+    hook: section({ tools: pattern, input: pattern }),
+    extension_flag: text,
+  }),
   /** Rules in the agent's own settings that keep the model's file tools from a `{path}` which the agent writes freely. */
   tool_rules: z.optional(
     z.array(z.strictObject({ setting: z.string(), rule: z.string(), paths: z.array(z.string()) })),

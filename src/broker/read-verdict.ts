@@ -3,8 +3,11 @@ import { AT_FDCWD, O, ownDescriptors, readLinkAt, typeOf } from '../linux/files.
 import { argvOf, statOf } from '../linux/processes.ts';
 import { ERRNO } from '../linux/system.ts';
 import { isWithin, nameOf } from '../policy/paths.ts';
+import { isAgentSide } from '../policy/roles.ts';
+import { fixedPartOf } from '../policy/rule-paths.ts';
 import type { CommandRequest, ReadRequest } from '../policy/types.ts';
 import { entryOf } from '../runtime/describe.ts';
+import { realPathUnless } from '../trust/own-files.ts';
 import { pathsNamedBy, SEARCHERS } from '../trust/owners.ts';
 import { scriptRequest } from '../trust/program.ts';
 import type { Broker } from './broker.ts';
@@ -32,8 +35,20 @@ function commandsOf({ pid, markBase }: Thread, cwd: string): CommandRequest[] {
   return commands;
 }
 
-function readRequest(call: Call, { policy, trust }: Broker, path: string, spelled: string | undefined): ReadRequest {
-  const { caller } = call;
+function isRoundabout(call: Call, { trust, input }: Broker): boolean {
+  if (!call.named) return false;
+  const { dirfd, text } = call.named;
+  // The user's own link to a dotfiles folder lies at a store, or above one.
+  const isOnTheWay = (link: string) =>
+    input.places.stores?.some(({ hidden }) => hidden.some((glob) => isWithin(fixedPartOf(glob), link)));
+  return !realPathUnless(
+    text[0] === '/' ? text : `${basePath(call, dirfd)}/${text}`,
+    (entry) => entry.status?.isSymbolicLink() === true && trust.own.isWritable(entry) && !isOnTheWay(entry.path),
+  );
+}
+
+function readRequest(call: Call, broker: Broker, path: string, spelled: string | undefined): ReadRequest {
+  const [{ caller }, { policy, trust }] = [call, broker];
   const [cwd, store] = [basePath(call, AT_FDCWD), policy.hiding().storeOf(path)];
   const { mayHide } = policy.hiding();
   const isAimedAt = pathsNamedBy(caller.argv.slice(1), cwd).some((named) => isWithin(path, named) && mayHide(named));
@@ -45,6 +60,7 @@ function readRequest(call: Call, { policy, trust }: Broker, path: string, spelle
     store: store?.name,
     commands: commandsOf(caller, cwd),
     owns: spelled === undefined ? undefined : trust.owners.storesOpenTo(caller.tid, path, spelled),
+    isRoundabout: store && isAgentSide(caller.role) && isRoundabout(call, broker),
     isIncidental: !isAimedAt && (isSearch || (store?.isProbed && nameOf(caller.program) !== 'git')),
   };
 }

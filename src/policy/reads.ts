@@ -96,10 +96,11 @@ export function createReadJudge({
     return store && !isShown()(path) ? store : undefined;
   }
 
-  function byStore({ path, role, owns, grant }: ReadRequest, { name }: Store): Verdict {
+  function byStore({ path, role, owns, grant, isRoundabout }: ReadRequest, { name }: Store): Verdict {
     if (owns?.includes(name)) return OWNED;
     if (grant?.reads && pathMatcher(grant.reads)(path)) return granted(grant);
-    if (isAgentSide(role) && (isAgentsState()(path) || agent.stores?.includes(name)))
+    // The agent keeps the model's tools from its login by that name.
+    if (isAgentSide(role) && !isRoundabout && (isAgentsState()(path) || agent.stores?.includes(name)))
       return byProfile('it is the agent’s own login');
     const clause = 'shows credentials only to the program that they are for';
     const next = 'Use that program itself, which needs no copy of them. If the task needs this file, ask the user.';

@@ -99,6 +99,8 @@ export interface ReadRequest {
   /** The credential store that it lies in, and those that the reader is confirmed to own. */
   store?: string;
   owns?: string[];
+  /** Its path leads through a link that a run could have made, or through /proc. */
+  isRoundabout?: boolean;
   /** What the reader runs, and the commands that started it. */
   commands?: CommandRequest[];
   /** A search walks past it, or a library looks whether it is there. */

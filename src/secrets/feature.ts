@@ -11,6 +11,7 @@ import { expandPath, fixedPartOf } from '../policy/rule-paths.ts';
 import { resolveExisting } from '../runtime/places.ts';
 import type { Feature, RunSetup } from '../runtime/run.ts';
 import { findReadable, readableAt } from './floor.ts';
+import { guardLogins } from './login-guard.ts';
 import { hasRecordedHidden, recordHidden } from './record.ts';
 import { withStores } from './stores.ts';
 
@@ -51,6 +52,7 @@ export const secretsFeature: Feature = {
     // What is set already stays: a side run that works on the copies hides none.
     Object.assign(input.places, { ...withStores(input.places), ...input.places });
     input.agent.stores = storesOfAgent(setup);
+    guardLogins(setup);
     const folder = sparesFolder(setup);
     const spares = Array.from({ length: SPARE_FOLDERS }, (_, index) => `${folder}/${index}`);
     for (const spare of [folder, ...spares]) mkdirSync(spare, 0o700);

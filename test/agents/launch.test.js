@@ -112,6 +112,23 @@ test.each([
   });
 });
 
+test.each([
+  ['gemini', 'GEMINI_SANDBOX'],
+  ['qwen', 'QWEN_SANDBOX'],
+])('%s’s container stops the start, whatever asks for it, until it is switched off', async (name, variable) => {
+  const box = setUp(name);
+  const start = async (args, env) => {
+    const { status, stderr } = await box.planguard(['--', name, ...args], { env });
+    return status === 125 ? /container, which (.*?) asks for/.exec(stderr)?.[1] : status;
+  };
+  expect([await start(['-s']), await start([], { [variable]: 'Docker' })]).toEqual(['--sandbox', variable]);
+  box.write(`../home/.${name}/settings.json`, '{"tools":{"sandbox":{"enabled":true}}}');
+  box.write(`.${name}/settings.json`, '{"tools":{"sandbox":false}}');
+  expect([await start([]), await start(['--no-sandbox'])]).toEqual(['tools.sandbox in its settings', 0]);
+  box.write(`../home/.${name}/.env`, `\uFEFFexport ${variable}="true"\r\n`);
+  expect([await start([]), await start([], { [variable]: 'false' })]).toEqual([expect.stringContaining('.env'), 0]);
+});
+
 test('settings that can be neither merged nor switched off stop the start', async () => {
   const box = setUp('gemini');
   installAgent(box, 'claude', SHOW);

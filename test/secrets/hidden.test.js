@@ -286,6 +286,22 @@ test('the agent reads its own login and its model’s credentials, and no other 
   expect(await outcome({ CLAUDE_CODE_USE_BEDROCK: '1' })).toBe('ok,ok,EACCES,EACCES false\n');
 });
 
+test('the agent gets its login by that name alone, also when it lies in a dotfiles folder', async () => {
+  const box = setUp();
+  box.write('../home/dotfiles/codex/auth.json', 'login');
+  await box.sh('ln -s dotfiles/codex ~/.codex; ln -s ~/.codex/auth.json link; ln -s ~/.codex folder');
+  writeProfile(box, 'bot', 'state = ["~/.codex/"]');
+  const login = join(box.home, '.codex/auth.json');
+  const paths = [login, 'link', 'folder/auth.json', 'folder/../codex/auth.json', `/proc/self/root${login}`];
+  installAgent(
+    box,
+    'bot',
+    `console.log(${JSON.stringify(paths)}.map((path) => attempt(() => fs.readFileSync(path))).join())`,
+  );
+  expect((await box.run(['bot'])).stdout).toBe('ok,ok,ok,ok,ok\n');
+  expect((await box.planguard(['--', 'bot'])).stdout).toBe('ok,EACCES,EACCES,EACCES,EACCES\n');
+});
+
 test.skipIf(!hasProgram('ssh', 'ssh-keygen'))('an owner uses its store, but gets none to print', async () => {
   const box = setUp();
   await box.sh('rm ~/.ssh/*; ssh-keygen -qN "" -t ed25519 -f ~/.ssh/id_ed25519');

@@ -169,7 +169,6 @@ describe('Codex', () => {
 });
 
 test.each([
-  ['gemini', ['--sandbox']],
   ['codex', ['--approve-for-me']],
   ['codex', ['-c', 'default_permissions=":workspace"']],
 ])('%s runs commands when its sandbox is asked for by %j', async (name, args) => {
