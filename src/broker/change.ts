@@ -27,6 +27,12 @@ function firstAnswer(broker: Broker, ask: (plugin: TrustedPlugin) => Substitute 
   return undefined;
 }
 
+/** For each regular file that the broker opens for a change. A new one has no status. */
+export function announceOpen({ plugins }: Broker, fd: number, status: Change['status'], flags: number): void {
+  const access = flags & O.O_ACCMODE;
+  for (const plugin of plugins) plugin.onOpen?.(fd, status, access === O.O_WRONLY || access === O.O_RDWR);
+}
+
 /** Lets plugins stand in when the handler finds no such path. */
 export function orSubstitute(operation: WriteOperation, handler: CallHandler): CallHandler {
   return (call, broker) => {
@@ -116,6 +122,6 @@ export function makeChange(
   }
   for (const change of changes) broker.floor?.changed(change);
   log(call, broker, changes.at(-1) as Change, last);
-  for (const plugin of broker.plugins) plugin.afterChange?.(caller, changes);
+  for (const plugin of broker.plugins) plugin.afterChange?.(caller, changes, substitute !== undefined);
   return result;
 }

@@ -38,6 +38,14 @@ export interface PluginHost extends Host {
   announceWrite(path: string): void;
 }
 
+/** Between calls the broker rings it, once its descriptor can be read or its time has come. */
+export interface Bell {
+  /** Negative for none. */
+  readonly fd: number;
+  readonly time: number;
+  ring(now: number): void;
+}
+
 /** It observes, and may object. A fault in it can't let through what the policy refuses. */
 export interface Plugin {
   /** No rule forbids this exec, after which the process will have that role. */
@@ -46,13 +54,17 @@ export interface Plugin {
   afterExec?(caller: Caller, exec: Exec): void;
   /** The policy allows these changes, all of one call: two for a rename, else one. They may still fail. */
   beforeChange?(caller: Caller, changes: Change[]): Objection | undefined;
+  /** For a change, the broker has opened a regular file that the caller does not have yet. A new one has no status. */
+  onOpen?(fd: number, status: FileStatus | undefined, writes: boolean): void;
   /** The changes were made. After an `open`, the content goes on changing unseen. */
-  afterChange?(caller: Caller, changes: Change[]): void;
+  afterChange?(caller: Caller, changes: Change[], isTakenOver?: boolean): void;
   /** A plugin is about to write a file on the run's behalf. */
   beforeLateWrite?(path: string): void;
   /** An existing regular file is opened for reading. Only when the run intercepts reads. */
   onRead?(caller: Caller, path: string): void;
 
+  /** At most one plugin has one. */
+  bell?: Bell;
   /** A new policy is in force. */
   policyChanged?(): void;
   /** Every process has ended. */

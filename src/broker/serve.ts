@@ -140,9 +140,10 @@ export function serve<Observer extends string, Trusted extends string, Last exte
   const parking = new Parking(attempt);
   const plainReads =
     broker.floor && !broker.plugins.some(({ onRead }) => onRead) ? new PlainReads(broker.floor) : undefined;
-  /** struct pollfd for the listener, and for the wake-up. */
-  const watched = new Block(16).setInt(0, -1).setInt(4, POLLIN).setInt(8, wake).setInt(12, POLLIN);
+  /** struct pollfd for the listener, the wake-up and the bell. */
+  const watched = new Block(24).setInt(0, -1).setInt(4, POLLIN).setInt(8, wake).setInt(12, POLLIN);
   const scratch = new Block(16);
+  const bell = broker.plugins.find((plugin) => plugin.bell)?.bell;
   let turns: Turns | undefined;
 
   const services: Partial<BrokerServices> = {
@@ -193,7 +194,10 @@ export function serve<Observer extends string, Trusted extends string, Last exte
 
   /** Does what is due, and returns the address of how long to wait, or 0 for no limit. */
   const tidyUp = (now: number): number => {
-    const due = Math.min(parking.wakeDue(now), main.flushIfDue(now), broker.sockets.sweepIfDue(now));
+    if (bell && (watched.int(20) >> 16 || now >= bell.time)) bell.ring(now);
+    watched.setInt(16, bell?.fd ?? -1).setInt(20, POLLIN);
+    const ringsIn = (bell?.time ?? Number.POSITIVE_INFINITY) - now;
+    const due = Math.min(ringsIn, parking.wakeDue(now), main.flushIfDue(now), broker.sockets.sweepIfDue(now));
     const timeout = Math.max(0, detachLate() ? Math.min(due, LATE_DETACH_MS) : due);
     broker.prompts.withdrawUnless(parking);
     scratch.setLong(0, Math.floor(timeout / 1000)).setLong(8, Math.ceil((timeout % 1000) * 1e6));
@@ -214,7 +218,7 @@ export function serve<Observer extends string, Trusted extends string, Last exte
 
   /** Returns true after a plain read, which changes nothing that `tidyUp` looks at. The kernel counts the wait down. */
   const serveOne = (timeout: number): boolean => {
-    const ready = syscall(NR.ppoll, watched.address, 2, timeout);
+    const ready = syscall(NR.ppoll, watched.address, 3, timeout);
     // Messages first: one that was sent before a call was made is in force for that call.
     const isCall = ready === 1 && (watched.int(4) >> 16) & POLLIN;
     const notification =

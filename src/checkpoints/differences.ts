@@ -3,7 +3,7 @@ import { codeOf } from '../runtime/failure.ts';
 import { holds } from './content.ts';
 import { isPlan } from './coverage.ts';
 import { type Checkpoint, type History, historySince, isUnchanged, type PathHistory } from './history.ts';
-import { inspect, isUnedited, type State } from './state.ts';
+import { inspect, isAsLeft, type State } from './state.ts';
 import { sameXattrs } from './xattrs.ts';
 
 export interface Difference {
@@ -25,7 +25,7 @@ export interface Differences extends History {
 
 function isRunsOwn({ left, isMixed }: PathHistory, now: State, until: number): boolean {
   if (isMixed) return false;
-  return left ? isUnedited(left, now) && sameXattrs(left, now) : Number(now.ctime ?? 0) / 1e6 < until + 1;
+  return left ? isAsLeft(left, now) && sameXattrs(left, now) : Number(now.ctime ?? 0) / 1e6 < until + 1;
 }
 
 /** The plans that the run itself wrote are the record of the work, and no part of it. */

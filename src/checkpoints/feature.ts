@@ -14,6 +14,8 @@ import type { Store } from './store.ts';
 const SAME_PROMPT = 1000;
 const MAX_HASHING_AT_EXIT_MS = 500;
 const MAX_LABEL = 48;
+const UNWATCHED =
+  "No inotify watches are left, so your edit of a file that the run is writing may pass for the run's. Raise the fs.inotify limits.";
 
 function labelOf(prompt: string): string {
   return shorten(maskSecrets(prompt.slice(0, 4096)).replace(/\s+/g, ' ').trim(), MAX_LABEL);
@@ -96,6 +98,7 @@ export const checkpointsFeature: Feature = {
       if (words) run.callBroker('checkpoints.label', words).catch(() => {});
     });
     run.onBroker('checkpoints.failed', warn);
+    run.onBroker('checkpoints.unwatched', () => run.ui.notify(UNWATCHED));
     run.onControl('checkpoints.take', take);
     run.onControl('checkpoints.settle', settle);
     run.onControl('checkpoints.rewind', async (request) => (await import('./live.ts')).rewindLive(run, request));

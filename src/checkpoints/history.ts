@@ -101,6 +101,7 @@ export function historySince({ records, start }: Checkpoint, end: number = recor
   const [taken, rebuilt] = [[] as History['taken'], new Set<string>()];
   for (const record of records.slice(start, end)) {
     if (record.t === 'checkpoint' || record.t === 'end' || record.t === 'label') continue;
+    if (record.t === 'foreign' && record.state) continue;
     if (record.t === 'taken') {
       taken.push(record);
       continue;

@@ -22,6 +22,7 @@ export interface Kept {
 
 export const LEFTOVERS = 'leftovers';
 const EDITED = 'edited outside the run, then changed by it';
+const SHARED = 'edited outside the run while it had the file open';
 const ARRIVED = 'moved in by the run, then changed or removed';
 
 /** The stores of a proposal's copy that has been removed: its `checkpoints`, and its leftovers. */
@@ -44,14 +45,16 @@ export function keptOf(run: RunInfo): Kept[] {
     const kind = /^before (rewind|apply)$/.exec(cause)?.[1];
     const entries: Kept[] = [];
     for (const record of records.slice(start, end)) {
-      if (record.t === 'foreign' && record.from === undefined) edited.add(record.path);
+      const written = record.t === 'foreign' && record.state ? { path: record.path, state: record.state } : undefined;
+      if (record.t === 'foreign' && record.from === undefined && !written) edited.add(record.path);
       if (record.t === 'taken' && record.path !== undefined) arrived.add(`${record.state.inode}/${record.path}`);
-      if (record.t !== 'old') continue;
-      const { path, state } = record;
-      const wasEdited = edited.delete(path);
-      const hadArrived = state.kind === 'file' && arrived.delete(`${state.inode}/${path}`);
-      if (!(kind || wasEdited || hadArrived) || (!state.blob && state.kind !== 'link')) continue;
-      const why = kind ? `replaced by ${kind}` : wasEdited ? EDITED : ARRIVED;
+      const saved = record.t === 'old' ? record : written;
+      if (!saved) continue;
+      const { path, state } = saved;
+      const wasEdited = !written && edited.delete(path);
+      const hadArrived = !written && state.kind === 'file' && arrived.delete(`${state.inode}/${path}`);
+      if (!(written || kind || wasEdited || hadArrived) || (!state.blob && state.kind !== 'link')) continue;
+      const why = written ? SHARED : kind ? `replaced by ${kind}` : wasEdited ? EDITED : ARRIVED;
       const free = entries.find((entry) => entry.cause === why && !entry.files.has(path));
       if (free) free.files.set(path, state);
       else entries.push({ run: run.id, time, cause: why, store, files: new Map([[path, state]]) });

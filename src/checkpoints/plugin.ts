@@ -1,15 +1,16 @@
-import { resolve } from 'node:path';
-import type { Caller, Change, Objection, PluginFactory } from '../broker/plugin.ts';
+import type { Caller, Change, FileStatus, Objection, PluginFactory } from '../broker/plugin.ts';
 import { O, typeOf } from '../linux/files.ts';
 import { codeOf, messageOf } from '../runtime/failure.ts';
 import { Arrivals } from './arrivals.ts';
 import { isGits } from './coverage.ts';
+import { unlessDamaged } from './git/bytes.ts';
+import { Drops } from './git/dropping.ts';
 import { Meanings } from './git/meaning.ts';
 import { gitFolderOfList } from './git/ref-names.ts';
 import { noteGitChange } from './git/watch.ts';
 import { createLooks } from './looks.ts';
 import { type Pause, pauseWriters } from './pause.ts';
-import { createSurveyor, isIdle, type Reach } from './reach.ts';
+import { createSurveyor, isIdle, type Move, type Reach } from './reach.ts';
 import { Recorder } from './recorder.ts';
 import type { SaveRequest } from './slow-save.ts';
 import { NONE } from './state.ts';
@@ -18,17 +19,31 @@ import type { CheckpointRecord } from './store.ts';
 export type CheckpointRequest = Pick<CheckpointRecord, 'cause' | 'name'>;
 
 const LOOK_AFTER_PAUSE_MS = 50;
+/** The user's editors need watches too, so a burst waits for no look beyond so many. */
+const MAX_WATCHES = 1024;
+/** These change no content. */
+const ALTERS = new Set(['times', 'chmod', 'chown', 'xattr']);
 
 export const checkpointsPlugin: PluginFactory<'checkpoints'> = (host, config) => {
   if (!config) return undefined;
   const meanings = new Meanings(config.store.root, () => host.tell('checkpoints.gitChanged', Date.now()));
-  const recorder = new Recorder(config.store, meanings);
+  let hasWarned = false;
+  const recorder = new Recorder(config.store, meanings, () => {
+    if (!hasWarned) host.tell('checkpoints.unwatched');
+    hasWarned = true;
+  });
+  const { watches, outsiders } = recorder;
+  const drops = new Drops(config.store.root, meanings);
+  /** The path of each thread's call that has waited for its objects to be pinned. */
+  const pinned = new Map<number, string>();
   const surveyor = createSurveyor(host.policyInput);
   const arrivals = new Arrivals(config.store.root, (record) => recorder.write(record));
   /** The answers for calls that waited, by thread. */
   const answers = new Map<number, { path: string | undefined; refused?: string }>();
-  /** Whether the present call found its path with no change under way. */
-  let wasSettled = false;
+  /** What the present call moves, and the file that it is to make in the tree. */
+  let moves: Move[] = [];
+  let creating: string | undefined;
+  let sweepAt = MAX_WATCHES;
   /** The refs that the present call changes without naming them. */
   let companions: string[] = [];
   let mode = host.policy.mode.name;
@@ -40,6 +55,7 @@ export const checkpointsPlugin: PluginFactory<'checkpoints'> = (host, config) =>
   const checkpoint = ({ cause, name }: CheckpointRequest): number => {
     recorder.checkpoint({ t: 'checkpoint', time: Date.now(), cause, name }, config.limit);
     surveyor.refresh();
+    drops.refresh();
     const quiet = name === undefined || recorder.epoch === 1;
     host.log({ kind: 'checkpoint', reason: cause, detail: { name }, quiet });
     return recorder.epoch;
@@ -55,17 +71,16 @@ export const checkpointsPlugin: PluginFactory<'checkpoints'> = (host, config) =>
     });
   }
 
-  function record({ absent, present, moves }: Reach, pid: number): string[] {
+  function record({ absent, present }: Reach, pid: number): string[] {
     for (const path of absent) recorder.saveBy(path, pid, () => NONE);
     const slow = recorder.save(present, pid);
-    if (slow.length === 0) for (const [from, to] of moves) recorder.noteMove(from, to);
+    if (slow.length === 0) for (const move of moves) recorder.noteMove(move);
     return slow;
   }
 
   /** The usual calls, which name one path and need no look at the tree. */
   function recordPlain(path: string, change: Change, pid: number): boolean {
     const { operation, status } = change;
-    if (operation === 'unlink') recorder.checkCloses(path);
     if (recorder.isUnderway(path)) return true;
     if (isIdle(change) || (status && typeOf(status) !== O.S_IFREG)) return false;
     // A few small files are tidier in the pack.
@@ -91,9 +106,11 @@ export const checkpointsPlugin: PluginFactory<'checkpoints'> = (host, config) =>
       recorder.cancelMove();
       if (change.operation === 'times' && path !== undefined) recorder.reopen(path, caller.pid);
       const reach = surveyor.reachOf(changes);
-      companions = reach.moves.slice(0, 1).flatMap(([from, to]) => meanings.companionsOf(to, from));
+      moves = reach.moves;
+      const { from, to } = moves[0] ?? {};
+      companions = from === undefined || to === undefined ? [] : meanings.companionsOf(to, from);
       reach.present = [...companions, ...reach.present];
-      if (change.other !== undefined) for (const one of reach.present) recorder.checkCloses(one);
+      if (change.other !== undefined) recorder.checkAll(reach.present);
       request = { paths: [...reach.absent, ...reach.present] };
       request = { paths: record(reach, caller.pid) };
       if (recorder.unsettled.size > 0) looks.noteCall();
@@ -105,12 +122,25 @@ export const checkpointsPlugin: PluginFactory<'checkpoints'> = (host, config) =>
     return request.paths.length > 0 ? saveSlowly(request, caller, path) : undefined;
   }
 
-  function beforeChange(caller: Caller, changes: Change[]): Objection | undefined {
+  function save(caller: Caller, changes: Change[]): Objection | undefined {
     const change = changes[0] as Change;
     const path = surveyor.relative(change.path);
-    recorder.cancelMove();
+    const { operation, status } = change;
+    const opens = path !== undefined && (operation === 'open' || operation === 'truncate');
     arrivals.coming.length = 0;
-    wasSettled = change.operation === 'open' && path !== undefined && !recorder.unsettled.has(path);
+    creating = opens && !status ? change.path : undefined;
+    moves = [];
+    try {
+      recorder.endCall();
+      if (watches.size > sweepAt) {
+        glance(unsettled());
+        sweepAt = Math.max(MAX_WATCHES, watches.size * 2);
+      }
+      recorder.check(path, status, !ALTERS.has(operation));
+    } catch {
+      // The disk is full, as saving will find too.
+    }
+    if (opens && status && typeOf(status) === O.S_IFREG) recorder.willOpen(path, change.path, status, caller.pid);
     if (path !== undefined && changes.length === 1) {
       const isAlone = (change.status?.links ?? 1) === 1 || change.operation === 'unlink';
       if (isAlone && change.other === undefined && recordPlain(path, change, caller.pid)) return void looks.noteCall();
@@ -127,26 +157,56 @@ export const checkpointsPlugin: PluginFactory<'checkpoints'> = (host, config) =>
     return recordFully(caller, changes, path);
   }
 
-  function afterChange(caller: Caller, changes: Change[]): void {
-    const { operation, status, path: absolute, other } = changes[changes.length - 1] as Change;
+  function pinFirst(caller: Caller, change: Change): Objection | undefined {
+    const path = surveyor.relative(change.path);
+    if (path === undefined || !isGits(path)) return undefined;
+    if (pinned.get(caller.tid) === path) return void pinned.delete(caller.tid);
+    const source = change.operation === 'rename-to' ? surveyor.relative(change.other as string) : undefined;
+    const drop = unlessDamaged(() => drops.of(caller, change, path, source));
+    if (!drop) return undefined;
+    const asked = performance.now();
+    return host.ask('checkpoints.pin', drop, () => {
+      pinned.set(caller.tid, path);
+      drops.done(drop, performance.now() - asked);
+    });
+  }
+
+  function onOpen(fd: number, status: FileStatus | undefined, writes: boolean): void {
+    const file = status ? watches.of(status) : creating !== undefined && recorder.created(creating, fd);
+    if (!file || !writes) return;
+    file.opens++;
+    if (status) file.ownOpens++;
+  }
+
+  function noteChange(caller: Caller, change: Change, path: string | undefined): void {
+    const { operation, status, other } = change;
+    if (ALTERS.has(operation)) recorder.altered(change);
+    else if (operation === 'rename-to') recorder.moved(moves);
+    else if (path === undefined) return;
+    else if (operation === 'open' || operation === 'truncate') {
+      if (!status) arrivals.noteNew(path, caller.pid);
+      recorder.opened(path, status, caller.pid);
+    } else if (operation === 'unlink' || operation === 'rmdir') {
+      const blob = recorder.removed(path);
+      if (blob) host.tell('checkpoints.moved', blob);
+    } else recorder.made(path, other === undefined ? undefined : surveyor.relative(other));
+  }
+
+  function afterChange(caller: Caller, changes: Change[], isTakenOver?: boolean): void {
+    const change = changes[changes.length - 1] as Change;
+    const { operation, other } = change;
     // What has arrived may be the only copy, so its first change saves it.
     for (const arrived of arrivals.coming) recorder.saveAgain(arrived);
-    if (operation === 'times' || operation === 'chmod' || operation === 'chown') return;
-    if (operation === 'open' && status) recorder.closes.opened(status);
-    const path = surveyor.relative(absolute);
+    const path = surveyor.relative(change.path);
     const source = operation === 'rename-to' ? surveyor.relative(other as string) : undefined;
     if (source !== undefined && isGits(source)) recorder.writeLater({ t: 'removed', path: source });
-    if (path === undefined || !recorder.unsettled.has(path)) return;
     try {
-      if (operation === 'open') {
-        if (!status) arrivals.noteNew(path, caller.pid);
-        if (wasSettled) recorder.closes.watch(path, absolute, status ? 'old' : 'new', 1);
-      } else if (operation === 'unlink' || operation === 'rmdir') {
-        const blob = recorder.settleAbsence(path);
-        if (blob) host.tell('checkpoints.moved', blob);
-        // An edit by write-then-rename is over now, and the caller has not yet been told.
-      } else if (operation === 'rename-to' && !isGits(path) && !looks.inBurst()) glance([path]);
-      if (isGits(path)) noteGitChange(recorder, caller, path, operation === 'rename-to' ? [path, ...companions] : []);
+      const isNews = path !== undefined && (operation === 'xattr' || !ALTERS.has(operation));
+      const isInGit = isNews && isGits(path) && recorder.unsettled.has(path);
+      if (isTakenOver) recorder.expectAnything([path ?? [], source ?? []].flat());
+      else noteChange(caller, change, path);
+      if (isInGit) noteGitChange(recorder, caller, path, operation === 'rename-to' ? [path, ...companions] : []);
+      recorder.endCall();
     } catch {
       // The change is made, so a full disk must not fail it.
     }
@@ -154,13 +214,16 @@ export const checkpointsPlugin: PluginFactory<'checkpoints'> = (host, config) =>
 
   checkpoint({ cause: 'start of the run', name: 'start' });
   return {
-    beforeChange,
+    beforeChange: (caller, changes) => save(caller, changes) ?? pinFirst(caller, changes[changes.length - 1] as Change),
+    onOpen,
     afterChange,
+    bell: outsiders,
     beforeLateWrite(absolute) {
       const path = surveyor.relative(absolute);
       if (path === undefined) return;
-      recorder.closes.forget(path, absolute);
+      recorder.settle([path], 'glance');
       recorder.saveBy(path, 0, () => recorder.saver.save(path, { bytes: config.limit, files: 1 }));
+      recorder.expectAnything([path]);
       looks.noteCall();
     },
     // Here and not on the main thread's event, so that no change of the new mode comes before its checkpoint.
@@ -190,6 +253,7 @@ export const checkpointsPlugin: PluginFactory<'checkpoints'> = (host, config) =>
       'checkpoints.settle': () => recorder.settle(unsettled(), 'thorough'),
       'checkpoints.pause'(isOn) {
         pause?.resume();
+        outsiders.isDeaf = isOn;
         pause = isOn ? pauseWriters(config.store.root, unsettled()) : undefined;
       },
       'checkpoints.rewound'(paths) {
@@ -197,10 +261,7 @@ export const checkpointsPlugin: PluginFactory<'checkpoints'> = (host, config) =>
         const lists = paths.flatMap((path) => gitFolderOfList(path) ?? []);
         for (const path of recorder.listedRefs())
           if (lists.some((git) => path.startsWith(`${git}/refs/`))) recorder.unsettle(path, 0);
-        for (const path of paths) {
-          recorder.closes.forget(path, resolve(config.store.root, path));
-          recorder.unsettle(path, 0);
-        }
+        recorder.excuse(paths);
         checkpoint({ cause: 'after rewind' });
       },
     },

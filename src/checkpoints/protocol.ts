@@ -1,3 +1,4 @@
+import type { Drop } from './git/dropping.ts';
 import type { RewindReport } from './listing.ts';
 import type { CheckpointRequest } from './plugin.ts';
 import type { RewindRequest } from './rewind-plan.ts';
@@ -13,8 +14,11 @@ declare module '../runtime/protocol.ts' {
     'checkpoints.changed'(): void;
     /** A ref or an index changed at this time. */
     'checkpoints.gitChanged'(time: number): void;
+    'checkpoints.pin'(drop: Drop): void;
     /** A file now has this name in the store, and no other. */
     'checkpoints.moved'(blob: string): void;
+    /** The system gives no more inotify watches. */
+    'checkpoints.unwatched'(): void;
     'checkpoints.failed'(problem: string): void;
   }
   interface BrokerServices {

@@ -12,11 +12,19 @@ import { walk } from './tree.ts';
 const CREATES = new Set(['mkdir', 'mknod', 'symlink', 'link']);
 const IN_PLACE = new Set(['open', 'truncate', 'chmod', 'chown', 'xattr', 'times']);
 
+/** A side that lies outside is undefined. */
+export interface Move {
+  from?: string;
+  to?: string;
+  /** It only lies in a folder that moves. */
+  isCarried: boolean;
+}
+
 export interface Reach {
   /** Paths that may hold something now. */
   present: string[];
   absent: string[];
-  moves: [from: string, to: string][];
+  moves: Move[];
 }
 
 export interface Surveyor {
@@ -48,11 +56,10 @@ export function createSurveyor(input: PolicyInput): Surveyor {
     return isOwnFile?.(inside) ? undefined : inside;
   }
 
-  function addMove(reach: Reach, from: string | undefined, to: string | undefined): void {
+  function addMove(reach: Reach, from: string | undefined, to: string | undefined, isCarried: boolean): void {
     for (const path of [from, to]) if (path !== undefined) reach.present.push(path);
-    if (from === undefined || to === undefined) return;
-    reach.moves.push([from, to]);
-    aliases.moved(from, to);
+    reach.moves.push({ from, to, isCarried });
+    if (from !== undefined && to !== undefined) aliases.moved(from, to);
   }
 
   function add(reach: Reach, change: Change): void {
@@ -60,9 +67,9 @@ export function createSurveyor(input: PolicyInput): Surveyor {
     const [path, partner] = [relative(change.path), other === undefined ? undefined : relative(other)];
     const moves = operation === 'rename-from' || (operation === 'rename-to' && (change.flags ?? 0) & RENAME_EXCHANGE);
     if (moves && (path ?? partner) !== undefined && status) {
-      addMove(reach, path, partner);
+      addMove(reach, path, partner, false);
       walk('/', change.path, (below) => {
-        addMove(reach, relative(below), relative(other + below.slice(change.path.length)));
+        addMove(reach, relative(below), relative(other + below.slice(change.path.length)), true);
         return true;
       });
     }

@@ -1,60 +1,79 @@
-// Keeps a run's store, on the broker's thread. A path is unsettled from a change until we have seen the state in
-// which the run left it: only against that state can a later edit be told to be someone else's.
-import { fstatSync, futimesSync, rmSync } from 'node:fs';
-import { join, resolve } from 'node:path';
+// Keeps a run's store, on the broker's thread. A path is unsettled from a change until we have the state in which the
+// run left it: only against that state can a later edit be told to be someone else's. Meanwhile either its file is
+// watched, or the call changes no content, and the path must still hold what it held before.
+import { futimesSync, rmSync } from 'node:fs';
+import { join } from 'node:path';
+import type { Change } from '../broker/plugin.ts';
+import { AT_FDCWD, type FileStatus, statusAt } from '../linux/files.ts';
 import { append } from './append.ts';
-import { CloseCounter, inodeAt } from './closes.ts';
 import type { Meanings } from './git/meaning.ts';
+import { Outsiders } from './outsiders.ts';
 import { pauseWriters } from './pause.ts';
-import { Saver } from './saver.ts';
-import { describe, hashOf, inspect, isUnedited, NONE, SMALL_FILE, type State } from './state.ts';
+import type { Move } from './reach.ts';
+import { isCalm, Saver } from './saver.ts';
+import { type Sighting, sight } from './sighting.ts';
+import { inspect, isAsLeft, isIdentical, isUnedited, NONE, SMALL_FILE, type State } from './state.ts';
 import { type CheckpointRecord, openLog, type Store, type StoreRecord } from './store.ts';
-import { contentOf, withEntry } from './tree.ts';
-import { heldByRun, isOpenForWriting, processesBelow, type Writer, writersOf } from './writers.ts';
+import { childOf } from './tree.ts';
+import { type Watched, Watches } from './watches.ts';
+import { heldByRun, isHeldBy } from './writers.ts';
+import { tagsOf } from './xattrs.ts';
 
 /** More than this in one call is copied on the main thread. */
 const MAX_AT_ONCE = { bytes: 4 * SMALL_FILE, files: 64 };
-/** A look at more files than this knows them by inode and time. */
-const MAX_HASHED = { glance: 16, other: 512 };
-/** But it still hashes so many whose time was set, since whatever set it may do so again after an edit. */
-const MAX_HASHED_FOR_TIME = 32;
-/** A descriptor that is being closed or handed on belongs to no process for a moment, but not for so long. */
-const HOLDER_MS = 100;
 
-/** The kernel's own times have nanoseconds. */
-function hasSetTime({ mtime }: State): boolean {
-  return `${mtime}`.endsWith('000');
+interface Unsettled {
+  /** The process that last changed or held it. */
+  pid: number;
+  /** The file that it must name, or else the state that it must have. With neither, it may hold anything. */
+  file?: Watched;
+  was?: State;
+  /** The last look found it open, though the run has closed it. */
+  isOverdue?: boolean;
 }
+
+/** `last` is for when all the run's processes have ended. */
+type How = 'glance' | 'thorough' | 'last';
 
 export class Recorder {
   readonly store: Store;
   /** How many checkpoints there have been. */
   epoch = 0;
-  /** With the process that last opened or held each. */
-  readonly unsettled = new Map<string, number>();
+  readonly unsettled = new Map<string, Unsettled>();
   /** Copies that the main thread made for a call that is waiting. */
   readonly ready = new Map<string, State>();
-  readonly closes = new CloseCounter();
+  readonly watches: Watches;
+  readonly outsiders: Outsiders;
   readonly saver: Saver;
   private readonly meanings: Meanings;
   private readonly log: number;
   private readonly saved = new Set<string>();
   private readonly left = new Map<string, State>();
   private readonly foreign = new Set<string>();
-  /** For each file that stays open: when we last searched for its holder, and whether the run had none. */
-  private readonly searched = new Map<string, { time: number; missed?: boolean }>();
+  /** The paths that the present call has unsettled, and the file that it opens. */
+  private touched: string[] = [];
+  private opening: Watched | undefined;
   /** A file that has a name in the store for a deletion that may still fail. */
   private moving: { path: string; state: State } | undefined;
-  /** The inode of each file that was last seen open, until the run next names its path. */
-  private readonly seenOpen = new Map<string, string>();
   private unwritten = '';
   private isTorn = false;
 
-  constructor(store: Store, meanings: Meanings) {
+  constructor(store: Store, meanings: Meanings, onWatchLimit: () => void) {
     this.store = store;
     this.meanings = meanings;
     this.log = openLog(store);
     this.saver = new Saver(store);
+    this.watches = new Watches(onWatchLimit);
+    this.outsiders = new Outsiders(store.root, this.watches, this.saver, {
+      edited: ({ names }) => {
+        for (const path of names) this.noteForeign(path);
+        this.tryWrite();
+      },
+      saved: ({ path }, state) => {
+        this.writeLater({ t: 'foreign', path, state });
+        this.tryWrite();
+      },
+    });
   }
 
   /** For a record that a kill may lose. It goes out with the next. */
@@ -71,9 +90,20 @@ export class Recorder {
     this.unwritten = '';
   }
 
+  private tryWrite(): void {
+    try {
+      if (this.unwritten) this.write();
+    } catch {
+      // The disk is full, and the next change asks the user.
+    }
+  }
+
+  private absolute(path: string): string {
+    return path.startsWith('/') ? path : childOf(this.store.root, path);
+  }
+
   /** The usual case for all but the first call on a file. */
   isUnderway(path: string): boolean {
-    this.seenOpen.delete(path);
     return this.saved.has(path) && this.unsettled.has(path);
   }
 
@@ -89,13 +119,13 @@ export class Recorder {
   /** Sends those that are still open to the back of the queue. */
   postpone(paths: string[]): void {
     for (const path of paths) {
-      const pid = this.unsettled.get(path);
-      if (this.unsettled.delete(path)) this.unsettled.set(path, pid as number);
+      const entry = this.unsettled.get(path);
+      if (entry && this.unsettled.delete(path)) this.unsettled.set(path, entry);
     }
   }
 
-  noteMove(from: string, path: string): void {
-    if (!this.foreign.has(from)) return;
+  noteMove({ from, to: path }: Move): void {
+    if (from === undefined || path === undefined || !this.foreign.has(from)) return;
     this.write({ t: 'foreign', path, from });
     this.foreign.add(path);
   }
@@ -106,33 +136,50 @@ export class Recorder {
     this.saved.delete(path);
   }
 
-  private inodeOf(path: string): string | undefined {
-    return inodeAt(resolve(this.store.root, path));
+  private tie(path: string, entry: Unsettled, file: Watched | undefined): void {
+    const earlier = entry.file;
+    if (file && !file.names.has(path)) this.watches.place(file, this.absolute(path));
+    if (file) [file.path, entry.was] = [path, undefined];
+    entry.file = file;
+    file?.names.add(path);
+    if (earlier && earlier !== file && earlier.names.delete(path)) this.outsiders.release(earlier);
   }
 
-  /** Someone else has written a file, and so under each of its names. */
-  private noteForeignFile(path: string, inode: string | undefined): void {
-    for (const other of this.unsettled.keys())
-      if (other !== path && this.inodeOf(other) === inode) this.noteForeign(other);
-    this.noteForeign(path);
+  /** Before a call on a path that may be unsettled, and that holds `status` now. Has someone else been at it? */
+  check(path: string | undefined, status: FileStatus | undefined, mayDestroy: boolean): void {
+    const entry = path === undefined ? undefined : this.unsettled.get(path);
+    if (mayDestroy && (entry?.file || this.watches.of(status))) this.outsiders.catchUp();
+    const file = this.watches.of(status);
+    if (file && mayDestroy) this.outsiders.checkBeforeChange(file);
+    if (entry?.file && (entry.file !== file || !file.hasMode(status?.mode))) this.settle([path as string], 'glance');
   }
 
-  /** For when a path may stop naming its file. The count of its closes goes on until it is settled. */
-  checkCloses(path: string, known?: string): void {
-    const name = this.closes.release(path);
-    const inode =
-      name?.inode ?? known ?? (this.closes.isCounting && this.unsettled.has(path) ? this.inodeOf(path) : undefined);
-    const balance = this.closes.balance(inode) ?? 0;
-    if (balance < 0) this.noteForeignFile(path, inode);
-    else if (name?.isReplaced) this.noteForeign(path);
-    if (balance < 0) this.closes.stop(inode);
+  /** The same for paths that the call does not name. */
+  checkAll(paths: string[]): void {
+    for (const path of paths)
+      if (this.unsettled.get(path)?.file) this.check(path, statusAt(AT_FDCWD, this.absolute(path)), true);
+  }
+
+  /** Before the file is saved, so that no edit falls between the two. */
+  willOpen(path: string, absolute: string, status: FileStatus, pid: number): void {
+    this.opening = this.watches.of(status) ?? this.outsiders.watch(path, absolute, status, pid);
+  }
+
+  /** For a file that the broker has just made, and has not yet handed over. */
+  created(absolute: string, fd: number): Watched | undefined {
+    const status = statusAt(fd);
+    const file = status && this.watches.add(absolute, status);
+    if (file) file.tags = '';
+    this.opening = file;
+    return file;
   }
 
   /** The run is about to change a path that it had finished with. Has someone else been at it? */
   reopen(path: string, pid: number): void {
     const left = this.left.get(path);
     if (!left) return;
-    const isEdited = !isUnedited(left, inspect(this.store.root, path, { hashed: left.hash !== undefined }));
+    const now = inspect(this.store.root, path, { hashed: left.hash !== undefined });
+    const isEdited = !isAsLeft(left, now);
     const meaning = left.meaning === undefined ? undefined : this.meanings.of(path);
     // A ref that someone moved and then packed has no file, as before.
     if (
@@ -142,7 +189,7 @@ export class Recorder {
     )
       this.noteForeign(path);
     this.write({ t: 'again', path });
-    this.unsettle(path, pid);
+    this.unsettle(path, pid, now);
   }
 
   /** The refs that the run has changed and that have no file of their own. */
@@ -152,17 +199,38 @@ export class Recorder {
     );
   }
 
-  unsettle(path: string, pid: number): void {
-    this.seenOpen.delete(path);
+  unsettle(path: string, pid: number, was?: State): void {
     this.left.delete(path);
-    this.unsettled.set(path, pid);
+    const entry = this.unsettled.get(path);
+    if (entry) entry.pid = pid || entry.pid;
+    else this.unsettled.set(path, { pid, was });
+    this.touched.push(path);
+  }
+
+  /** For paths that planguard itself writes. */
+  expectAnything(paths: string[]): void {
+    for (const path of paths) {
+      this.unsettle(path, 0);
+      const entry = this.unsettled.get(path) as Unsettled;
+      entry.was = undefined;
+      this.tie(path, entry, undefined);
+    }
+  }
+
+  /** Passes over what planguard itself has done to the files at these paths. */
+  excuse(paths: string[]): void {
+    const watched = (path: string) => this.watches.of(statusAt(AT_FDCWD, this.absolute(path))) ?? [];
+    const files = this.watches.size > 0 ? paths.flatMap(watched) : [];
+    for (const file of files) [file.mode, file.tags] = [undefined, undefined];
+    this.outsiders.excuse(files);
+    this.expectAnything(paths);
   }
 
   private note(path: string, state: State, pid: number): void {
     this.ready.delete(path);
     this.write({ t: 'old', path, state: this.meanings.added(path, state) });
     this.saved.add(path);
-    this.unsettled.set(path, pid);
+    this.unsettle(path, pid, state);
   }
 
   /** Saves a path by a short way, if that gives a state. Returns whether it is saved. */
@@ -175,29 +243,18 @@ export class Recorder {
     return state !== undefined;
   }
 
+  /** The main thread's copy, which took a while. */
+  private readyCopy(path: string): State | undefined {
+    const copy = this.ready.get(path);
+    if (!copy || isIdentical(copy, inspect(this.store.root, path, { hashed: false }))) return copy;
+    // What differs now is little, and a busy writer would outrun every copy that the call waits for.
+    return this.saver.save(path, { bytes: Number.POSITIVE_INFINITY, files: 1 });
+  }
+
   /** Saves the paths that are not saved yet, and returns those that are too much work for this thread. */
   save(paths: string[], pid: number): string[] {
     const budget = { ...MAX_AT_ONCE };
-    for (const path of paths) this.seenOpen.delete(path);
-    return paths.filter((path) => !this.saveBy(path, pid, () => this.ready.get(path) ?? this.saver.save(path, budget)));
-  }
-
-  /** For a path that the run has just removed. Returns the file's name in the store, if it was moved there with no hash. */
-  settleAbsence(path: string): string | undefined {
-    const moved = this.moving?.state;
-    if (moved) this.saver.confirmMove(moved);
-    this.moving = undefined;
-    this.adopt(path, NONE);
-    return moved?.hash ? undefined : moved?.blob;
-  }
-
-  /** After a deletion that failed, the file is the workspace's alone again. */
-  cancelMove(): void {
-    if (!this.moving) return;
-    const { path, state } = this.moving;
-    this.moving = undefined;
-    rmSync(join(this.store.folder, state.blob as string), { force: true });
-    if (this.saved.delete(path)) this.writeLater({ t: 'void', path });
+    return paths.filter((path) => !this.saveBy(path, pid, () => this.readyCopy(path) ?? this.saver.save(path, budget)));
   }
 
   /** These change though they can't be saved. There may not even be room to say so. */
@@ -211,92 +268,161 @@ export class Recorder {
     }
   }
 
-  /** Records the state of each path that the run no longer holds. `how` is 'last' once all its processes have ended. */
-  settle(paths: string[], how: 'glance' | 'thorough' | 'last'): void {
+  /** For a path that the run has just removed. Returns the file's name in the store, if it was moved there with no hash. */
+  removed(path: string): string | undefined {
+    const moved = this.moving?.state;
+    if (moved) this.saver.confirmMove(moved);
+    this.moving = undefined;
+    this.adopt(path, NONE);
+    return moved?.hash ? undefined : moved?.blob;
+  }
+
+  /** The call has opened the file, whose other names change with it. */
+  opened(path: string, status: FileStatus | undefined, pid: number): void {
+    const file = this.opening;
+    for (const one of [path, ...this.touched]) {
+      const entry = this.unsettled.get(one);
+      if (!entry || (one !== path && entry.was?.inode !== `${status?.inode}`)) continue;
+      if (file && entry.was?.kind === 'file') file.tags = tagsOf(entry.was);
+      entry.was = undefined;
+      this.tie(one, entry, file);
+    }
+    if (!file) return;
+    [file.pid, file.isSearched] = [pid, false];
+    this.outsiders.noteStrangers(file);
+  }
+
+  /** The call has changed an entry's mode, owner, times or attributes, under each of its names. */
+  altered({ operation, path: absolute, status }: Change): void {
+    const file = this.watches.of(status);
+    const changesMode = operation === 'chmod' || operation === 'xattr';
+    const now = file && changesMode ? statusAt(AT_FDCWD, absolute) : undefined;
+    if (file && changesMode) file.mode = now && now.mode & 0o777;
+    if (file && operation === 'xattr') file.tags = undefined;
+    for (const path of this.touched) {
+      const entry = this.unsettled.get(path);
+      if (entry?.was) entry.was = { ...entry.was, mode: undefined, ...(operation === 'times' && { mtime: undefined }) };
+    }
+  }
+
+  /** The call has made an entry: a new one, or another name for what `source` holds. */
+  made(path: string, source?: string): void {
+    const [entry, origin] = [this.unsettled.get(path), source === undefined ? undefined : this.unsettled.get(source)];
+    if (!entry) return;
+    entry.was = origin?.was;
+    this.tie(path, entry, origin?.file);
+  }
+
+  moved(moves: Move[]): void {
+    const origins = moves.map(({ from }) => ({ ...this.unsettled.get(from as string) }));
+    const arrivals = new Set(moves.map(({ to }) => to));
+    // No file may be left with no name for a moment, as that ends its watch.
+    for (const { file } of origins) file?.names.add('');
+    for (const [place, { to, isCarried }] of moves.entries()) {
+      const [entry, { file, was }] = [this.unsettled.get(to as string), origins[place] as Unsettled];
+      if (to === undefined && file?.names.size === 2) this.watches.stop(file);
+      if (to === undefined || !entry) continue;
+      entry.was = was;
+      this.tie(to, entry, file);
+      if (isCarried && was?.kind === 'file')
+        this.adopt(to, { ...was, blob: undefined, offset: undefined, tree: undefined, meaning: undefined });
+    }
+    for (const { file } of origins) file?.names.delete('');
+    for (const { from } of moves) if (from !== undefined && !arrivals.has(from)) this.adopt(from, NONE);
+  }
+
+  /** After a deletion that failed, the file is the workspace's alone again. */
+  cancelMove(): void {
+    if (!this.moving) return;
+    const { path, state } = this.moving;
+    this.moving = undefined;
+    rmSync(join(this.store.folder, state.blob as string), { force: true });
+    if (this.saved.delete(path)) this.writeLater({ t: 'void', path });
+  }
+
+  /** Once a call is over, made or not: settles all that it touched and that is no file being written. */
+  endCall(): void {
     this.cancelMove();
-    const open: string[] = [];
-    const isFew = paths.length <= MAX_HASHED[how === 'glance' ? 'glance' : 'other'];
-    let spare = MAX_HASHED_FOR_TIME;
-    const isHashed = (state: State) => isFew || (hasSetTime(state) && spare-- > 0);
-    for (const path of paths) {
-      const state = this.stateOf(path, isHashed);
-      if (state) this.adopt(path, state);
-      else open.push(path);
+    const { touched, opening } = this;
+    if (touched.length > 0) {
+      this.touched = [];
+      const done = touched.filter((path) => this.unsettled.has(path) && !this.unsettled.get(path)?.file);
+      if (done.length > 0) this.look([...new Set(done)], 'glance');
     }
-    for (const path of how === 'last' ? open : this.heldByOthers(open, how === 'thorough')) {
-      this.adopt(path, this.stateOf(path, () => true, true) as State);
-      this.noteForeign(path);
-    }
-    if (this.unsettled.size === 0) this.closes.stopAll();
+    this.opening = undefined;
+    if (opening) this.outsiders.release(opening);
+  }
+
+  /** Records the state of each path that the run no longer holds. */
+  settle(paths: string[], how: How): void {
+    this.endCall();
+    this.look(paths, how);
     if (this.unwritten) this.write();
     // If the supervisor is killed, the log's time says until when an unsettled file was the run's.
     else futimesSync(this.log, new Date(), new Date());
   }
 
-  /** Those of the open files that the run does not hold. */
-  private heldByOthers(open: string[], isThorough: boolean): string[] {
-    const [time, { root }] = [performance.now(), this.store];
-    for (const path of open) if (!this.searched.has(path)) this.searched.set(path, { time });
-    const isDue = (path: string) => time - (this.searched.get(path)?.time as number) >= HOLDER_MS;
-    const due = isThorough ? open : open.filter(isDue);
-    const inodes = due.map((path) => this.inodeOf(path));
-    const balances = new Map(inodes.map((inode) => [inode, this.closes.balance(inode)]));
-    let writers = writersOf(root, due, new Set(due.map((path) => this.unsettled.get(path) as number)));
-    if (writers.size < due.length) writers = writersOf(root, due, processesBelow(process.pid));
-    return due.filter((path, index) => {
-      const [holder] = writers.get(path) ?? [];
-      if (!holder && this.searched.get(path)?.missed) return isDue(path);
-      this.searched.set(path, { time, missed: !holder });
-      if (holder) this.unsettled.set(path, holder.pid);
-      // There was a close for each of the run's opens, and yet it holds the file.
-      if (holder && (balances.get(inodes[index]) ?? 1) < 1) {
-        balances.delete(inodes[index]);
-        this.closes.correct(inodes[index], 1);
-        this.noteForeignFile(path, inodes[index]);
-      }
-      return false;
+  private look(paths: string[], how: How): void {
+    const { outsiders, unsettled } = this;
+    outsiders.catchUp();
+    const seen = paths.flatMap((path) => {
+      const entry = unsettled.get(path);
+      return entry ? { path, entry, ...this.sight(path, entry, how) } : [];
     });
+    // A close is in the queue before its file counts as closed, so this finds every edit that is in those states.
+    outsiders.catchUp();
+    const unexplained = new Set<Watched>();
+    for (const { entry, isOpen } of seen) {
+      const { file, isOverdue } = entry;
+      if (!file || !isOpen) continue;
+      // The first time, it is most likely still being closed.
+      entry.isOverdue = file.opens < 1;
+      const isDue = entry.isOverdue && (how !== 'glance' || (isOverdue && !file.isSearched));
+      if (isDue || (how !== 'glance' && file.strangers > 0)) unexplained.add(file);
+    }
+    if (unexplained.size > 0 && how !== 'last') outsiders.search([...unexplained]);
+    for (const { path, entry, state, isOpen } of seen) {
+      const { file } = entry;
+      if (isOpen && (how === 'last' || (file && file.opens < 1 && file.outsiders > 0))) {
+        this.noteForeign(path);
+        this.adopt(path, sight(this.store.root, path, () => true, true).state);
+      } else if (!isOpen && (!file || state.hash || how !== 'glance' || isCalm(state))) {
+        if (file) file.opens = 0;
+        this.adopt(path, state);
+      }
+    }
   }
 
-  /** Undefined while the file is open for writing. */
-  private stateOf(path: string, isHashed: (state: State) => boolean, evenIfOpen = false): State | undefined {
-    try {
-      const found = withEntry(this.store.root, path, (through, stats, fd) => {
-        if (!stats.isFile()) return describe(stats, fd);
-        if (!evenIfOpen && isOpenForWriting(fd, this.unsettled.get(path) ?? 0)) {
-          if (!this.seenOpen.has(path)) this.seenOpen.set(path, `${stats.ino}`);
-          return 'open';
-        }
-        // The last write may have come after the first look.
-        const state = describe(fstatSync(fd, { bigint: true }), fd);
-        // A time that is set through another name must not look like an edit.
-        if ((state.size as number) <= SMALL_FILE && (state.shared || isHashed(state)))
-          state.hash = hashOf(contentOf(through));
-        state.mode = Number(stats.mode) & 0o7777;
-        return state;
-      });
-      return found === 'open' ? undefined : (found ?? NONE);
-    } catch {
-      return { kind: 'other' };
+  private sight(path: string, entry: Unsettled, how: How): Sighting {
+    const { file: expected, was, pid } = entry;
+    const absolute = this.absolute(path);
+    const guess = ({ inode }: State, fd: number) => (this.watches.get(inode)?.opens ?? Number(isHeldBy(fd, pid))) > 0;
+    const found = sight(this.store.root, path, guess, false, expected || was?.kind === 'file' ? absolute : undefined);
+    const { state } = found;
+    let file = this.watches.get(state.inode);
+    const isAsItWas = !was || (file || found.isOpen ? was.inode === state.inode : fits(was, state));
+    if (expected ? expected !== file : !isAsItWas) this.noteForeign(path);
+    if (file) {
+      const tags = tagsOf(state);
+      if (!file.hasMode(state.mode) || (file.tags ?? tags) !== tags)
+        for (const name of new Set([path, ...file.names])) this.noteForeign(name);
+      [file.mode, file.tags] = [(state.mode ?? 0) & 0o777, tags];
     }
+    const status = found.isOpen && !file && how !== 'last' ? statusAt(AT_FDCWD, absolute) : undefined;
+    if (status) file = this.outsiders.watch(path, absolute, status, pid);
+    entry.was = undefined;
+    this.tie(path, entry, file);
+    return found;
   }
 
   /** Takes a state as the one that the run left. */
   private adopt(path: string, found: State): void {
-    const state = this.meanings.added(path, found);
-    this.checkCloses(path, state.inode ?? '');
-    this.closes.stop(state.inode);
-    if ((this.seenOpen.get(path) ?? state.inode) !== state.inode) this.noteForeign(path);
-    this.seenOpen.delete(path);
+    const [entry, state] = [this.unsettled.get(path), this.meanings.added(path, found)];
+    if (!entry) return;
+    if (entry.file) this.tie(path, entry, undefined);
     this.unsettled.delete(path);
-    this.searched.delete(path);
     this.left.set(path, state);
     this.writeLater({ t: 'left', path, state });
-  }
-
-  /** For a file that the run still holds after a rewind, which ended the count of its closes. */
-  private countAgain(path: string, writers: Writer[]): void {
-    if (writers.length > 0) this.closes.watch(path, resolve(this.store.root, path), 'old', writers.length);
   }
 
   /** A file that is open for writing changes with no further call, so it is saved now, up to `limit` bytes. */
@@ -307,14 +433,14 @@ export class Recorder {
       this.reopen(path, pid);
       this.unsettle(path, pid);
     }
+    this.endCall();
     const { writers, resume } = pauseWriters(this.store.root, [...this.unsettled.keys()]);
     try {
       this.write(record);
       this.epoch++;
       this.saved.clear();
       this.ready.clear();
-      for (const [path, pid] of [...this.unsettled]) {
-        this.countAgain(path, writers.get(path) ?? []);
+      for (const [path, { pid }] of [...this.unsettled]) {
         const isMapped = writers.get(path)?.some(({ how }) => how === 'map');
         try {
           this.saveBy(path, pid, () => this.saver.save(path, { bytes: limit, files: 1 }, isMapped));
@@ -323,8 +449,15 @@ export class Recorder {
         }
         this.waive([path], pid);
       }
+      this.touched = [];
+      this.outsiders.renew();
     } finally {
       resume();
     }
   }
+}
+
+/** Whether an entry is what it was. What the call itself has changed is left out of that. */
+function fits(was: State, now: State): boolean {
+  return now.kind === 'other' || isUnedited({ ...was, mode: was.mode ?? now.mode, mtime: was.mtime ?? now.mtime }, now);
 }

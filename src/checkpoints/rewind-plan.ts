@@ -8,11 +8,12 @@ import { holds, isSound } from './content.ts';
 import { isGits } from './coverage.ts';
 import { databaseOf, partedFromJournals } from './databases.ts';
 import { type Difference, type Differences, differencesSince, mayDiffer, ownPlans } from './differences.ts';
+import type { Committed } from './git/committed.ts';
 import { planGit } from './git/plan.ts';
 import { type Checkpoint, findCheckpoint, historySince, type PathHistory, readCheckpoints } from './history.ts';
 import { usesOf } from './in-use.ts';
 import { findStanding, fitToTree, linkTwins } from './shape.ts';
-import { inspect, type State } from './state.ts';
+import { inspect, isAsLeft, type State } from './state.ts';
 import { byPath, type Step } from './steps.ts';
 import { ancestorsOf } from './tree.ts';
 
@@ -68,6 +69,20 @@ class Draft {
     else this.steps.set(path, { path, from: now, to: old, relinks, inPlace: isSameFile || undefined });
   }
 
+  followCommit(root: string, { path, branch, wanted }: Committed): void {
+    const step = this.steps.get(path);
+    const { left, isMixed } = this.found.paths.get(path) ?? {};
+    // With no step, an earlier rewind may have taken it back.
+    if (!step && (!wanted || !left || isMixed || this.skipped.has(path) || this.found.unreadable.has(path))) return;
+    const from = step?.from ?? inspect(root, path);
+    if (!step && !isAsLeft(left as State, from)) return;
+    const isKnown = from.kind === 'none' || from.hash !== undefined;
+    if (wanted && isKnown && from.hash !== wanted.state.hash) {
+      this.steps.set(path, { path, from, to: wanted.state, content: wanted.content });
+      this.notes.set(path, `as you committed it on ${plainLine(branch)}`);
+    } else if (step) this.skip('keep', path, `you committed it on ${plainLine(branch)}, which stays`);
+  }
+
   /** Reads up to so many bytes of what is to be restored, smallest files first. */
   verify(folder: string, bytes: number): void {
     const saved = [...this.steps.values()].filter(({ to, content }) => to.kind === 'file' && !content);
@@ -94,7 +109,7 @@ class Draft {
         throw new Failure(`${problem}. Nothing was changed. Stop that process, and rewind again.`);
       }
       if (how === 'outside') this.skip('conflict', path, `open for writing outside the run, in ${by}; left alone`);
-      else if (how === 'appended' && step?.to.kind === 'file') step.inPlace = true;
+      else if (how === 'appended' && step?.to.kind === 'file' && !step.content) step.inPlace = true;
       else this.skip('in use', path, `open in ${by}; stop that, and rewind to this checkpoint again`);
     }
   }
@@ -190,6 +205,7 @@ function planFor(run: RunInfo, checkpoint: Checkpoint, { git }: RewindRequest, v
   const inGit = found.differences.filter(({ path, relinks }) => isGits(path) && !relinks);
   const ofGit = planGit(checkpoint, inGit, found.paths, { git });
   for (const step of ofGit.steps) draft.steps.set(step.path, step);
+  for (const file of ofGit.committed) draft.followCommit(store.root, file);
   for (const tree of ofGit.keptTrees) {
     const going = [...draft.steps.values()].filter(({ path, to }) => to.kind === 'none' && isWithin(path, tree));
     for (const { path } of going) draft.steps.delete(path);

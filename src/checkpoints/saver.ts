@@ -1,6 +1,16 @@
 // Saves a file's content on the broker's thread, where every call of the run waits meanwhile.
 import { type BigIntStats, fstatSync } from 'node:fs';
-import { AT_FDCWD, close, type FileStatus, hasNoWriter, O, openAt, openUnnoticed, reopen } from '../linux/files.ts';
+import {
+  AT_FDCWD,
+  close,
+  type FileStatus,
+  hasNoWriter,
+  O,
+  openAt,
+  openUnnoticed,
+  pathThrough,
+  reopen,
+} from '../linux/files.ts';
 import { Block, NR, syscall } from '../linux/system.ts';
 import { asMoved, isMovable, linkInto } from './moved.ts';
 import { MAX_PACKED, MAX_REMEMBERED, Pack } from './pack.ts';
@@ -15,6 +25,11 @@ const CLOCK_TICK = 20e6;
 export interface Budget {
   bytes: number;
   files: number;
+}
+
+/** Whether the next change to a file will show in its times. */
+export function isCalm({ ctime }: State): boolean {
+  return Date.now() * 1e6 - Number(ctime) > CLOCK_TICK;
 }
 
 export function bytesOnDisk({ size, blocks }: BigIntStats): number {
@@ -86,25 +101,36 @@ export class Saver {
 
   /** Undefined if it is more than the budget. Writes through a mapping may leave the file's times as they are. */
   save(path: string, budget: Budget, isMapped = false): State | undefined {
-    const found = withEntry(this.store.root, path, (through, stats, fd) => {
-      const state = describe(stats, fd);
-      if (state.kind !== 'file') return state;
-      if (isMapped) state.ctime = undefined;
-      const copy = this.copies.get(state.inode);
-      if (copy && isIdentical(copy, state)) return copy;
-      budget.bytes -= bytesOnDisk(stats);
-      if (budget.bytes < 0 || --budget.files < 0) return 'too much';
-      const isCalm = Date.now() * 1e6 - Number(state.ctime) > CLOCK_TICK;
-      const small =
-        stats.size <= MAX_PACKED &&
-        this.packed(
-          openUnnoticed((flags) => reopen(fd, flags)),
-          () => state,
-        );
-      const saved = small || saveFrom(this.store, path, state, through);
-      if (saved.tree && isCalm) this.copies.set(state.inode, saved);
-      return saved;
-    });
-    return found === 'too much' ? undefined : (found ?? NONE);
+    const found = withEntry(this.store.root, path, (_, stats, fd) => [
+      this.saveOpen(path, fd, budget, isMapped, stats),
+    ]);
+    return found ? found[0] : NONE;
+  }
+
+  /** The same for an entry of which we have a descriptor. */
+  saveOpen(
+    path: string,
+    fd: number,
+    budget: Budget,
+    isMapped = false,
+    stats = fstatSync(fd, { bigint: true }),
+  ): State | undefined {
+    const state = describe(stats, fd);
+    if (state.kind !== 'file') return state;
+    if (isMapped) state.ctime = undefined;
+    const copy = this.copies.get(state.inode);
+    if (copy && isIdentical(copy, state)) return copy;
+    budget.bytes -= bytesOnDisk(stats);
+    if (budget.bytes < 0 || --budget.files < 0) return undefined;
+    const wasCalm = isCalm(state);
+    const small =
+      stats.size <= MAX_PACKED &&
+      this.packed(
+        openUnnoticed((flags) => reopen(fd, flags)),
+        () => state,
+      );
+    const saved = small || saveFrom(this.store, path, state, pathThrough(fd));
+    if (saved.tree && wasCalm) this.copies.set(state.inode, saved);
+    return saved;
   }
 }

@@ -42,7 +42,8 @@ export interface State {
 
 export const NONE: State = { kind: 'none' };
 
-const [uid, gid] = [process.geteuid?.(), process.getegid?.()];
+export const OWNER = { uid: process.geteuid?.(), gid: process.getegid?.() };
+const { uid, gid } = OWNER;
 
 /** `fd` is a descriptor of the entry. */
 export function describe(stats: BigIntStats, fd: number): State {
@@ -101,6 +102,13 @@ export function isUnedited(earlier: State, later: State): boolean {
   if (!sameShape(earlier, later)) return false;
   if (earlier.hash && later.hash) return earlier.hash === later.hash;
   return earlier.inode === later.inode && earlier.mtime === later.mtime;
+}
+
+/** Whether nobody has edited what the run left, not even with a large file's size and time put back. */
+export function isAsLeft(left: State, now: State): boolean {
+  // Each of a file's names moves its ctime as it comes or goes.
+  const goesByCtime = (left.size ?? 0) > SMALL_FILE && left.ctime !== undefined && !left.shared && !now.shared;
+  return isUnedited(left, now) && (!goesByCtime || left.ctime === now.ctime);
 }
 
 /** Stricter: a run can change a large file and set its time back. */

@@ -41,7 +41,9 @@ export type StoreRecord =
   /** A program that is not git changed a file of a git folder. */
   | { t: 'not by git'; path: string }
   /** Someone else edited the path, or the run moved a file that they had edited here `from` another. */
-  | { t: 'foreign'; path: string; from?: string }
+  | { t: 'foreign'; path: string; from?: string; state?: undefined }
+  /** What someone else left in a file that the run had open, and whose last known name is `path`. */
+  | { t: 'foreign'; path: string; from?: undefined; state: State }
   /** The run took a file away `from` outside the tree. If we saw where to, it came to `path`, in this state. */
   | { t: 'taken'; from: string; path?: string; state: State }
   /** The first words of the prompt at the last checkpoint. */

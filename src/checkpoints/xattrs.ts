@@ -46,6 +46,11 @@ export function writeXattrs(fd: number, wanted: Xattrs = {}): void {
   }
 }
 
+/** The attributes that people set, as text. The system sets and clears others by itself. */
+export function tagsOf({ xattrs }: { xattrs?: Xattrs }): string {
+  return xattrs ? `${Object.entries(xattrs).filter(([name]) => name.startsWith('user.'))}` : '';
+}
+
 export function sameXattrs(a: { xattrs?: Xattrs }, b: { xattrs?: Xattrs }): boolean {
   return a.xattrs === b.xattrs || JSON.stringify(a.xattrs) === JSON.stringify(b.xattrs);
 }

@@ -154,11 +154,11 @@ export const CASES = {
     forced: 'on main && at main feature && git diff --cached --quiet',
   },
   'merged-by-the-user': {
-    run: 'git switch -c topic; commit a run',
+    run: 'git switch -c topic; mkdir new; echo new > new/file; git add new; git rm b; commit a run',
     outside: 'git switch main; git merge topic',
     says: /keep +git branch main .*will show as changed/,
     plain: 'at main run && git diff --cached --quiet',
-    forced: 'at main run && git diff --cached --quiet',
+    forced: 'at main run && test -z "$(git status -s)"',
   },
   'worktree-added': { run: 'git worktree add -d tree; cd tree; commit a loose', forced: 'same && reachable loose' },
   'worktree-removed': {

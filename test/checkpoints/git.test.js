@@ -30,7 +30,6 @@ test('in a live run, each checkpoint has its refs, and their objects outlive a g
   await succeed(box, 'checkpoint', 'between');
   const between = await sh(box, 'state');
   await shell.send('git switch -q main; git branch -D topic; git stash clear');
-  await succeed(box, 'diff');
   await sh(box, 'tip=$(git rev-parse HEAD@{1}); prune; test -z "$(git cat-file -t $tip)"');
   await succeed(box, 'rewind', '--yes');
   expect(await sh(box, 'state; git fsck --no-dangling')).toBe(between);

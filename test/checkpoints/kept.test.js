@@ -177,7 +177,6 @@ test('an edit is told apart while the run holds the file, and while it is busy w
   await shell.send(
     'mkdir d; (for ((;;)); do : > d/$((i++ % 500)); done) & exec 3>>held 4>>swapped; echo run | tee new held swapped',
   );
-  await succeed(box, 'diff');
   await box.sh('echo user >> held; sed -i s/run/user/ new swapped');
   await shell.send('kill %1; wait');
   await rewind(box);
@@ -191,7 +190,6 @@ test('an edit is told apart after the run has renamed or linked a file that it h
   const shell = await box.shell({ mode: 'agent' });
   await shell.send('exec 3>>moved 4>>linked 5>>twin; echo run | tee moved linked twin; mv moved far; ln linked second');
   await box.sh('echo user | tee -a far linked twin');
-  await succeed(box, 'diff');
   await shell.send('exec 3>&- 4>&- 5>&-');
   await rewind(box);
   const names = ['far', 'linked', 'second', 'twin', 'other'];

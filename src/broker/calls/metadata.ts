@@ -18,7 +18,7 @@ import { Block, ERRNO, NR, SIGNAL, syscall } from '../../linux/system.ts';
 import type { WriteOperation } from '../../policy/types.ts';
 import type { Broker, CallHandler } from '../broker.ts';
 import { type Call, Park, Stop } from '../call.ts';
-import { makeChange } from '../change.ts';
+import { announceOpen, makeChange } from '../change.ts';
 import { type Existing, mustExist, resolveDescriptor, resolvePath } from '../resolve.ts';
 import { mustOwnIfUnnamed } from '../unnamed.ts';
 
@@ -90,7 +90,8 @@ const truncate: Action = (call, broker, target, next) => {
     // By path, a lease on the file would block the broker.
     const fd = reopen(target.file, O.O_WRONLY | O.O_NONBLOCK);
     if (fd === -ERRNO.EAGAIN) throw new Park();
-    return syscall(NR.ftruncate, call.keep(fd), call.args.long(next));
+    announceOpen(broker, call.keep(fd), target.status, O.O_WRONLY);
+    return syscall(NR.ftruncate, fd, call.args.long(next));
   });
 };
 

@@ -4,18 +4,19 @@ import { WRITING_OPEN_FLAGS } from '../../linux/filter.ts';
 import { ERRNO, NR, syscall } from '../../linux/system.ts';
 import type { Broker, CallHandler } from '../broker.ts';
 import { type Call, Park } from '../call.ts';
-import { makeChange } from '../change.ts';
+import { announceOpen, makeChange } from '../change.ts';
 import { mustBeShown } from '../read-verdict.ts';
 import { isDots, mustExist, resolveLeniently, resolvePath, type Target } from '../resolve.ts';
 import { mustOwnIfUnnamed } from '../unnamed.ts';
 import { openForReading } from './read.ts';
 import { asCallerSees, closesOnExec, has, openExisting } from './reopen.ts';
 
-function create(call: Call, { folder, name }: Target, flags: number, mode: number): number {
+function create(call: Call, broker: Broker, { folder, name }: Target, flags: number, mode: number): number {
   // O_EXCL, so that nothing that appeared since the verdict is opened.
   const fd = call.withUmask(() => openAt(folder, name, flags | O.O_EXCL, mode));
   if (fd === -ERRNO.EEXIST && !has(flags, O.O_EXCL)) throw new Park();
-  const result = call.handOver(call.keep(fd), closesOnExec(flags));
+  announceOpen(broker, call.keep(fd), undefined, flags);
+  const result = call.handOver(fd, closesOnExec(flags));
   if (result < 0) syscall(NR.unlinkat, folder, firstName.setName(name), 0);
   return result;
 }
@@ -44,7 +45,7 @@ function open(call: Call, broker: Broker, dirfd: number, argument: number, flags
   if (creates && !target.status) {
     const newMode = () => mode & ~call.caller.umask();
     const change = { operation: 'open', path: target.path, status: undefined, flags, newMode } as const;
-    return makeChange(call, broker, [change], () => create(call, target, flags, mode));
+    return makeChange(call, broker, [change], () => create(call, broker, target, flags, mode));
   }
   let existing = mustExist(target);
   if (exclusive) return -ERRNO.EEXIST;

@@ -4,6 +4,7 @@ import { statOf } from '../../linux/processes.ts';
 import { ERRNO, NR, syscall } from '../../linux/system.ts';
 import type { Broker } from '../broker.ts';
 import { type Call, check, Park, Stop } from '../call.ts';
+import { announceOpen } from '../change.ts';
 import { CURRENT_TERMINAL, TERMINAL_MAKER } from '../devices.ts';
 import type { Existing } from '../resolve.ts';
 
@@ -20,6 +21,7 @@ export function openExisting(call: Call, broker: Broker, { file, status }: Exist
   const fd = reopen(file, (flags & ~dropped) | O.O_NONBLOCK | O.O_NOCTTY);
   if (blocks && (fd === -ERRNO.EAGAIN || (fd === -ERRNO.ENXIO && typeOf(status) === O.S_IFIFO))) throw new Park();
   call.keep(fd);
+  if (canWrite && typeOf(status) === O.S_IFREG) announceOpen(broker, fd, status, flags);
   if (blocks) syscall(NR.fcntl, fd, F_SETFL, flags & ~O.O_NONBLOCK);
   if (typeOf(status) === O.S_IFCHR && status.rdev === TERMINAL_MAKER) broker.devices.addMaster(fd);
   if (!truncatesLate) return call.handOver(fd, closesOnExec(flags));

@@ -147,11 +147,8 @@ export function planCheckout(
   } else if (isStarted && isHere)
     outcome.tell(folder, { label: 'conflict', subject: underWay, past: 'begun and not finished', more: LEFT_ALONE });
   const branch = targetOf(plan.values.get('HEAD'));
-  if (isHere && isAhead && branch !== undefined && common.folder.whoChanged(branch) === 'other')
-    outcome.committedOutside.push({
-      folder,
-      branch,
-      changes: () => plan.pool.graph.changesBetween(base, commitAfter),
-    });
+  const hadHead = past.values.has('HEAD');
+  if (isHere && isAhead && hadHead && branch !== undefined && common.folder.whoChanged(branch) === 'other')
+    outcome.committedOutside.push({ folder, branch, from: base, to: commitAfter, pool: plan.pool });
   return [resolve(now.values.get('HEAD'), common.folder.refs.now.values), commitAfter];
 }

@@ -35,6 +35,16 @@ export class Meanings {
     return meaning;
   }
 
+  /** What the file said when it was last asked about. */
+  lastOf(path: string): string | undefined {
+    return this.last.get(path);
+  }
+
+  /** What a file would say as an index. */
+  stagedIn(path: string): string | undefined {
+    return stagedIn(this.contentOf(path));
+  }
+
   /** The state, with what the file says now. */
   added(path: string, state: State): State {
     const meaning = this.of(path);
@@ -85,7 +95,7 @@ export class Meanings {
     );
   }
 
-  private packedIn(git: string): Map<string, string> {
+  packedIn(git: string): Map<string, string> {
     return this.refsIn(`${git}/packed-refs`, (bytes) => packedRefsIn(bytes).map(({ name, id }) => [name, id]));
   }
 

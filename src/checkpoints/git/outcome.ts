@@ -5,6 +5,7 @@ import { inspect, NONE, type State } from '../state.ts';
 import type { Step } from '../steps.ts';
 import { childOf, parentOf, walk } from '../tree.ts';
 import type { GitFolder } from './folder.ts';
+import type { ObjectPool } from './lost-objects.ts';
 
 export const LEFT_ALONE = 'changed outside the run too; left alone';
 
@@ -30,8 +31,8 @@ export class Outcome {
   readonly notes: string[] = [];
   /** The folders with the files of new checkouts that stay. */
   readonly keptTrees: string[] = [];
-  /** The checked-out branches that someone else has moved. Paths are latin1, from the checkout. */
-  readonly committedOutside: { folder: GitFolder; branch: string; changes(): Map<string, unknown> | undefined }[] = [];
+  /** The checked-out branches that someone else has moved. */
+  readonly committedOutside: { folder: GitFolder; branch: string; from?: string; to: string; pool: ObjectPool }[] = [];
 
   tell(folder: GitFolder, { label, subject, past, more }: Report): void {
     const isMain = folder.path === '.git' || (folder.path.startsWith('/') && !folder.path.includes('/modules/'));

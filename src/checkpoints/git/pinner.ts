@@ -1,4 +1,5 @@
-// Has a live run's endangered objects pinned, soon after its refs change and off the broker's thread.
+// Has a live run's endangered objects pinned, off the broker's thread: before a call drops them, and again soon after
+// its refs change, for what no single call shows.
 import { setTimeout as sleep } from 'node:timers/promises';
 import { messageOf } from '../../runtime/failure.ts';
 import type { Run } from '../../runtime/run.ts';
@@ -13,6 +14,8 @@ const REST_PER_WORK = 9;
 export function startPinner(run: Run, store: Store): () => Promise<void> {
   let since: number | undefined;
   let [working, restsUntil] = [Promise.resolve(), 0];
+  const warn = (error: unknown) =>
+    run.ui.notify(`Commits that the run dropped may not outlive a git gc outside it: ${messageOf(error)}`);
   const pin = async () => {
     const [from, started] = [since, performance.now()];
     if (from === undefined) return;
@@ -20,7 +23,7 @@ export function startPinner(run: Run, store: Store): () => Promise<void> {
     try {
       await (await import('./pinning.ts')).pinObjects(store, from);
     } catch (error) {
-      run.ui.notify(`Commits that the run dropped may not outlive a git gc outside it: ${messageOf(error)}`);
+      warn(error);
     }
     restsUntil = performance.now() + (performance.now() - started) * REST_PER_WORK;
   };
@@ -30,5 +33,6 @@ export function startPinner(run: Run, store: Store): () => Promise<void> {
     since = time;
     void sleep(Math.max(DELAY_MS, restsUntil - performance.now()), undefined, { ref: false }).then(flush);
   });
+  run.onBroker('checkpoints.pin', async (drop) => (await import('./pinning.ts')).pinAhead(store, drop).catch(warn));
   return flush;
 }

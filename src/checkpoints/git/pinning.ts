@@ -1,16 +1,28 @@
 // Finds the objects that a checkpoint needs and that nothing in the repository leads to any more, and pins them.
 import { checkpointsIn, historySince } from '../history.ts';
 import type { Store } from '../store.ts';
+import { parentOf, readEntry } from '../tree.ts';
+import type { Drop } from './dropping.ts';
+import { type Files, MAX_FILE_BYTES, presentFiles } from './files.ts';
 import type { GitFolder } from './folder.ts';
+import { Graph } from './graph.ts';
 import { readIndex, SUBMODULE } from './index-file.ts';
 import { overtakenIn } from './kept-refs.ts';
 import { gitFoldersIn, splitOff } from './layout.ts';
 import { ObjectPool } from './lost-objects.ts';
-import { resolve, tipsIn } from './refs.ts';
+import { Objects } from './objects.ts';
+import { Pins } from './pins.ts';
+import { readRefs, resolve, tipsIn } from './refs.ts';
 
 const MAX_PINNED_BYTES = 512 << 20;
 /** The terminal is served by the same thread. */
 const MAX_BUSY_MS = 10;
+
+function* uncommitted(checkout: Files, head: string | undefined, graph: Graph, safe?: Set<string>): Generator<string> {
+  const committedAt = head === undefined ? () => undefined : graph.pathsIn(head);
+  for (const { id, path, mode } of readIndex(checkout.read('index'))?.entries ?? [])
+    if (mode !== SUBMODULE && !safe?.has(id) && committedAt(path) !== id) yield id;
+}
 
 /** What was staged, and is neither committed nor staged now. */
 function* unstaged(checkout: GitFolder, repository: GitFolder, { graph }: ObjectPool): Generator<string> {
@@ -18,9 +30,7 @@ function* unstaged(checkout: GitFolder, repository: GitFolder, { graph }: Object
   if (!old || (old.meaning !== undefined && old.meaning === left?.meaning)) return;
   const staged = new Set(readIndex(checkout.now.read('index'))?.entries.map(({ id }) => id));
   const head = resolve(checkout.refs.past.values.get('HEAD'), repository.refs.past.values);
-  const committedAt = head === undefined ? () => undefined : graph.pathsIn(head);
-  for (const { id, path, mode } of readIndex(checkout.past.read('index'))?.entries ?? [])
-    if (mode !== SUBMODULE && !staged.has(id) && committedAt(path) !== id) yield id;
+  yield* uncommitted(checkout.past, head, graph, staged);
 }
 
 function* endangeredIn(repository: GitFolder): Generator<[string, ObjectPool]> {
@@ -40,25 +50,64 @@ function* endangeredIn(repository: GitFolder): Generator<[string, ObjectPool]> {
   for (const checkout of checkouts) for (const id of unstaged(checkout, repository, pool)) yield [id, pool];
 }
 
-/** For the checkpoints whose changes may have come at that time or later. */
-export async function pinObjects(store: Store, since: number): Promise<void> {
-  const checkpoints = checkpointsIn(store.folder, true, store.root);
-  let [room, lastPause] = [MAX_PINNED_BYTES, performance.now()];
-  for (const checkpoint of checkpoints.slice(
-    Math.max(
-      0,
-      checkpoints.findLastIndex(({ time }) => time < since),
-    ),
-  )) {
-    for (const folder of gitFoldersIn(checkpoint, historySince(checkpoint).paths, [])) {
-      for (const [id, { pins, read }] of endangeredIn(folder)) {
-        const object = pins.has(id) ? undefined : read(id);
-        if (object) room -= pins.add(id, object);
-        if (room < 0) throw new Error(`they take over ${MAX_PINNED_BYTES >> 20} MiB.`);
-        if (performance.now() - lastPause < MAX_BUSY_MS) continue;
-        await new Promise(setImmediate);
-        lastPause = performance.now();
-      }
-    }
+type Endangered = [id: string, pool: Pick<ObjectPool, 'pins' | 'read'>];
+
+async function pinAll(endangered: Iterable<Endangered>, ms = Number.POSITIVE_INFINITY): Promise<void> {
+  const started = performance.now();
+  let [room, lastPause] = [MAX_PINNED_BYTES, started];
+  for (const [id, { pins, read }] of endangered) {
+    const object = pins.has(id) ? undefined : read(id);
+    if (object) room -= pins.add(id, object);
+    if (room < 0) throw new Error(`they take over ${MAX_PINNED_BYTES >> 20} MiB.`);
+    if (performance.now() - lastPause < MAX_BUSY_MS) continue;
+    await new Promise(setImmediate);
+    lastPause = performance.now();
+    if (lastPause - started > ms) return;
   }
+}
+
+function* endangeredSince(store: Store, since: number): Generator<Endangered> {
+  const checkpoints = checkpointsIn(store.folder, true, store.root);
+  const first = checkpoints.findLastIndex(({ time }) => time < since);
+  for (const checkpoint of checkpoints.slice(Math.max(0, first)))
+    for (const folder of gitFoldersIn(checkpoint, historySince(checkpoint).paths, [])) yield* endangeredIn(folder);
+}
+
+/** For the checkpoints whose changes may have come at that time or later. */
+export function pinObjects(store: Store, since: number): Promise<void> {
+  return pinAll(endangeredSince(store, since));
+}
+
+function withFile(files: Files, name: string, content: Buffer | undefined): Files {
+  return {
+    kind: (path) => (path !== name ? files.kind(path) : content ? 'file' : 'none'),
+    list: (folder) => [...new Set([...files.list(folder), ...(folder === parentOf(name) ? [name] : [])])],
+    read: (path, range) => (path === name ? content : files.read(path, range)),
+  };
+}
+
+function* endangeredBy(store: Store, { git, name, source }: Drop): Generator<Endangered> {
+  const checkout = presentFiles(store.root, git);
+  const isLinked = checkout.kind('commondir') === 'file';
+  const repository = isLinked ? presentFiles(store.root, parentOf(parentOf(git))) : checkout;
+  const objects = new Objects(repository);
+  const pool = { pins: new Pins(store), read: (id: string) => objects.get(id) };
+  const graph = new Graph(pool.read, new Set(repository.read('shallow')?.toString().split('\n')));
+  const refs = readRefs(checkout);
+  const shared = isLinked ? readRefs(repository) : refs;
+  if (name === 'index') {
+    const head = resolve(refs.values.get('HEAD'), shared.values);
+    for (const id of uncommitted(checkout, head, graph)) yield [id, pool];
+    return;
+  }
+  const next = source === undefined ? undefined : readEntry(store.root, source, MAX_FILE_BYTES);
+  const staying = [...tipsIn(readRefs(withFile(checkout, name, next))), ...(isLinked ? tipsIn(shared) : [])];
+  const seen = new Set<string>();
+  for (const commit of graph.onlyIn(tipsIn(refs), staying))
+    for (const id of graph.objectsOf(commit, seen)) yield [id, pool];
+}
+
+/** For a change that is yet to be made. It reads only the repository, however long the run's log is. */
+export function pinAhead(store: Store, drop: Drop): Promise<void> {
+  return pinAll(endangeredBy(store, drop), drop.ms);
 }

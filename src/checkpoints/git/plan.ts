@@ -1,7 +1,6 @@
 // Decides what a rewind does inside git folders, and changes nothing. A repository that came, went or was replaced is
 // rewound as a whole. In any other, refs and the index go back by what they say, so that new commits can stay.
 
-import { decodeName } from '../../linux/names.ts';
 import { isBelow } from '../../policy/paths.ts';
 import { messageOf } from '../../runtime/failure.ts';
 import { plainLine } from '../../text/plain.ts';
@@ -9,8 +8,9 @@ import type { Difference } from '../differences.ts';
 import type { Checkpoint, PathHistory } from '../history.ts';
 import type { Step } from '../steps.ts';
 import type { StoreRecord } from '../store.ts';
-import { childOf, walk } from '../tree.ts';
+import { walk } from '../tree.ts';
 import { branchBeingRebased, type Checkout, planCheckout } from './checkout.ts';
+import { type Committed, committedFiles, tellOfCommittedFiles } from './committed.ts';
 import type { GitFolder } from './folder.ts';
 import { readIndex, stagedIn } from './index-file.ts';
 import { keptRefs, overtakenIn } from './kept-refs.ts';
@@ -18,7 +18,6 @@ import { gitFoldersIn, isCheckedOutHere, splitOff, treeOf } from './layout.ts';
 import { ObjectPool } from './lost-objects.ts';
 import { LEFT_ALONE, Outcome } from './outcome.ts';
 import { partOf } from './parts.ts';
-import { describeRef } from './ref-names.ts';
 import { RefPlan } from './ref-plan.ts';
 import { idsOf, readRefs, tipsIn, usesReftable } from './refs.ts';
 
@@ -184,21 +183,12 @@ function isLatestRewind({ cause, records, end }: Checkpoint): boolean {
   return cause === 'before rewind' && !records.slice(end).some(isRefChange);
 }
 
-/** The user's commits stay, so a file of the run's that is in them shows as changed once it has gone back. */
-function tellOfCommittedFiles(outcome: Outcome, paths: Map<string, PathHistory>): void {
-  for (const { folder, branch, changes } of outcome.committedOutside) {
-    const tree = treeOf(folder) ?? '';
-    const isRuns = (path: string) => paths.has(childOf(tree, decodeName(Buffer.from(path, 'latin1'))));
-    const more = 'moved outside the run; it stays, so files of its new commits that go back will show as changed';
-    if ([...(changes()?.keys() ?? [])].some(isRuns))
-      outcome.tell(folder, { label: 'keep', subject: describeRef(branch), more });
-  }
-}
-
 export interface GitPlan {
   steps: Step[];
   /** Nothing is to be removed from these folders: they hold new checkouts that stay. */
   keptTrees: string[];
+  /** The run's files that are to fit the user's commits. */
+  committed: Committed[];
   /** For `rewind`. */
   lines: string[];
   /** For `diff`. */
@@ -214,13 +204,15 @@ export function planGit(
   options: { git?: boolean },
 ): GitPlan {
   const [planned, unreadable] = [new Map<GitFolder, Outcome>(), new Map<string, string>()];
+  const committed: Committed[] = [];
   // To undo a rewind is to take back what it did to the refs, too.
   const movesBack = options.git === true || isLatestRewind(checkpoint);
   for (const folder of differences.length > 0 ? gitFoldersIn(checkpoint, paths, differences) : []) {
     const outcome = new Outcome();
     try {
       if (folder.differences.size > 0) planRepository(folder, !folder.path.startsWith('/'), movesBack, outcome);
-      tellOfCommittedFiles(outcome, paths);
+      if (options.git) for (const file of committedFiles(outcome, paths)) committed.push(file);
+      else tellOfCommittedFiles(outcome, paths);
       planned.set(folder, outcome);
     } catch (error) {
       unreadable.set(folder.path, plainLine(messageOf(error)));
@@ -237,6 +229,7 @@ export function planGit(
   return {
     steps: outcomes.flatMap(({ steps }) => [...steps.values()]),
     keptTrees,
+    committed,
     lines: outcomes.flatMap(({ lines }) => lines),
     notes: [...outcomes.flatMap(({ notes }) => notes), ...unknown],
     unreadable,

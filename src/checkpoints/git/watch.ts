@@ -1,7 +1,7 @@
 // What the broker records of a change in a git folder, beyond what it does for any file.
 import type { Caller } from '../../broker/plugin.ts';
-import { nameOf } from '../../policy/paths.ts';
 import type { Recorder } from '../recorder.ts';
+import { isGit } from './dropping.ts';
 
 const OBJECT_FILE = /^(.*\/objects)\/(?:[0-9a-f]{2}\/[0-9a-f]+|pack\/pack-\w+\.(?:pack|idx))$/s;
 
@@ -11,7 +11,7 @@ export function noteGitChange(recorder: Recorder, caller: Caller, path: string, 
   if (objects !== undefined) {
     // Someone else may build on a new object, so it is saved if it goes again. Not so in a repository that is new.
     if (recorder.unsettled.has(path) && !recorder.areSaved([objects])) recorder.saveAgain(path);
-  } else if (!/^git(?:-|$)/.test(nameOf(caller.program))) recorder.writeLater({ t: 'not by git', path });
+  } else if (!isGit(caller)) recorder.writeLater({ t: 'not by git', path });
   // Whose a commit is must be known however busy the run is.
   if (objects === undefined && settled.length > 0) recorder.settle(settled, 'glance');
 }

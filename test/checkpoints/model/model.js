@@ -128,17 +128,13 @@ class Batch {
     const before = await this.observe(sequences);
     await this.user.perform(roundFor(sequences));
     for (const [place, after] of (await this.observe(sequences)).entries())
-      sequences[place].userActed(before[place], after, this.run?.held ?? []);
+      sequences[place].userActed(before[place], after);
   }
 
   async work(run, rounds) {
     for (let left = rounds; left > 0; left--) {
       await run.perform(this.round(this.sequences, 'run'));
-      if (!this.dice.chance(0.7)) continue;
-      // An edit may pass for the run's unless planguard gets a look at the file between the two: see docs/rewind.md.
-      await request(this.box, 'settle');
-      await this.usersTurn();
-      await request(this.box, 'settle');
+      if (this.dice.chance(0.7)) await this.usersTurn();
     }
   }
 
@@ -234,13 +230,11 @@ class Batch {
     const { box, dice, checkpoints } = this;
     for (const sequence of this.sequences) sequence.isEdited = false;
     const run = startActor(box, '--mode', 'agent');
-    this.run = run;
     await run.perform([]);
     checkpoints.push(await this.mark('start'));
     for (let left = 4; left > 0; left--) {
       await this.work(run, dice.pick([1, 2, 3, 4]));
       if (dice.chance(0.2)) {
-        await request(box, 'settle');
         await this.usersTurn((all) =>
           all.flatMap(({ tree, hasGit, log }) => (hasGit && log.push('user: prune') ? { tree, shell: PRUNE } : [])),
         );
@@ -257,7 +251,6 @@ class Batch {
     if (dice.chance(0.5)) return run.finish();
     this.note('the run is killed');
     this.tally.kills++;
-    for (const { tree } of run.held) this.sequences.find((one) => one.tree === tree).killedWhileWriting();
     run.child.kill('SIGKILL');
     await run.child.done;
   }

@@ -48,7 +48,7 @@ export class Sequence {
     for (const content of keysOf(contents)) this.seen.add(content);
   }
 
-  userActed(before, after, heldByRun) {
+  userActed(before, after) {
     this.isEdited = true;
     this.tally.usersEdits++;
     // What the user destroys is not planguard's to keep.
@@ -64,17 +64,7 @@ export class Sequence {
     const commits = before.git?.isSound ? without(after.git.commits, before.git.commits) : [];
     for (const work of [...without(after.contents, before.contents, this.seen), ...commits])
       this.usersWork.set(work, after.time);
-    // A write through a descriptor that the run already has is no call that planguard sees, so nothing is saved for it.
-    const exposed = heldByRun.map(({ inode }) => after.inodes.get(inode));
-    const written = without(after.contents, before.contents);
-    this.mustKeep({
-      contents: written.filter((content) => !exposed.some((path) => after.entries[path]?.includes(content))),
-    });
-  }
-
-  /** A last edit of the user's to a file that the run holds may go unseen. It must still be kept. */
-  killedWhileWriting() {
-    this.usersWork.clear();
+    this.mustKeep({ contents: without(after.contents, before.contents) });
   }
 
   rewound({ before, after, target }, isGit, said, held) {

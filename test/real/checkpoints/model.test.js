@@ -1,8 +1,8 @@
 import { expect, test } from 'vitest';
 import { playSequences } from '../../checkpoints/model/model.js';
 
-/** Each seed is 100 sequences, and these have found faults. `SEEDS=$(seq -s, 100 119)` plays 2,000. */
-const seeds = (process.env.SEEDS ?? '101,105,107,108,110,111').split(',').map(Number);
+/** Each seed is 100 sequences. `SEEDS=101,105` plays only those. */
+const seeds = process.env.SEEDS?.split(',').map(Number) ?? Array.from({ length: 20 }, (_, place) => 100 + place);
 
 test(`${seeds.length * 100} sequences lose nothing, and with no edit from outside a rewind is exact`, {
   retry: 0,
