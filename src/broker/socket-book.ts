@@ -37,6 +37,7 @@ export interface DatagramState {
 
 const MAX_DESTINATIONS = 32;
 const SWEEP_MS = 1000;
+const CARRY_MS = 5;
 /** The records of closed sockets are dropped once there are this many more than after the last time. */
 const MAX_STALE = 4096;
 
@@ -54,6 +55,8 @@ export class SocketBook {
   /** The TCP ports on which the run has listened at some time. */
   readonly servedPorts = new Set<number>();
   readonly datagrams = new Map<bigint, DatagramState>();
+  /** For each copy of a datagram socket that the broker carries for: passes data on, and is false once it has closed. */
+  readonly carriers = new Set<() => boolean>();
   /** All that each socket was allowed to reach: a later `connect` may have failed and left it as it was. */
   readonly destinations = new Map<bigint, Destination[]>();
   private pruneAt = MAX_STALE;
@@ -123,12 +126,13 @@ export class SocketBook {
 
   /** Returns the milliseconds until it must be called again. */
   sweepIfDue(now: number): number {
-    if (this.held.size === 0) return Number.POSITIVE_INFINITY;
+    if (this.held.size + this.carriers.size === 0) return Number.POSITIVE_INFINITY;
+    for (const carry of this.carriers) if (!carry()) this.carriers.delete(carry);
     if (Math.abs(now - this.lastSweep) >= SWEEP_MS) {
       this.lastSweep = now;
       this.releaseClosed();
     }
-    return SWEEP_MS;
+    return this.carriers.size > 0 ? CARRY_MS : SWEEP_MS;
   }
 
   private prune(): void {

@@ -14,7 +14,7 @@ import {
   NOTIFY,
   NUMBER,
 } from './bpf.ts';
-import { F_SETFL, O } from './files.ts';
+import { F_DUPFD_CLOEXEC, F_SETFL, O } from './files.ts';
 import { ARCHITECTURES, type Architecture, NONE, SYSCALLS, type SyscallName } from './syscalls.ts';
 
 export interface FilterOptions {
@@ -32,8 +32,10 @@ const { EBUSY, ENOSYS, EOPNOTSUPP, EPERM } = constants.errno;
 
 /** O_WRONLY, O_RDWR, O_CREAT and O_TRUNC. O_TMPFILE needs one of the first two. */
 export const WRITING_OPEN_FLAGS = 0o1103;
-/** Where the broker puts datagram sockets: the last numbers below the usual limit, and within reach of `select`. */
-export const DATAGRAM_DESCRIPTORS = { first: 960, count: 64 };
+/** The last 8 of each 64 descriptors: the broker sees writes to these, and puts datagram sockets there. */
+const WATCHED = 0x38;
+export const isWatchedDescriptor = (number: number): boolean => (number & WATCHED) === WATCHED;
+export const F_DUPFD = 0;
 export const RLIMIT_LOCKS = 10;
 export const F_SETOWN = 8;
 const F_SETOWN_EX = 15;
@@ -81,7 +83,7 @@ function argumentRules(options: FilterOptions): Partial<Record<SyscallName, Code
   // TCP Fast Open connects without `connect`.
   const send = (flags: number, otherwise: Code): Code =>
     ifAnyBit(low(flags), MSG_FASTOPEN, fail(EOPNOTSUPP), otherwise);
-  const onDatagrams = ifOneOf(low(0), [DATAGRAM_DESCRIPTORS.first], NOTIFY, ALLOW, -DATAGRAM_DESCRIPTORS.count >>> 0);
+  const onDatagrams = ifOneOf(low(0), [WATCHED], NOTIFY, ALLOW, WATCHED);
   const threadSignal = (signal: number): Code =>
     scopedSignals ? ifOneOf(low(signal), [constants.signals.SIGTSTP], NOTIFY, ALLOW) : NOTIFY;
   // O_ASYNC on a terminal signals its foreground group, whoever that is.
@@ -95,7 +97,8 @@ function argumentRules(options: FilterOptions): Partial<Record<SyscallName, Code
     ifOneOf(low(1), [FIOASYNC], asyncSignals, ALLOW),
   );
   const otherIoctl = ifOneOf(low(1), GPU_IOCTLS, ALLOW, ifOneOf(low(1), SAFE_IOCTLS, ALLOW, NOTIFY), 0xff00);
-  const statusFlags = ifOneOf(low(1), [F_SETFL], ifAnyBit(low(2), O_ASYNC, asyncSignals, ALLOW), ALLOW);
+  const copies = ifOneOf(low(1), [F_DUPFD, F_DUPFD_CLOEXEC], onDatagrams, ALLOW);
+  const statusFlags = ifOneOf(low(1), [F_SETFL], ifAnyBit(low(2), O_ASYNC, asyncSignals, ALLOW), copies);
   return {
     open: open(1),
     openat: open(2),
@@ -103,6 +106,9 @@ function argumentRules(options: FilterOptions): Partial<Record<SyscallName, Code
     fcntl: ifOneOf(low(1), [F_SETOWN], NOTIFY, ifOneOf(low(1), [F_SETOWN_EX], asyncSignals, statusFlags)),
     // Streams and packets of AF_UNIX reach only their twin.
     socketpair: ifOneOf(low(0), [1], ifOneOf(low(1), [1, 5], ALLOW, NOTIFY, 0xf), fail(EOPNOTSUPP)),
+    dup: onDatagrams,
+    dup2: onDatagrams,
+    dup3: onDatagrams,
     write: onDatagrams,
     writev: onDatagrams,
     recvfrom: ifNull(4, ALLOW, onDatagrams),

@@ -24,6 +24,10 @@ export function fileSizeLimitOf(tid: number): number {
   return Number(soft ?? Number.POSITIVE_INFINITY);
 }
 
+export function descriptorLimitOf(tid: number): number {
+  return Number(/^Max open files +(\d+)/m.exec(readProcText(`${tid}/limits`) ?? '')?.[1] ?? 0);
+}
+
 export function setMark(tid: number, mark: number): number {
   return syscall(NR.prlimit64, tid, RLIMIT_LOCKS, limits.setLong(0, mark).setLong(8, mark).address, 0);
 }

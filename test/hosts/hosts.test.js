@@ -1,7 +1,9 @@
-import { expect, test } from 'vitest';
+import { createSocket } from 'node:dgram';
+import { once } from 'node:events';
+import { expect, onTestFinished, test } from 'vitest';
 import { findNamedHosts } from '../../src/hosts/settings.ts';
 import { probe, settings } from '../support/probe.js';
-import { createSandbox } from '../support/sandbox.js';
+import { createSandbox, until } from '../support/sandbox.js';
 
 test("the user's settings name hosts, and the workspace's files do not", () => {
   const box = createSandbox();
@@ -60,4 +62,48 @@ test.each(settings)('datagrams on loopback go both ways in a writing mode $name'
     return [...new Set(replies)];
   };
   expect(await probe(box, talk, { mode: 'agent' })).toEqual(['ab!', 'c!']);
+});
+
+/** It answers each datagram with the same text and a `!`. */
+async function echoServer() {
+  const heard = [];
+  const server = createSocket('udp4').on('message', (text, from) => {
+    heard.push(`${text}`);
+    server.send(`${text}!`, from.port, from.address);
+  });
+  await once(server.bind(0, '127.0.0.1'), 'listening');
+  onTestFinished(() => server.close());
+  return { heard, port: server.address().port };
+}
+
+test.each(settings)('a shell’s datagrams go both ways, also with few descriptors $name', async (setting) => {
+  const [box, { heard, port }] = [createSandbox(setting), await echoServer()];
+  const [place, reply] = [`/dev/udp/127.0.0.1/${port}`, 'timeout 5 head -c 2'];
+  const line = `ulimit -n 64; exec 3<>${place}; printf a >&3; ${reply} <&3; exec {fd}<>${place}; printf b >&$fd; ${reply} <&$fd
+    printf c >${place}`;
+  expect(await box.guarded(line, { mode: 'agent' })).toMatchObject({ stdout: 'a!b!', stderr: '' });
+  await until(() => heard.length === 3);
+  expect((await box.guarded(`printf d >${place}`)).status).toBe(1);
+  expect(heard).toEqual(['a', 'b', 'c']);
+});
+
+test('a plain write works on many datagram sockets and their copies, and on a file among them', async () => {
+  const [box, { port }] = [createSandbox(), await echoServer()];
+  const write = ({ sys, loopback }, port) => {
+    const sockets = Array.from({ length: 100 }, () => sys('socket', 2, 2, 0));
+    for (const fd of sockets) sys('connect', fd, loopback(port), 16);
+    const copies = [sys('dup', sockets[0]), sys('fcntl', sockets[0], 1030, 3), sys('dup3', sockets[0], 100, 0)];
+    const file = sys('dup', sys('dup3', sys('openat', -100, '/dev/null', 1), 63, 0));
+    return [...new Set([...sockets, ...copies, 63, file].map((fd) => sys('write', fd, 'x', 1)))];
+  };
+  expect(await probe(box, write, { mode: 'agent', input: port })).toEqual([1]);
+});
+
+test('a flip to plan mode pauses a shell that holds a datagram socket', async () => {
+  const [box, { heard, port }] = [createSandbox(), await echoServer()];
+  const shell = await box.shell({ mode: 'agent' });
+  await shell.send(`(exec 3>/dev/udp/127.0.0.1/${port}; while printf x >&3; do sleep 0.02; done) >/dev/null 2>&1 &`);
+  await until(() => heard.length > 0);
+  const { stdout, stderr } = await box.planguard(['mode', 'plan']);
+  expect(stdout + stderr).toContain(`a connection to 127.0.0.1:${port}`);
 });

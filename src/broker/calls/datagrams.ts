@@ -1,10 +1,12 @@
 // Datagrams. A send names its address in memory that another thread can change, so none may be continued. Each
 // datagram socket of the run is therefore shut for writing, which nothing undoes, and the broker sends in its place.
 import { close, F_GETFL, O, procFolder, statusAt } from '../../linux/files.ts';
-import { DATAGRAM_DESCRIPTORS } from '../../linux/filter.ts';
+import { isWatchedDescriptor } from '../../linux/filter.ts';
 import { readMemory, writeMemory } from '../../linux/memory.ts';
+import { descriptorLimitOf } from '../../linux/processes.ts';
 import { AF, MSG_DONTWAIT, SO, SOCK, setSocketOption, socketOption } from '../../linux/sockets.ts';
 import { Block, ERRNO, NR, syscall } from '../../linux/system.ts';
+import type { NetworkRequest, Role } from '../../policy/types.ts';
 import { quieted } from '../../policy/verdicts.ts';
 import type { Broker, CallHandler } from '../broker.ts';
 import { ANSWERED, type Call, check, Park, Stop } from '../call.ts';
@@ -21,7 +23,7 @@ import {
   requireLookups,
 } from './addresses.ts';
 
-const MAX_DATAGRAM = 65_535;
+export const MAX_DATAGRAM = 65_535;
 const MAX_PARTS = 1024;
 const MAX_OPEN_QUERIES = 256;
 const MESSAGE_HEADER = 64;
@@ -29,13 +31,33 @@ const SHUT_WR = 1;
 const MSG_TRUNC = 0x20;
 const QUIC_PORT = 443;
 const SILENT_PORT = 1;
+/** Descriptors that `select` can wait for come first. */
+const NUMBER_RANGES = [
+  [0, 1024],
+  [1024, 8192],
+] as const;
+const HEADROOM = 32;
 
 type Part = [at: number, length: number];
-type Datagrams = Socket & { state: DatagramState };
+export type Datagrams = Socket & { state: DatagramState };
 
-const data = new Block(MAX_DATAGRAM);
+export const data: Block = new Block(MAX_DATAGRAM);
 const scratch = new Block(MESSAGE_HEADER);
 const own = new Block(40);
+
+/** Gives the caller a descriptor at a number where a plain `write` comes to the broker. Returns it, or an errno. */
+export function handOverWatched(call: Call, fd: number, closeOnExec: boolean, answer: boolean, lowest = 0): number {
+  const limit = descriptorLimitOf(call.caller.tid);
+  const isFree = (number: number) => !statusAt(procFolder, `${call.caller.tid}/fd/${number}`);
+  for (const [from, to] of NUMBER_RANGES) {
+    for (let number = Math.min(to, limit) - 1; number >= Math.max(from, lowest); number--) {
+      // Well above the numbers that another thread may be getting just now, whose file this would replace.
+      if (isWatchedDescriptor(number) && isFree(number) && isFree(number - HEADROOM))
+        return call.args.addDescriptor(fd, closeOnExec, answer, number);
+    }
+  }
+  return -ERRNO.EMFILE;
+}
 
 export function provideDatagrams(call: Call, broker: Broker, domain: number, typeAndFlags: number): number {
   const fd = call.keep(call.asCaller(() => syscall(NR.socket, domain, typeAndFlags | O.O_CLOEXEC, 0)));
@@ -45,12 +67,8 @@ export function provideDatagrams(call: Call, broker: Broker, domain: number, typ
   if (!hasNetwork(call, broker)) check(setSocketOption(fd, SO.BINDTOIFINDEX, LOOPBACK_INTERFACE));
   const inode = statusAt(fd)?.inode ?? 0n;
   broker.sockets.noteDatagrams(inode);
-  // A plain `write` comes to the broker only at these numbers. At any other it fails.
-  const { first, count } = DATAGRAM_DESCRIPTORS;
   const closeOnExec = (typeAndFlags & O.O_CLOEXEC) !== 0;
-  let wanted = first + count - 1;
-  while (wanted >= first && statusAt(procFolder, `${call.caller.tid}/fd/${wanted}`)) wanted--;
-  let number = wanted >= first ? call.args.addDescriptor(fd, closeOnExec, true, wanted) : -ERRNO.EMFILE;
+  let number = handOverWatched(call, fd, closeOnExec, true);
   if (number < 0) number = check<number>(call.args.addDescriptor(fd, closeOnExec, true));
   broker.sockets.hold(inode, fd, call.caller.pid, number);
   return ANSWERED;
@@ -74,7 +92,7 @@ export function connectDatagrams(
   }
   call.confirm();
   const result = isLookup ? 0 : call.asCaller(() => syscall(NR.connect, fd, address.address, length));
-  if (result === 0) state.peer = request && Buffer.from(address.bytes.subarray(0, length));
+  if (result === 0) state.peer = request && Buffer.from(address.bytes.subarray(0, Math.min(length, 28)));
   return result;
 }
 
@@ -120,13 +138,13 @@ function sendAs({ fd, domain }: Socket, to: Buffer, length: number): number {
   });
 }
 
-function askResolver(call: Call, broker: Broker, { fd, domain, state }: Datagrams, to: Buffer, length: number): number {
+function askResolver(broker: Broker, { fd, domain, state }: Datagrams, role: Role, to: Buffer, length: number): number {
   if (state.openQueries >= MAX_OPEN_QUERIES) return length;
   const name = boundName(fd);
   state.resolver = to;
   state.openQueries++;
   const query = Uint8Array.from(data.bytes.subarray(0, length));
-  broker.main.ask('hosts.answer', { query, role: call.caller.role }, (reply) => {
+  broker.main.ask('hosts.answer', { query, role }, (reply) => {
     state.openQueries--;
     if (!reply) return;
     data.bytes.set(reply);
@@ -137,30 +155,47 @@ function askResolver(call: Call, broker: Broker, { fd, domain, state }: Datagram
   return length;
 }
 
+/** Returns only if the caller may send to that address, with what it would need to go on doing so. */
+export function permitSend(call: Call, broker: Broker, to: Buffer): NetworkRequest {
+  const request = requestTo(call, to.copy(address.bytes));
+  const { port, local } = request.target;
+  if (port === DNS_PORT) {
+    requireLookups(call, broker, request);
+    return hasNetwork(call, broker) ? { kind: 'network', role: request.role } : request;
+  }
+  // No server name can be checked in a datagram, so only a rule's name counts. QUIC gets none, and falls back to TCP.
+  const judge = (one: NetworkRequest) => judgeWithGrant(broker, call.caller, one);
+  const verdict = judge(request);
+  const names = verdict.decision === 'allow' || port === QUIC_PORT ? [] : broker.hosts.named(request.target);
+  for (const target of verdict.source === 'rule' ? [] : names) {
+    const { decision, source } = judge({ ...request, target });
+    if (target.address && decision === 'allow' && source === 'rule') return { ...request, target };
+  }
+  const isProbe = verdict.decision === 'prompt' && !local && (port === QUIC_PORT || isGroup(request.target.address));
+  enforce(call, broker, request, isProbe ? quieted(verdict) : verdict, ERRNO.EPERM);
+  return request;
+}
+
+/** Sends `data` to an address that was permitted. */
+export function transmit(broker: Broker, socket: Datagrams, role: Role, to: Buffer, length: number): number {
+  return to.readUInt16BE(2) === DNS_PORT ? askResolver(broker, socket, role, to, length) : sendAs(socket, to, length);
+}
+
 function send(call: Call, broker: Broker, socket: Datagrams, parts: Part[], [at, size]: Part = [0, 0]): number {
   const { peer } = socket.state;
   if (at === 0 && !peer) return -ERRNO.EDESTADDRREQ;
   const addressLength = at === 0 && peer ? peer.copy(address.bytes) : copyAddress(call, at, Math.min(size, 28));
   // An IPv4 socket takes this family for its own.
   if (address.bytes.readUInt16LE(0) === AF.UNSPEC) address.bytes.writeUInt16LE(AF.INET, 0);
-  const request = requestTo(call, addressLength);
   const to = Buffer.from(address.bytes.subarray(0, Math.min(addressLength, 28)));
-  const { port, local } = request.target;
-  if (port === DNS_PORT) requireLookups(call, broker, request);
-  else {
-    // No server name can be checked in a datagram, so it goes by its address alone. QUIC then falls back to TCP.
-    const verdict = judgeWithGrant(broker, call.caller, request);
-    const isProbe = verdict.decision === 'prompt' && !local && (port === QUIC_PORT || isGroup(request.target.address));
-    enforce(call, broker, request, isProbe ? quieted(verdict) : verdict, ERRNO.EPERM);
-  }
+  permitSend(call, broker, to);
   let length = 0;
   for (const [from, count] of parts) {
     if (length + count > MAX_DATAGRAM) return -ERRNO.EMSGSIZE;
     if (count > 0) length += check<number>(readMemory(call.caller.tid, from, data, count, length));
   }
   call.confirm();
-  if (port === DNS_PORT) return askResolver(call, broker, socket, to, length);
-  return call.asCaller(() => sendAs(socket, to, length));
+  return call.asCaller(() => transmit(broker, socket, call.caller.role, to, length));
 }
 
 const isGroup = (host: string): boolean => /^(22[4-9]\.|2[3-5]\d\.|ff[\da-f]{2}:)/.test(host);
@@ -230,7 +265,7 @@ function receive(
 }
 
 /** On any other descriptor the call is continued: if that is swapped meanwhile, it meets a socket that can't send. */
-const onDatagrams =
+export const onDatagrams =
   (handle: (call: Call, broker: Broker, socket: Datagrams) => number): CallHandler =>
   (call, broker) => {
     const state = broker.sockets.datagramsAt(call, call.args.int(0));

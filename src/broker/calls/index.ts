@@ -7,6 +7,7 @@ import type { CallHandler } from '../broker.ts';
 import { orSubstitute } from '../change.ts';
 import { refuseAlways } from '../decide.ts';
 import { connectCalls } from './connect.ts';
+import { datagramCopyCalls } from './datagram-copies.ts';
 import { datagramCalls } from './datagrams.ts';
 import { entryCalls } from './entries.ts';
 import { execCalls } from './exec.ts';
@@ -91,6 +92,7 @@ export const HANDLERS: Partial<Record<SyscallName, CallHandler>> = {
   ...connectCalls,
   ...datagramCalls,
   ...signalCalls,
+  ...datagramCopyCalls,
   ...sharedObjectCalls,
   ...Object.fromEntries(ID_CALLS.map((name) => [name, changeIds])),
   ioctl,

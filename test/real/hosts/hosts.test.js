@@ -163,6 +163,16 @@ test('the relay carries large streams whole, tells a closed port, and other reco
   expect((await box.guarded(line, agent)).stdout).toBe('whole\nwhole\nwhole\n7\na text\n');
 });
 
+test('a datagram goes to a name that a rule gives, and look-ups work with few descriptors', async () => {
+  const { box, heard } = await createWorld();
+  box.rules('[[allow]]\nhost = "stats.test:4000"');
+  await box.guarded(`echo -n counted >/dev/udp/stats.test/4000; ulimit -n 64; ${linesOf(['go', 'musl'])}`, {
+    ...agent,
+    env: { H: 'github.com' },
+  });
+  expect(await heard()).toMatch(/counted.*\/go.*\/musl/s);
+});
+
 describe.each(settings)('$name', (setting) => {
   test('no datagram can be raced out', async () => {
     const { box, heard } = await createWorld(setting);
@@ -176,13 +186,13 @@ describe.each(settings)('$name', (setting) => {
         sys('sendto', fd, 'raced', 5, 0, to, 16);
         sys('sendmsg', fd, message, 0);
       }
-      // A copy at another number is written to with no broker in between.
       sys('connect', fd, far, 16);
-      return sys('write', sys('dup', fd), 'raced', 5);
+      const copies = [sys('dup', fd), sys('dup3', fd, 100, 0)];
+      return copies.map((copy) => (typeof copy === 'number' ? sys('write', copy, 'raced', 5) : copy));
     };
-    expect(await probe(box, race, { input: 20 })).toBe(5);
+    expect(await probe(box, race, { input: 20 })).toEqual([5, 5]);
     expect(await heard()).toContain('raced');
-    expect(await probe(box, race, { ...agent, input: rounds(1500) })).toBe('EPIPE');
+    expect(await probe(box, race, { ...agent, input: rounds(1500) })).toEqual(['EPERM', 'EPERM']);
     expect(await heard()).toBe('');
   });
 });
