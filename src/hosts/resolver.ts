@@ -71,8 +71,14 @@ export class Resolver {
 
   private isAllowed(name: string, role: Role): boolean {
     if (name === hostname().toLowerCase()) return true;
-    const request = { kind: 'network', role, target: targetAt(name, 0), grant: WITH_NETWORK } as const;
-    return this.run.policy.judge(request).decision === 'allow';
+    // A rule may give the name for one port alone.
+    const ports = this.run.policyInput.rules.rules.flatMap(({ hosts = [] }) =>
+      hosts.map((host) => Number(/:(\d+)$/.exec(host)?.[1] ?? 0)),
+    );
+    return [...new Set([0, ...ports])].some((port) => {
+      const request = { kind: 'network', role, target: targetAt(name, port), grant: WITH_NETWORK } as const;
+      return this.run.policy.judge(request).decision === 'allow';
+    });
   }
 
   /** The name as the program gave it, before its resolver added a search domain. */

@@ -23,7 +23,7 @@ const ORDINARY = String.raw`
   kubectl config view --minify -o jsonpath={.a__b} ; kubectl config use-context c ; kubectl get --raw /version ; kubectl get po -Aowide
   kubectl create -f a.yaml ; kubectl create -n a secret generic s --from-literal=a=b ; kubectl rollout status deploy/a --timeout=1m
   helm upgrade --install r ./c -f v.yaml --set a=b --wait ; helm template c -s t.yaml ; oc get routes ; k9s
-  docker compose up -d ; docker --context c ps ; docker run --rm a curl -H b ; docker-compose -f a.yml pull ; docker-buildx buildx build .
+  docker -H ssh://a ps ; docker compose up -d ; docker --context c ps ; docker run --rm a curl -H b ; docker-compose -f a.yml pull ; docker-buildx buildx build .
   psql -c select__E'\n'__~__'\i' ; psql -c \dt+ ; psql -c \copy__t(a,b)__from__'d.csv'__csv ; psql -c \copy__(select__1)__to__out ; pg_dump -Fc d
   mysql -uroot -p -NBe show__tables ; mysqldump --single-transaction --no-data --skip-comments d ; mysqladmin ping -h h ; snow sql -q a
   npm ci ; npm i -D a --legacy-peer-deps ; npm --prefix a run b -- --c ; npm -s test ; npm config get registry ; npm i --cache c ; npm -v
