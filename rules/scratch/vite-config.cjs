@@ -1,4 +1,4 @@
-// Loaded into vitest in the read-only modes. Vite bundles its config into a temporary module in the project and
+// Loaded into Vite in the read-only modes. Vite bundles its config into a temporary module in the project and
 // imports it: this keeps that module in TMPDIR instead.
 const fs = require('node:fs');
 const { register } = require('node:module');

@@ -14,7 +14,7 @@ import {
 } from '../linux/files.ts';
 import { isRunning, statOf, visitNewProcesses } from '../linux/processes.ts';
 import { detach, hasStopped, seize } from '../linux/ptrace.ts';
-import { NR, sleep } from '../linux/system.ts';
+import { NR, SIGNAL, sleep, syscall } from '../linux/system.ts';
 import { folderOf, nameOf } from '../policy/paths.ts';
 import { createPolicy } from '../policy/policy.ts';
 import type { Role } from '../policy/types.ts';
@@ -122,15 +122,19 @@ function pauseHolders(
       return { blockers: [holderOf(stuck, "files that can't be checked, as it won't pause")], canPause: false };
     const holders: Holder[] = [];
     const blockers: Holder[] = [];
+    const disposable: number[] = [];
     for (const [pid, tids] of threads) {
       const running = tids.filter((tid) => hasStopped(tid) || !hasEnded(tid));
       const process = new Thread(running[0] ?? pid, broker.config.markBase);
       const holds = inspection.forbidden(process, running);
       if (holds === undefined || !isRunning(pid)) continue;
       const isAgent = process.role === 'agent' || process.role === 'launcher';
-      (isAgent && !pauseAgent ? blockers : holders).push(holderOf(pid, holds));
+      if (!isAgent && broker.trustedPlugins.some((plugin) => plugin.isDisposable?.(process))) disposable.push(pid);
+      else (isAgent && !pauseAgent ? blockers : holders).push(holderOf(pid, holds));
     }
     if (blockers.length > 0) return { blockers, canPause: true };
+    // Paused, a build daemon would keep its locks from the user's own builds. It never runs again.
+    for (const pid of disposable) syscall(NR.kill, pid, SIGNAL.SIGKILL);
     keep = new Map(holders.map(({ pid }) => [pid, threads.get(pid) ?? []]));
     if (!inspection.isComplete) broker.ledger.opened = undefined;
     else if (holders.length === 0) {

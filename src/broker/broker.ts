@@ -8,6 +8,7 @@ import type { Call } from './call.ts';
 import type { Threads } from './caller.ts';
 import type { SharedObjects } from './calls/shared-objects.ts';
 import type { Devices } from './devices.ts';
+import type { QuietRefusals } from './failures.ts';
 import type { Floor } from './floor.ts';
 import type { HostBook } from './host-book.ts';
 import type { Ledger } from './ledger.ts';
@@ -30,6 +31,7 @@ export interface Broker {
   readonly main: MainThread;
   readonly threads: Threads;
   readonly prompts: Prompts;
+  readonly quietRefusals: QuietRefusals;
   readonly ledger: Ledger;
   readonly devices: Devices;
   readonly sockets: SocketBook;

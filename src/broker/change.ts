@@ -95,6 +95,7 @@ export function makeChange(
     const change = changes[index] as Change;
     const isRefused = one.verdict.decision === 'deny';
     const substitute = firstAnswer(broker, (plugin) => plugin.substitute?.(caller, change, isRefused));
+    if (substitute && 'errno' in substitute) broker.quietRefusals.note(caller, one.request, one.verdict);
     if (substitute) return answerWith(call, substitute, change);
     one.verdict = enforce(call, broker, one.request, one.verdict, ERRNO.EROFS);
   }

@@ -56,6 +56,7 @@ function asMeant(broker: Broker, request: Request): Request {
 
 export function refuse(call: Call, broker: Broker, attempt: Request, verdict: Verdict, errno: number): never {
   const request = asMeant(broker, attempt);
+  if (verdict.quiet) broker.quietRefusals.note(call.caller, request, verdict);
   announce(
     call,
     broker,
@@ -67,14 +68,32 @@ export function refuse(call: Call, broker: Broker, attempt: Request, verdict: Ve
   throw new Stop(errno);
 }
 
+/** A process is about to end with a status that tells of a failure. */
+export function announceCause(call: Call, broker: Broker, status: number): void {
+  const cause = broker.quietRefusals.takeCause(call.caller, status);
+  if (!cause) return;
+  const { workspace, home } = broker.input.places;
+  const next =
+    'The command failed just after that. If that is the cause, do not retry or work around it: ask the user to allow it or to change the mode.';
+  const verdict: Verdict = { ...cause.verdict, quiet: undefined, next };
+  const subject = subjectOf(cause.request, workspace, home);
+  announce(call, broker, entryOf(cause.request, verdict), subject, verdict, cause.request);
+}
+
 /** For what no mode and no rule allows. */
 export function refuseAlways(
   call: Call,
   broker: Broker,
-  { name, subject, reason, quiet }: { name: string; subject: string; reason: string; quiet?: boolean },
+  {
+    name,
+    subject,
+    reason,
+    quiet,
+    next,
+  }: { name: string; subject: string } & Pick<Verdict, 'reason' | 'quiet' | 'next'>,
   errno: number = ERRNO.EPERM,
 ): never {
-  const verdict: Verdict = { decision: 'deny', source: 'guard', rule: 'guard', reason, quiet, final: true };
+  const verdict: Verdict = { decision: 'deny', source: 'guard', rule: 'guard', reason, quiet, next, final: true };
   announce(
     call,
     broker,

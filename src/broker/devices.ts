@@ -14,8 +14,10 @@ import {
   statusAt,
   typeOf,
 } from '../linux/files.ts';
+import { markOf } from '../linux/processes.ts';
 import { Block, NR, syscall } from '../linux/system.ts';
 import type { Verdict, WriteOperation } from '../policy/types.ts';
+import { markFor } from '../runtime/marks.ts';
 import type { Caller, Change } from './plugin.ts';
 import type { BrokerConfig } from './protocol.ts';
 
@@ -65,8 +67,10 @@ export class Devices {
   private readonly terminals = new Map<number, number>();
   private readonly runTerminal: number | undefined;
   private readonly kernelDevices = new Map<number, boolean>();
+  private readonly commandMark: number;
 
-  constructor({ terminal, streams }: BrokerConfig) {
+  constructor({ terminal, streams, markBase }: BrokerConfig) {
+    this.commandMark = markFor('command', markBase);
     this.runTerminal = terminal === undefined ? undefined : this.addTerminal(terminal);
     for (const fd of streams) {
       const status = statusAt(fd);
@@ -124,7 +128,11 @@ export class Devices {
     const device = judgeDevice(status, operation);
     if (device) return device;
     if (!this.isKernelFile(path, status)) return undefined;
-    const isOwn = operation === 'open' && Number(OWN_SETTING.exec(path)?.[1]) === caller.pid;
-    return isOwn ? DEVICE_ALLOWED : never("the kernel's own files reach past the guard");
+    const owner = operation === 'open' ? OWN_SETTING.exec(path)?.[1] : undefined;
+    // A browser says which of its processes the kernel should end first.
+    const isCommands = owner && path.endsWith('/oom_score_adj') && markOf(Number(owner)) === this.commandMark;
+    return Number(owner) === caller.pid || isCommands
+      ? DEVICE_ALLOWED
+      : never("the kernel's own files reach past the guard");
   }
 }

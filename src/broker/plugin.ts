@@ -2,6 +2,7 @@
 // run, so slow work goes to the main thread through `host.ask`. A hook that throws refuses the call.
 
 import type { FileStatus } from '../linux/files.ts';
+import type { AddedArguments } from '../linux/start-environment.ts';
 import type { Request, Role, Verdict, WriteOperation } from '../policy/types.ts';
 import type { BrokerServices, PluginConfigs } from '../runtime/protocol.ts';
 import type { Caller, Exec, Host, Wait } from '../trust/host.ts';
@@ -84,8 +85,10 @@ export interface TrustedPlugin extends Plugin {
   substituteMissing?(caller: Caller, operation: WriteOperation, path: string): Substitute | undefined;
   /** Performs an allowed change in the broker's stead, such as an open that must go to a private copy. */
   takeOver?(caller: Caller, changes: Change[]): Substitute | undefined;
-  /** Variables that point a program at stand-ins for its files. */
-  variablesFor?(exec: Exec, role: Role): Record<string, string> | undefined;
+  /** Variables and arguments that point a program at stand-ins for its files. */
+  startFor?(exec: Exec, role: Role): { variables: Record<string, string>; added?: AddedArguments } | undefined;
+  /** Whether a process is better ended than paused, when it holds what a new policy forbids. */
+  isDisposable?(process: Caller): boolean;
 }
 
 /** `config` is the run's `pluginConfig[name]`. A plugin with nothing to do in this run returns undefined. */

@@ -19,6 +19,7 @@ import { handlerOf } from './calls/index.ts';
 import { SharedObjects } from './calls/shared-objects.ts';
 import { refuseAlways } from './decide.ts';
 import { Devices } from './devices.ts';
+import { QuietRefusals } from './failures.ts';
 import { Floor } from './floor.ts';
 import { HostBook } from './host-book.ts';
 import { Ledger } from './ledger.ts';
@@ -76,6 +77,7 @@ function createBroker<Observer extends string, Trusted extends string, Last exte
     main,
     threads: new Threads(config.markBase),
     prompts: new Prompts(main),
+    quietRefusals: new QuietRefusals(),
     ledger: new Ledger(config.policyInput.places.sharedTemps),
     devices: new Devices(config),
     sockets: new SocketBook(config),

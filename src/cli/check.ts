@@ -8,6 +8,7 @@ import { checkMode } from '../rules/modes.ts';
 import { callRun } from '../runtime/channel.ts';
 import { Failure } from '../runtime/failure.ts';
 import { plainLine } from '../text/plain.ts';
+import { asGitAlias, expandGitAlias } from '../trust/git-alias.ts';
 import { reviewExec } from '../trust/grants/review.ts';
 import { withPushTarget } from '../trust/push-target.ts';
 import { pickLiveRun } from './pick-run.ts';
@@ -75,9 +76,11 @@ export async function check(argv: string[], options: CheckOptions): Promise<void
     throw new Failure('check takes one of: -- COMMAND [ARG]..., -c LINE, --write PATH, --read PATH, or --host NAME.');
   }
   const input = await inputOf(options);
-  const checkStep = createChecker(input, (policy, _input, { request, env }) =>
-    reviewExec(policy, input, { request: withPushTarget(request, env), env }),
-  );
+  const checkStep = createChecker(input, async (policy, _input, { request, env }) => {
+    const expanded = expandGitAlias(policy, request, env);
+    if (expanded === 'shell') return { verdict: asGitAlias(policy, request, () => env, policy.judge(request)) };
+    return reviewExec(policy, input, { request: withPushTarget(expanded ?? request, env), env });
+  });
   const steps: Finding[] = [];
   for (const step of stepsOf(argv, options, input)) steps.push(...(await checkStep(step)));
   const deciding = strictest(steps);

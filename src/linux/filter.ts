@@ -117,6 +117,15 @@ function argumentRules(options: FilterOptions): Partial<Record<SyscallName, Code
     sendmsg: send(2, ifOneOf(high(4), [pass[0]], ifOneOf(high(5), [pass[1]], ALLOW, NOTIFY), NOTIFY)),
     sendmmsg: send(3, NOTIFY),
     rt_sigaction: ifOneOf(low(0), [constants.signals.SIGCHLD], ifNull(1, ALLOW, NOTIFY), ALLOW),
+    // A failure. The launcher's own statuses stay out, as no one may listen yet, and so do those that tell of a signal.
+    exit_group: byRange(low(0), [
+      { from: 0, code: ALLOW },
+      { from: 1, code: NOTIFY },
+      { from: 125, code: ALLOW },
+      { from: 128, code: NOTIFY },
+      { from: 129, code: ALLOW },
+      { from: 160, code: NOTIFY },
+    ]),
     tkill: threadSignal(1),
     tgkill: threadSignal(2),
     // A process that shares its current folder could move a granted command after the grant was confirmed.

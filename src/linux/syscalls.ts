@@ -247,7 +247,7 @@ export const SYSCALLS = {
   clock_gettime: [228, 113, 'free'],
   clock_getres: [229, 114, 'free'],
   clock_nanosleep: [230, 115, 'free'],
-  exit_group: [231, 94, 'free'],
+  exit_group: [231, 94, 'by-argument'],
   epoll_wait: [232, NONE, 'free'],
   epoll_ctl: [233, 21, 'free'],
   tgkill: [234, 131, 'by-argument'],

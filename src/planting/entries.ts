@@ -2,7 +2,8 @@
 import { canonical, entriesOf, isTable, parseDocument } from '../agents/documents.ts';
 import { wordMatcher } from '../policy/globs.ts';
 import type { Watch } from '../policy/types.ts';
-import { parseGitConfig, pointerTarget } from './git.ts';
+import { parseGitConfig } from '../trust/git-config.ts';
+import { pointerTarget } from './git.ts';
 
 /** Any change to a `guarded` entry asks. The other two may be added, but not changed or removed. */
 type Kind = 'guarded' | 'additions' | 'dialogs';

@@ -3,29 +3,11 @@ import { realpathSync } from 'node:fs';
 import { basename, dirname, isAbsolute, relative, resolve } from 'node:path';
 import { readRegularFile } from '../agents/documents.ts';
 import { resolveExisting } from '../runtime/places.ts';
+import { parseGitConfig } from '../trust/git-config.ts';
 
-const MAX_CONFIG_BYTES = 1 << 20;
 const MAX_INCLUDES = 64;
-const TOKEN =
-  /[ \t\r\n]+|[#;][^\n]*|\[([\w.-]+)(?:[ \t]+"((?:[^"\\\n]|\\.)*)")?\]|([a-z][a-z\d-]*)[ \t]*(?:=((?:[^\n"\\#;]|\\\r?\n|\\.|"(?:[^\n"\\]|\\\r?\n|\\.)*")*))?/giy;
 /** Git takes any folder with these for a repository's, whatever its name. */
 export const GIT_MARKS: string[] = ['HEAD', 'objects', 'refs'];
-
-/** Throws at anything that it can't read as git does. */
-export function parseGitConfig(content: Buffer): { keys: string[]; value: string; written: string }[] {
-  const text = content.length > MAX_CONFIG_BYTES ? '\0' : new TextDecoder().decode(content);
-  const found: ReturnType<typeof parseGitConfig> = [];
-  let [section, length] = [[] as string[], 0];
-  for (const [token, name, inner, key, raw = 'true'] of text.matchAll(TOKEN)) {
-    length += token.length;
-    if (name) section = [name.toLowerCase(), ...(inner === undefined ? [] : [inner])];
-    if (!key) continue;
-    const [keys, value] = [[...section, key.toLowerCase()], raw.trim().replace(/\\\r?\n|"|\\(["\\])/g, '$1')];
-    found.push({ keys, value, written: `${keys.join('.')} = ${raw.trim()}` });
-  }
-  if (length < text.length || text.includes('\0')) throw new Error('not a config of git');
-  return found;
-}
 
 /** Where a `.git` file leads. */
 export function pointerTarget(file: string, content: Buffer): string {

@@ -11,6 +11,7 @@ interface Lists {
   programs: Watch;
   git_configs: string[];
   named: string[];
+  hook_runners: string[];
 }
 
 export function loadLists(): Lists {

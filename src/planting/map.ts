@@ -142,8 +142,10 @@ export class WatchMap {
     return watch === this.lists.home;
   }
 
-  /** A copy of a hook that the user has is nothing new. */
+  /** A copy of a hook that the user has is nothing new, and nor is a hook manager's stock script. */
   isKnownHook(path: string, content: string, runs: boolean): boolean {
+    const digest = () => process.getBuiltinModule('node:crypto').hash('sha256', content);
+    if (basename(folderOf(path)) === '_' && this.lists.hook_runners.includes(digest())) return true;
     return [true, runs].some((how) => this.knownHooks.has(hookKey(path, how, content)));
   }
 

@@ -1,14 +1,18 @@
-// Gives reading tools the scratch space that they need in a read-only mode, with no change to any of the user's files.
-import type { Caller, Change, Substitute, TrustedPluginFactory } from '../broker/plugin.ts';
+// Gives tools the scratch space that they need, with no change to any of the user's files, and daemons of the run's own.
+import type { Caller, Change, Exec, Substitute, TrustedPluginFactory } from '../broker/plugin.ts';
 import { AT_FDCWD, O, openAt } from '../linux/files.ts';
 import { ERRNO } from '../linux/system.ts';
 import { isWithin } from '../policy/paths.ts';
-import type { Places, WriteOperation } from '../policy/types.ts';
+import type { Places, Role, WriteOperation } from '../policy/types.ts';
 import { shippedRulesFolder } from '../runtime/folders.ts';
 import { copyGitIndex } from './git-index.ts';
+import { linkInto } from './links.ts';
 import { privateFile } from './private-file.ts';
 import { PRIVATE_READER, privateWalFiles, readDatabase } from './sqlite.ts';
-import { scratchFile, variablesFor } from './tools.ts';
+import { isDaemon, type Surroundings, scratchFile, startOf } from './tools.ts';
+
+/** For a daemon of this run's own: below the ports that the kernel hands out. */
+const RUN_PORT = 20_000 + (process.pid % 12_000);
 
 function isInTemp(path: string, { temp, sharedTemps, workspace, home }: Places): boolean {
   const isIn = (folder: string) => isWithin(path, folder);
@@ -31,15 +35,15 @@ export const scratchPlugin: TrustedPluginFactory = (host) => {
     caller: Caller,
     { operation, path, status }: Pick<Change, 'operation' | 'path' | 'status'>,
   ): Substitute | undefined {
-    const entry = host.policy.mode.restricted && scratchFile(() => caller.argv, path);
-    if (!entry) return undefined;
+    const entry = scratchFile(() => caller.argv, path);
+    if (!entry || !(entry.everyMode || host.policy.mode.restricted)) return undefined;
     if (operation === 'open' || operation === 'truncate') {
       const fd = entry.discard ? openAt(AT_FDCWD, '/dev/null', O.O_RDWR) : privateFile();
       return logged(caller, path, operation, { fd });
     }
     // A tool that believes that it removed or moved a real file would say so.
     const isRemoval = operation === 'unlink' || operation === 'rmdir' || operation === 'rename-from';
-    return isRemoval && status ? undefined : logged(caller, path, operation, { value: 0 });
+    return isRemoval && status && !entry.replaces ? undefined : logged(caller, path, operation, { value: 0 });
   }
 
   function forSqlite(caller: Caller, { operation, path, status, flags = 0 }: Change): Substitute | undefined {
@@ -53,23 +57,34 @@ export const scratchPlugin: TrustedPluginFactory = (host) => {
     return isQuiet ? logged(caller, path, operation, { errno: ERRNO.EROFS }) : undefined;
   }
 
+  function surroundingsOf(exec: Exec, role: Role): Surroundings {
+    const { places } = host.policyInput;
+    const { temp, home } = places;
+    const scratch = `${temp}/tool-caches`;
+    const isReadOnly = host.policy.mode.restricted && role === 'command';
+    const cache = isReadOnly ? scratch : places.variables.XDG_CACHE_HOME || `${home}/.cache`;
+    return {
+      isReadOnly,
+      names: { scratch, temp, home, cache, cwd: exec.command.cwd, rules: shippedRulesFolder, port: `${RUN_PORT}` },
+      variable: (name) => exec.env.find((entry) => entry.startsWith(`${name}=`))?.slice(name.length + 1),
+      isWritable: (path) => isInTemp(path, places),
+      copyGitIndex: () => copyGitIndex(exec.command.cwd, places, indexCopies),
+      linkInto: (name, from, entries) => linkInto(`${scratch}/${name}`, from, entries),
+    };
+  }
+
   return {
-    variablesFor(exec, role) {
-      if (!host.policy.mode.restricted || role !== 'command') return undefined;
-      const { places } = host.policyInput;
-      const variables = variablesFor(exec.command.argv, {
-        scratch: `${places.temp}/tool-caches`,
-        rules: shippedRulesFolder,
-        env: () => exec.env,
-        isWritable: (path) => isInTemp(path, places),
-        copyGitIndex: () => copyGitIndex(exec.command.cwd, places, indexCopies),
-      });
-      return Object.fromEntries(variables);
-    },
+    startFor: (exec, role) =>
+      role === 'command' || role === 'helper'
+        ? startOf(exec.command.argv, () => surroundingsOf(exec, role))
+        : undefined,
+
+    isDisposable: ({ argv }) => isDaemon(argv),
 
     substitute: (caller, change, isRefused) =>
       isRefused ? (forSqlite(caller, change) ?? forTool(caller, change)) : undefined,
 
-    substituteMissing: (caller, operation, path) => forTool(caller, { operation, path, status: undefined }),
+    substituteMissing: (caller, operation, path) =>
+      isInTemp(path, host.policyInput.places) ? undefined : forTool(caller, { operation, path, status: undefined }),
   };
 };

@@ -51,6 +51,7 @@ export function confirmStart(
   isStopped: boolean,
   claims: Claim[],
   variables: Claim['variables'],
+  toolArguments?: AddedArguments,
 ): void {
   const faults = claims.map(({ expected, obstacle }) => {
     if (!isStopped) return 'ptrace did not show it starting';
@@ -60,7 +61,7 @@ export function confirmStart(
   const changes = new Map(
     [...sound.map((claim) => claim.variables), variables].flatMap((some) => Object.entries(some)),
   );
-  const added = sound.find((claim) => claim.addedArguments)?.addedArguments;
+  const added = sound.find((claim) => claim.addedArguments)?.addedArguments ?? toolArguments;
   const isReady = (changes.size === 0 && !added) || (isStopped && addStartVariables(pid, changes, added));
   for (const [index, claim] of claims.entries())
     claim.settle(faults[index] ?? (isReady ? undefined : 'it has too many arguments'));

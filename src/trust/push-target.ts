@@ -1,47 +1,15 @@
 // Where a `git push` goes, told from the repository's files: running git here would run what its config names.
-import { existsSync } from 'node:fs';
-import { basename, dirname, join, resolve } from 'node:path';
+import { basename, join, resolve } from 'node:path';
 import { isOption } from '../policy/arguments.ts';
 import type { CommandRequest } from '../policy/types.ts';
-import { readWholeFile } from '../runtime/regular-file.ts';
+import { type Environment, readGitFile, readGitSettings } from './git-config.ts';
 
-const MAX_FILE = 1 << 20;
 /** For a remote whose HEAD was never fetched. */
 const USUAL_DEFAULTS = ['main', 'master', 'trunk'];
 const TAKES_VALUE = /^(?:-o|--push-option|--recurse-submodules)$/;
 /** Options that add no ref to the push. */
 const PLAIN =
   /^(?:-[uqv46]+|-o.*|--|--no-[\w-]+|--(?:force-with-lease|force-if-includes|set-upstream|quiet|verbose|progress|porcelain|atomic|verify|thin|signed|follow-tags|ipv[46]|push-option|recurse-submodules)(?:=.*)?)$/s;
-
-type Environment = Record<string, string | undefined>;
-
-function read(file: string): string {
-  try {
-    return readWholeFile(file, MAX_FILE).toString();
-  } catch {
-    return '';
-  }
-}
-
-function findGitFolder(cwd: string): string {
-  const dotGit = join(cwd, '.git');
-  if (!existsSync(dotGit)) return cwd === '/' ? dotGit : findGitFolder(dirname(cwd));
-  const pointer = /^gitdir: (.+)/.exec(read(dotGit))?.[1];
-  return pointer ? resolve(cwd, pointer) : dotGit;
-}
-
-/** Each setting as `section.subsection.key=value`, the last word last. */
-function readSettings(files: string[]): string[] {
-  let section = '';
-  return files
-    .flatMap((file) => read(file).split('\n'))
-    .flatMap((line) => {
-      const [, name, sub, rest = line] = /^\s*\[([\w.-]+)(?:\s+"(.*)")?\](.*)/.exec(line) ?? [];
-      if (name) section = name.toLowerCase() + (sub === undefined ? '' : `.${sub}`);
-      const [, key, value] = /^\s*([\w-]+)\s*=\s*"?([^\s"#;]*)/.exec(rest) ?? [];
-      return key ? `${section}.${key.toLowerCase()}=${value}` : [];
-    });
-}
 
 /** Undefined unless it is a push whose refs its operands, or else the present branch, name. */
 function readPush({ argv, cwd: start }: CommandRequest, env: Environment) {
@@ -58,13 +26,9 @@ function readPush({ argv, cwd: start }: CommandRequest, env: Environment) {
     else if (!PLAIN.test(word)) return undefined;
     else if (TAKES_VALUE.test(word)) args.shift();
   }
-  const git = env.GIT_DIR ? resolve(cwd, env.GIT_DIR) : findGitFolder(cwd);
-  const common = resolve(git, read(join(git, 'commondir')).trim());
-  const home = env.HOME ?? '/';
-  const usersOwn = [join(env.XDG_CONFIG_HOME || join(home, '.config'), 'git/config'), join(home, '.gitconfig')];
-  const files = ['/etc/gitconfig', ...(env.GIT_CONFIG_GLOBAL ? [env.GIT_CONFIG_GLOBAL] : usersOwn)];
-  settings.unshift(...readSettings([...files, join(common, 'config'), join(git, 'config.worktree')]));
-  const branch = /^ref: refs\/heads\/([^.].*)/.exec(read(join(git, 'HEAD')))?.[1];
+  const { git, common, settings: saved } = readGitSettings(cwd, env);
+  settings.unshift(...saved);
+  const branch = /^ref: refs\/heads\/([^.].*)/.exec(readGitFile(join(git, 'HEAD')))?.[1];
   return { common, branch, settings, remote: operands[0], refspecs: operands.slice(1) };
 }
 
@@ -76,7 +40,7 @@ function sparesDefaultBranch(request: CommandRequest, env: Environment): boolean
   const setting = (key: string) => settings.findLast((one) => one.startsWith(`${key}=`))?.slice(key.length + 1);
   const keys = [`branch.${branch}.pushremote`, 'remote.pushdefault', `branch.${branch}.remote`];
   const remote = push.remote ?? keys.map(setting).find(Boolean) ?? 'origin';
-  const head = read(join(common, 'refs/remotes', remote, 'HEAD')).trim();
+  const head = readGitFile(join(common, 'refs/remotes', remote, 'HEAD')).trim();
   const prefix = `ref: refs/remotes/${remote}/`;
   const defaults = head.startsWith(prefix) ? [head.slice(prefix.length)] : USUAL_DEFAULTS;
   const style = setting('push.default');

@@ -1,7 +1,7 @@
 import { spawnSync } from 'node:child_process';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { parseGitConfig } from '../../src/planting/git.ts';
+import { parseGitConfig } from '../../src/trust/git-config.ts';
 
 const piece = fc.constantFrom(
   '[core]',

@@ -85,7 +85,7 @@ describe('the environment', () => {
     ['kubectl get pods', 'KUBECONFIG', '/etc/hosts'],
     [GET, 'LD_LIBRARY_PATH', '/usr/lib'],
     [GET, 'HOME', '/usr'],
-    ['git ls-remote', 'GIT_EXEC_PATH', '.'],
+    ['git ls-remote', 'GIT_CONFIG', '.'],
     ['gcloud projects list', 'CLOUDSDK_API_ENDPOINT_OVERRIDES_COMPUTE', 'http://h/x'],
   ])('%s gets no grant with %s=%s', async (line, name, value) => {
     const { review, outcome } = await createReviewer();
@@ -101,12 +101,13 @@ describe('the environment', () => {
     const env = {
       MINE: 'b',
       HOSTALIASES: 'x',
+      GIT_EXEC_PATH: '.',
       GIT_CONFIG_KEY_0: 'http.extraHeader',
       LD_LIBRARY_PATH: '/usr/lib:/usr/lib',
     };
     const { permit } = await review('git ls-remote', { env: { ...env, GIT_TERMINAL_PROMPT: '0' } });
     expect(permit.env).toEqual(expect.arrayContaining(['MINE=a', 'LD_LIBRARY_PATH=/usr/lib', 'GIT_TERMINAL_PROMPT=0']));
-    expect(permit.env.join('\n')).not.toMatch(/HOSTALIASES|GIT_CONFIG_KEY/);
+    expect(permit.env.join('\n')).not.toMatch(/HOSTALIASES|GIT_CONFIG_KEY|GIT_EXEC_PATH/);
     expect((await review(GET, { env: [] })).permit.env).toEqual([expect.stringMatching(/^HOME=\/./)]);
   });
 

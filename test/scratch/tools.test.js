@@ -42,3 +42,26 @@ test('a scratch file is only pretended, and only for its tool', async () => {
   expect((await box.guarded('node bin/other')).status).toBe(1);
   expect(box.snapshot({ times: true })).toEqual(before);
 });
+
+test('a stand-in for a tool’s home links to its settings, and never outside TMPDIR', async () => {
+  const box = createSandbox({ files: { '../home/.gradle/gradle.properties': 'mine' } });
+  box.write('gradlew', '#!/bin/sh\ncat "$GRADLE_USER_HOME/gradle.properties"\n', 0o755);
+  const before = box.snapshot();
+  const plant = 'rm -r $TMPDIR/tool-caches/.gradle; ln -s $PWD $TMPDIR/tool-caches/.gradle';
+  expect((await box.guarded(`./gradlew; ${plant} && echo ' planted'; ./gradlew`)).stdout).toBe('mine planted\n');
+  expect(box.snapshot()).toEqual(before);
+});
+
+test('each run names daemons of its own, in every mode', async () => {
+  const box = createSandbox();
+  box.write('bazel', '#!/bin/sh\necho "$*"\n', 0o755);
+  box.write('sccache', '#!/bin/sh\necho $SCCACHE_SERVER_UDS | sed "s|$TMPDIR||"\n', 0o755);
+  const line = 'SCCACHE_SERVER_UDS=/mine ./sccache; ./bazel info; ./bazel --output_user_root=/given info; echo ./bazel';
+  expect((await box.guarded(line, { mode: 'agent' })).stdout.split('\n')).toEqual([
+    '/sccache.sock',
+    `--output_user_root=${box.home}/.cache/bazel/planguard info`,
+    '--output_user_root=/given info',
+    './bazel',
+    '',
+  ]);
+});

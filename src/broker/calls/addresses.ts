@@ -4,9 +4,11 @@ import { MAX_ADDRESS, parseInternetAddress } from '../../linux/sockets.ts';
 import { Block, ERRNO } from '../../linux/system.ts';
 import { isOwnAddress } from '../../policy/host-names.ts';
 import type { AimedRequest } from '../../policy/types.ts';
+import { quieted } from '../../policy/verdicts.ts';
 import type { Broker } from '../broker.ts';
 import { type Call, Stop } from '../call.ts';
 import { refuse } from '../decide.ts';
+import { isLookupInPassing } from '../failures.ts';
 import { judgeWithGrant } from '../grants.ts';
 
 export const DNS_PORT = 53;
@@ -41,8 +43,9 @@ export function hasNetwork(call: Call, broker: Broker): boolean {
 }
 
 /** Whatever resolver it asks, the supervisor answers a process that has the network, or a rule for that resolver. */
-export function requireLookups(call: Call, broker: Broker, request: AimedRequest): void {
+export function requireLookups(call: Call, broker: Broker, request: AimedRequest, name = () => ''): void {
   if (hasNetwork(call, broker)) return;
   const verdict = judgeWithGrant(broker, call.caller, request);
-  if (verdict.decision === 'deny') refuse(call, broker, request, verdict, ERRNO.EPERM);
+  if (verdict.decision !== 'deny') return;
+  refuse(call, broker, request, isLookupInPassing(call.caller, name()) ? quieted(verdict) : verdict, ERRNO.EPERM);
 }

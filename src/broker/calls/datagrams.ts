@@ -27,6 +27,7 @@ export const MAX_DATAGRAM = 65_535;
 const MAX_PARTS = 1024;
 const MAX_OPEN_QUERIES = 256;
 const MESSAGE_HEADER = 64;
+const DNS_HEADER = 12;
 const SHUT_WR = 1;
 const MSG_TRUNC = 0x20;
 const QUIC_PORT = 443;
@@ -85,8 +86,7 @@ export function connectDatagrams(
   const isParting = length >= 2 && address.bytes.readUInt16LE(0) === AF.UNSPEC;
   const request = isParting ? undefined : requestTo(call, length);
   const isLookup = request?.target.port === DNS_PORT;
-  if (request && isLookup) requireLookups(call, broker, request);
-  else if (request && (request.target.local || !hasNetwork(call, broker))) {
+  if (request && !isLookup && (request.target.local || !hasNetwork(call, broker))) {
     const verdict = judgeWithGrant(broker, call.caller, request);
     if (verdict.decision === 'deny') refuse(call, broker, request, quieted(verdict), ERRNO.EPERM);
   }
@@ -155,12 +155,20 @@ function askResolver(broker: Broker, { fd, domain, state }: Datagrams, role: Rol
   return length;
 }
 
+/** The name in the query that `data` holds. It decides only whether a refusal is announced. */
+function askedName(length: number): string {
+  const labels: string[] = [];
+  for (let at = DNS_HEADER, size = data.bytes[at]; size && at + size < length; at += size + 1, size = data.bytes[at])
+    labels.push(data.bytes.toString('latin1', at + 1, at + 1 + size));
+  return labels.join('.').toLowerCase();
+}
+
 /** Returns only if the caller may send to that address, with what it would need to go on doing so. */
-export function permitSend(call: Call, broker: Broker, to: Buffer): NetworkRequest {
+export function permitSend(call: Call, broker: Broker, to: Buffer, length = 0): NetworkRequest {
   const request = requestTo(call, to.copy(address.bytes));
   const { port, local } = request.target;
   if (port === DNS_PORT) {
-    requireLookups(call, broker, request);
+    requireLookups(call, broker, request, () => askedName(length));
     return hasNetwork(call, broker) ? { kind: 'network', role: request.role } : request;
   }
   // No server name can be checked in a datagram, so only a rule's name counts. QUIC gets none, and falls back to TCP.
@@ -188,12 +196,12 @@ function send(call: Call, broker: Broker, socket: Datagrams, parts: Part[], [at,
   // An IPv4 socket takes this family for its own.
   if (address.bytes.readUInt16LE(0) === AF.UNSPEC) address.bytes.writeUInt16LE(AF.INET, 0);
   const to = Buffer.from(address.bytes.subarray(0, Math.min(addressLength, 28)));
-  permitSend(call, broker, to);
   let length = 0;
   for (const [from, count] of parts) {
     if (length + count > MAX_DATAGRAM) return -ERRNO.EMSGSIZE;
     if (count > 0) length += check<number>(readMemory(call.caller.tid, from, data, count, length));
   }
+  permitSend(call, broker, to, length);
   call.confirm();
   return call.asCaller(() => transmit(broker, socket, call.caller.role, to, length));
 }

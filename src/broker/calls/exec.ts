@@ -5,12 +5,14 @@ import { AT_EMPTY_PATH, AT_FDCWD, AT_SYMLINK_NOFOLLOW, O, typeOf } from '../../l
 import { readStrings } from '../../linux/memory.ts';
 import { setMark } from '../../linux/processes.ts';
 import { atFirstInstruction } from '../../linux/ptrace.ts';
+import type { AddedArguments } from '../../linux/start-environment.ts';
 import { ERRNO, must } from '../../linux/system.ts';
 import type { CommandRequest, Role, Verdict } from '../../policy/types.ts';
 import { entryOf } from '../../runtime/describe.ts';
 import { markFor } from '../../runtime/marks.ts';
 import { plainLine } from '../../text/plain.ts';
 import { confirmStart } from '../../trust/confirm.ts';
+import { asGitAlias } from '../../trust/git-alias.ts';
 import type { Reviewed } from '../../trust/grants/holders.ts';
 import type { Exec, Wait } from '../../trust/host.ts';
 import { isSame } from '../../trust/names.ts';
@@ -91,7 +93,7 @@ function requestOf({ command: { argv, path, realPath, cwd } }: Exec, role: Role)
 }
 
 function judge({ caller }: Call, { policy, trust }: Broker, exec: Exec, request: CommandRequest): Verdict {
-  const first = policy.judge(request);
+  const first = asGitAlias(policy, request, () => exec.env, policy.judge(request));
   const isRuledOut = first.decision !== 'allow' && first.source === 'rule';
   // Where a push goes takes files to tell, so it is looked up only when it can matter.
   const verdict = isRuledOut ? policy.judge(withPushTarget(request, exec.env)) : first;
@@ -134,7 +136,12 @@ function admit(
   const { pid, tid } = caller;
   const isAgent = role === 'agent' || role === 'launcher';
   const variables = isAgent || server ? {} : trust.takenBack(caller, exec, role);
-  for (const plugin of broker.trustedPlugins) Object.assign(variables, plugin.variablesFor?.(exec, role));
+  let added: AddedArguments | undefined;
+  for (const plugin of broker.trustedPlugins) {
+    const start = plugin.startFor?.(exec, role);
+    Object.assign(variables, start?.variables);
+    added ??= start?.added;
+  }
   trust.roles?.admitted(caller, exec, role);
   call.confirm();
   if (role !== caller.role) must(setMark(tid, markFor(role, broker.config.markBase)), 'lowering the role');
@@ -161,10 +168,10 @@ function admit(
   for (const plugin of broker.plugins) plugin.afterExec?.(caller, exec);
 
   broker.threads.forgetAll();
-  if (claims.length === 0 && Object.keys(variables).length === 0) return call.letContinue();
+  if (claims.length === 0 && !added && Object.keys(variables).length === 0) return call.letContinue();
   atFirstInstruction(pid, tid, {
     letContinue: () => call.letContinue(),
-    work: (isStopped) => confirmStart(pid, exec, isStopped, claims, variables),
+    work: (isStopped) => confirmStart(pid, exec, isStopped, claims, variables, added),
   });
   return ANSWERED;
 }

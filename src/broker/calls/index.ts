@@ -5,7 +5,8 @@ import { ERRNO, NR } from '../../linux/system.ts';
 import type { WriteOperation } from '../../policy/types.ts';
 import type { CallHandler } from '../broker.ts';
 import { orSubstitute } from '../change.ts';
-import { refuseAlways } from '../decide.ts';
+import { announceCause, refuseAlways } from '../decide.ts';
+import { wayRoundSandbox } from '../failures.ts';
 import { connectCalls } from './connect.ts';
 import { datagramCopyCalls } from './datagram-copies.ts';
 import { datagramCalls } from './datagrams.ts';
@@ -43,14 +44,27 @@ const ioctl: CallHandler = (call, broker) => {
   );
 };
 
-const namespaces: CallHandler = (call, broker) =>
-  refuseAlways(call, broker, {
+const namespaces: CallHandler = (call, broker) => {
+  const round = wayRoundSandbox(call.caller);
+  return refuseAlways(call, broker, {
     name: 'unshare',
     subject: 'create a namespace',
     reason: "another sandbox can't start under the guard",
+    next: round && `${round.way}. planguard's own guard still holds.`,
     // An agent probes for its own sandbox.
-    quiet: call.caller.role !== 'command',
+    quiet: call.caller.role !== 'command' || round?.isProbe,
   });
+};
+
+/** The filter sends only a failure. Whatever happens here, the process must end. */
+const failing: CallHandler = (call, broker) => {
+  try {
+    announceCause(call, broker, call.args.int(0) & 0xff);
+  } catch {
+    // Only the line is lost.
+  }
+  return call.letContinue();
+};
 
 /** The filter also sends the kind of clone with which a leak check starts its tracer. */
 const tracer: CallHandler = (call, broker) =>
@@ -96,6 +110,7 @@ export const HANDLERS: Partial<Record<SyscallName, CallHandler>> = {
   ...sharedObjectCalls,
   ...Object.fromEntries(ID_CALLS.map((name) => [name, changeIds])),
   ioctl,
+  exit_group: failing,
   clone: (call, broker) => (call.args.int(0) & NEW_NAMESPACES ? namespaces : tracer)(call, broker),
   unshare: namespaces,
 };

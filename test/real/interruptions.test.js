@@ -1,0 +1,3 @@
+import { testInterruptions } from '../support/interruptions.js';
+
+testInterruptions(100_000, 25);
