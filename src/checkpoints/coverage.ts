@@ -5,6 +5,7 @@ import { pathMatcher } from '../policy/path-map.ts';
 import { isWithin } from '../policy/paths.ts';
 import { isIgnored, type Where } from './ignore.ts';
 
+const IN_GIT_FOLDER = /^\/|(?:^|\/)\.git(?:\/|$)/i;
 const REBUILT = /(?<=^|\/)(?:node_modules|target|\.venv)(?=\/|$)/g;
 
 /** Plans are the record of the work, and no part of it. */
@@ -19,7 +20,7 @@ export function gitFolderOf(path: string): string | undefined {
 
 /** Whether a path of a store lies in a git folder. Those outside the tree are the only whole paths. */
 export function isGits(path: string): boolean {
-  return path.startsWith('/') || gitFolderOf(path) !== undefined;
+  return IN_GIT_FOLDER.test(path);
 }
 
 export interface RebuiltFolders {

@@ -72,7 +72,8 @@ export class Outsiders implements Bell {
     for (const file of this.news) {
       this.news.delete(file);
       const { doubts, isWritten, isUnsure } = file;
-      [file.doubts, file.ownOpens, file.isWritten, file.isUnsure] = [0, 0, false, false];
+      file.doubts = file.ownOpens = 0;
+      file.isWritten = file.isUnsure = false;
       if (file.outsiders > 0 || isUnsure) {
         isOwnWork = false;
         if (isWritten || doubts > 0 || isUnsure) this.keep(file);

@@ -1,8 +1,8 @@
 // The short way to a regular file, for what the broker does to each of thousands. node:fs takes longer over its
 // arguments and results than the kernel does over the work.
-import { AT_EMPTY_PATH, AT_FDCWD, emptyName, firstName, O } from '../linux/files.ts';
+import { AT_EMPTY_PATH, AT_FDCWD, close, emptyName, firstName, O } from '../linux/files.ts';
 import { Block, ERRNO, NR, SIGNAL, syscall } from '../linux/system.ts';
-import { OWNER, SMALL_FILE, type State } from './state.ts';
+import { hashOf, NONE, OWNER, SMALL_FILE, type State } from './state.ts';
 import { readXattrs } from './xattrs.ts';
 
 const [RESOLVE_NO_SYMLINKS, STATX_ALL] = [4, 0xfff];
@@ -26,15 +26,18 @@ export function lease(fd: number): number {
 }
 
 function timeAt(offset: number): string {
-  const [seconds, rest] = [status.long(offset), status.int(offset + 8)];
-  if (seconds > 0 && seconds < 2 ** 53) return `${seconds}${`${1e9 + rest}`.slice(1)}`;
+  const seconds = status.long(offset);
+  const rest = status.int(offset + 8);
+  if (seconds > 0 && seconds < 2 ** 53) return `${seconds}${`${rest}`.padStart(9, '0')}`;
   return `${status.bytes.readBigInt64LE(offset) * 1_000_000_000n + BigInt(rest)}`;
 }
 
 /** As `describe`. Undefined for any other kind of entry. */
 export function describeFile(fd: number): State | undefined {
   if (syscall(NR.statx, fd, emptyName.address, AT_EMPTY_PATH, STATX_ALL, status.address) < 0) return undefined;
-  const [mode, uid, gid] = [status.int(28), status.int(20) >>> 0, status.int(24) >>> 0];
+  const mode = status.int(28);
+  const uid = status.int(20) >>> 0;
+  const gid = status.int(24) >>> 0;
   if ((mode & O.S_IFMT) !== O.S_IFREG) return undefined;
   const state: State = {
     kind: 'file',
@@ -56,4 +59,18 @@ export function readWhole(fd: number, { size = 0 }: State, limit: number): Buffe
   if (size > limit) return undefined;
   content ??= new Block(SMALL_FILE + 8);
   return syscall(NR.read, fd, content.address, size + 1) === size ? content.bytes.subarray(0, size) : undefined;
+}
+
+/** As `inspect`, for a path that should hold a regular file or nothing. Undefined if the long way is needed. */
+export function inspectPlain(absolute: string, hashed: boolean): State | undefined {
+  const fd = openPlain(absolute);
+  if (fd < 0) return fd === -ERRNO.ENOENT ? NONE : undefined;
+  try {
+    const state = describeFile(fd);
+    const content = state && hashed ? readWhole(fd, state, SMALL_FILE) : undefined;
+    if (state && content) state.hash = hashOf(content);
+    return state;
+  } finally {
+    close(fd);
+  }
 }

@@ -9,11 +9,12 @@ import { append } from './append.ts';
 import type { Meanings } from './git/meaning.ts';
 import { Outsiders } from './outsiders.ts';
 import { pauseWriters } from './pause.ts';
+import { inspectPlain } from './plain-file.ts';
 import type { Move } from './reach.ts';
 import { isCalm, Saver } from './saver.ts';
 import { type Sighting, sight } from './sighting.ts';
 import { inspect, isAsLeft, isIdentical, isUnedited, NONE, SMALL_FILE, type State } from './state.ts';
-import { type CheckpointRecord, openLog, type Store, type StoreRecord } from './store.ts';
+import { type CheckpointRecord, lineOf, openLog, type Store, type StoreRecord } from './store.ts';
 import { childOf } from './tree.ts';
 import { type Watched, Watches } from './watches.ts';
 import { heldByRun, isHeldBy } from './writers.ts';
@@ -83,7 +84,11 @@ export class Recorder {
 
   /** Written at once, ahead of the change, so that a killed supervisor loses nothing. */
   write(record?: StoreRecord): void {
-    const text = (this.isTorn ? '\n\n' : '') + this.unwritten + (record ? `${JSON.stringify(record)}\n` : '');
+    this.writeText(record ? `${JSON.stringify(record)}\n` : '');
+  }
+
+  private writeText(line: string): void {
+    const text = (this.isTorn ? '\n\n' : '') + this.unwritten + line;
     this.isTorn = true;
     append(this.log, text);
     this.isTorn = false;
@@ -139,7 +144,8 @@ export class Recorder {
   private tie(path: string, entry: Unsettled, file: Watched | undefined): void {
     const earlier = entry.file;
     if (file && !file.names.has(path)) this.watches.place(file, this.absolute(path));
-    if (file) [file.path, entry.was] = [path, undefined];
+    if (file) file.path = path;
+    if (file) entry.was = undefined;
     entry.file = file;
     file?.names.add(path);
     if (earlier && earlier !== file && earlier.names.delete(path)) this.outsiders.release(earlier);
@@ -178,7 +184,9 @@ export class Recorder {
   reopen(path: string, pid: number): void {
     const left = this.left.get(path);
     if (!left) return;
-    const now = inspect(this.store.root, path, { hashed: left.hash !== undefined });
+    const hashed = left.hash !== undefined;
+    const isPlain = left.kind === 'file' || left.kind === 'none';
+    const now = (isPlain && inspectPlain(this.absolute(path), hashed)) || inspect(this.store.root, path, { hashed });
     const isEdited = !isAsLeft(left, now);
     const meaning = left.meaning === undefined ? undefined : this.meanings.of(path);
     // A ref that someone moved and then packed has no file, as before.
@@ -228,7 +236,7 @@ export class Recorder {
 
   private note(path: string, state: State, pid: number): void {
     this.ready.delete(path);
-    this.write({ t: 'old', path, state: this.meanings.added(path, state) });
+    this.writeText(lineOf('old', path, this.meanings.added(path, state)));
     this.saved.add(path);
     this.unsettle(path, pid, state);
   }
@@ -274,13 +282,14 @@ export class Recorder {
     if (moved) this.saver.confirmMove(moved);
     this.moving = undefined;
     this.adopt(path, NONE);
+    if (this.touched.length === 1) this.touched.pop();
     return moved?.hash ? undefined : moved?.blob;
   }
 
   /** The call has opened the file, whose other names change with it. */
   opened(path: string, status: FileStatus | undefined, pid: number): void {
     const file = this.opening;
-    for (const one of [path, ...this.touched]) {
+    for (const one of status ? [path, ...this.touched] : [path]) {
       const entry = this.unsettled.get(one);
       if (!entry || (one !== path && entry.was?.inode !== `${status?.inode}`)) continue;
       if (file && entry.was?.kind === 'file') file.tags = tagsOf(entry.was);
@@ -288,7 +297,8 @@ export class Recorder {
       this.tie(one, entry, file);
     }
     if (!file) return;
-    [file.pid, file.isSearched] = [pid, false];
+    file.pid = pid;
+    file.isSearched = false;
     this.outsiders.noteStrangers(file);
   }
 
@@ -365,10 +375,13 @@ export class Recorder {
   private look(paths: string[], how: How): void {
     const { outsiders, unsettled } = this;
     outsiders.catchUp();
-    const seen = paths.flatMap((path) => {
+    const seen: (Sighting & { path: string; entry: Unsettled })[] = [];
+    for (const path of paths) {
       const entry = unsettled.get(path);
-      return entry ? { path, entry, ...this.sight(path, entry, how) } : [];
-    });
+      if (!entry) continue;
+      const { state, isOpen } = this.sight(path, entry, how);
+      seen.push({ path, entry, state, isOpen });
+    }
     // A close is in the queue before its file counts as closed, so this finds every edit that is in those states.
     outsiders.catchUp();
     const unexplained = new Set<Watched>();
@@ -406,7 +419,8 @@ export class Recorder {
       const tags = tagsOf(state);
       if (!file.hasMode(state.mode) || (file.tags ?? tags) !== tags)
         for (const name of new Set([path, ...file.names])) this.noteForeign(name);
-      [file.mode, file.tags] = [(state.mode ?? 0) & 0o777, tags];
+      file.mode = (state.mode ?? 0) & 0o777;
+      file.tags = tags;
     }
     const status = found.isOpen && !file && how !== 'last' ? statusAt(AT_FDCWD, absolute) : undefined;
     if (status) file = this.outsiders.watch(path, absolute, status, pid);
@@ -417,12 +431,13 @@ export class Recorder {
 
   /** Takes a state as the one that the run left. */
   private adopt(path: string, found: State): void {
-    const [entry, state] = [this.unsettled.get(path), this.meanings.added(path, found)];
+    const entry = this.unsettled.get(path);
     if (!entry) return;
+    const state = this.meanings.added(path, found);
     if (entry.file) this.tie(path, entry, undefined);
     this.unsettled.delete(path);
     this.left.set(path, state);
-    this.writeLater({ t: 'left', path, state });
+    this.unwritten += lineOf('left', path, state);
   }
 
   /** A file that is open for writing changes with no further call, so it is saved now, up to `limit` bytes. */

@@ -4,16 +4,18 @@ import {
   AT_FDCWD,
   close,
   type FileStatus,
-  hasNoWriter,
+  firstName,
   O,
   openAt,
   openUnnoticed,
   pathThrough,
   reopen,
+  secondName,
 } from '../linux/files.ts';
-import { Block, NR, syscall } from '../linux/system.ts';
+import { NR, syscall } from '../linux/system.ts';
 import { asMoved, isMovable, linkInto } from './moved.ts';
 import { MAX_PACKED, MAX_REMEMBERED, Pack } from './pack.ts';
+import { describeFile, lease, openPlain, readWhole } from './plain-file.ts';
 import { describe, hashOf, isIdentical, NONE, type State } from './state.ts';
 import { type Store, saveFrom, savePacked } from './store.ts';
 import { withEntry } from './tree.ts';
@@ -39,7 +41,7 @@ export function bytesOnDisk({ size, blocks }: BigIntStats): number {
 export class Saver {
   private readonly store: Store;
   private readonly pack: Pack;
-  private readonly reading = new Block(MAX_PACKED + 8);
+  private folder: number | undefined;
   /** The last copy of each large file, by inode: opening one for writing need not change it. */
   private readonly copies = new Map<string | undefined, State>();
   private readonly movedSmall = new Map<string, string>();
@@ -49,13 +51,21 @@ export class Saver {
     this.pack = new Pack(store.folder);
   }
 
-  /** Freeing a file's space is half of what deleting it costs. Undefined if it has to be packed. */
-  private moveSmall(absolute: string, state: State, hash: string): State | undefined {
-    const known = this.movedSmall.get(hash);
-    if (known) return Object.assign(state, { hash, blob: known });
-    if (this.pack.has(hash) || state.shared || state.owner || !((state.mode as number) & 0o400)) return undefined;
-    const moved = { ...state, hash, blob: `${this.pack.name}-${hash}`, moved: true as const };
-    return hasNoWriter(absolute) && linkInto(this.store, moved, absolute) ? moved : undefined;
+  /** Freeing a file's space is half of what deleting it costs. False if it has to be packed. */
+  private moveSmall(absolute: string, state: State, hash: string): boolean {
+    let blob = this.movedSmall.get(hash);
+    const isFirst = blob === undefined;
+    if (blob === undefined) {
+      if (this.pack.has(hash) || state.shared || state.owner || !((state.mode as number) & 0o400)) return false;
+      blob = `m-${hash}`;
+      this.folder ??= openAt(AT_FDCWD, this.store.folder, O.O_PATH | O.O_DIRECTORY);
+      const to = secondName.setName(blob);
+      if (syscall(NR.linkat, AT_FDCWD, firstName.setName(absolute), this.folder, to, 0) !== 0) return false;
+    }
+    state.hash = hash;
+    state.blob = blob;
+    if (isFirst) state.moved = true;
+    return true;
   }
 
   /** The deletion succeeded, so files with the same content need no saving. */
@@ -63,32 +73,33 @@ export class Saver {
     if (hash && this.movedSmall.size < MAX_REMEMBERED) this.movedSmall.set(hash, blob as string);
   }
 
-  /** Closes the descriptor. Undefined if the content can't be had in one read. */
-  private packed(fd: number, stateOf: () => State, doomed?: string): State | undefined {
+  /** The short way, for a small regular file that the broker has just resolved. With `moves`, it is to be deleted. */
+  saveSmall(absolute: string, { size }: FileStatus, moves: boolean): State | undefined {
+    const fd = size > MAX_PACKED ? -1 : openPlain(absolute);
     if (fd < 0) return undefined;
     try {
-      const state = stateOf();
-      const length = syscall(NR.read, fd, this.reading.address, MAX_PACKED + 1);
-      if (length !== state.size || length > MAX_PACKED) return undefined;
-      const content = this.reading.bytes.subarray(0, length);
-      return (doomed && this.moveSmall(doomed, state, hashOf(content))) || savePacked(this.pack, state, content);
+      // Before it is read, so that what is moved is what was hashed.
+      const isMovable = moves && lease(fd) === 0;
+      const state = describeFile(fd);
+      const content = state && readWhole(fd, state, MAX_PACKED);
+      if (!content) return undefined;
+      const hash = hashOf(content);
+      return isMovable && this.moveSmall(absolute, state, hash) ? state : savePacked(this.pack, state, content, hash);
     } finally {
       close(fd);
     }
   }
 
-  /** The short way, for a small regular file that the broker has just resolved. */
-  saveSmall(absolute: string, { inode, size }: FileStatus, moves: boolean): State | undefined {
-    if (size > MAX_PACKED) return undefined;
-    const fd = openUnnoticed((flags) => openAt(AT_FDCWD, absolute, flags | O.O_NOFOLLOW));
-    return this.packed(
-      fd,
-      () => {
-        const stats = fstatSync(fd, { bigint: true });
-        return stats.ino === inode ? describe(stats, fd) : NONE;
-      },
-      moves ? absolute : undefined,
-    );
+  /** Undefined if the content can't be had in one read. */
+  private packed(entry: number, state: State): State | undefined {
+    const fd = openUnnoticed((flags) => reopen(entry, flags));
+    if (fd < 0) return undefined;
+    try {
+      const content = readWhole(fd, state, MAX_PACKED);
+      return content && savePacked(this.pack, state, content);
+    } finally {
+      close(fd);
+    }
   }
 
   /** For a large file that is about to be deleted. Undefined if it has to be copied. */
@@ -123,12 +134,7 @@ export class Saver {
     budget.bytes -= bytesOnDisk(stats);
     if (budget.bytes < 0 || --budget.files < 0) return undefined;
     const wasCalm = isCalm(state);
-    const small =
-      stats.size <= MAX_PACKED &&
-      this.packed(
-        openUnnoticed((flags) => reopen(fd, flags)),
-        () => state,
-      );
+    const small = stats.size <= MAX_PACKED && this.packed(fd, state);
     const saved = small || saveFrom(this.store, path, state, pathThrough(fd));
     if (saved.tree && wasCalm) this.copies.set(state.inode, saved);
     return saved;

@@ -65,9 +65,12 @@ export function describe(stats: BigIntStats, fd: number): State {
   return state;
 }
 
+let crypto: typeof import('node:crypto') | undefined;
+
 export function hashOf(content: Buffer): string {
   // Loaded on first use, as every start loads this file.
-  return process.getBuiltinModule('node:crypto').hash('sha256', content, 'base64url').slice(0, HASH_LENGTH);
+  crypto ??= process.getBuiltinModule('node:crypto');
+  return crypto.hash('sha256', content, 'base64url').slice(0, HASH_LENGTH);
 }
 
 /** The same hash, of a content that comes in parts. A number stands for so many zeros. */

@@ -62,6 +62,13 @@ export function toLines(records: object[]): string {
   return records.map((record) => `${JSON.stringify(record)}\n`).join('');
 }
 
+const BARE_NONE = JSON.stringify(NONE);
+
+/** For the two kinds of record that each changed path has. */
+export function lineOf(t: 'old' | 'left', path: string, state: State): string {
+  return `{"t":"${t}","path":${JSON.stringify(path)},"state":${state === NONE ? BARE_NONE : JSON.stringify(state)}}\n`;
+}
+
 /** Opens the log for appending, and makes the store if it is new. */
 export function openLog(store: Store): number {
   fs.mkdirSync(store.folder, { recursive: true, mode: 0o700 });
@@ -99,9 +106,13 @@ export function checkVersion(found: number, file: string): void {
   if (found > VERSION) throw new Failure(`${file} was written by a newer planguard. Upgrade planguard to use it.`);
 }
 
-export function savePacked(pack: Pack, state: State, content: Buffer): State {
-  const [blob, offset, size, hash] = pack.add(content);
-  return Object.assign(state, { size, hash, blob, offset });
+export function savePacked(pack: Pack, state: State, content: Buffer, hash = hashOf(content)): State {
+  const piece = pack.add(content, hash);
+  state.size = content.length;
+  state.hash = hash;
+  state.blob = piece[0];
+  state.offset = piece[1];
+  return state;
 }
 
 const packs = new WeakMap<Store, Pack>();

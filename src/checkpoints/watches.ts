@@ -148,7 +148,8 @@ export class Watches {
     for (let length = this.byId.size > 0 ? room : 0; length > room - MAX_EVENT_SIZE; ) {
       length = syscall(NR.read, this.fd, events.address, room);
       for (let at = 0; at < length; at += EVENT_SIZE + events.int(at + 12)) {
-        const [file, mask] = [this.byId.get(events.int(at)), events.int(at + 4)];
+        const file = this.byId.get(events.int(at));
+        const mask = events.int(at + 4);
         if (file) news.add(this.count(file, mask));
         else if (mask & IN_Q_OVERFLOW) for (const one of this.all()) news.add(Object.assign(one, { isUnsure: true }));
       }

@@ -15,15 +15,15 @@ const block = new Block(MAX_BYTES);
 
 function namesOf(fd: number): string[] {
   const through = () => firstName.setName(pathThrough(fd));
-  // Asking for the length alone is quicker, and so is a descriptor that is open for more than its path.
-  let length = syscall(NR.flistxattr, fd);
-  if (length === -ERRNO.EBADF) length = syscall(NR.listxattr, through());
+  // Asking for the length alone is quicker.
+  let length = syscall(NR.listxattr, through());
   if (length > 0) length = syscall(NR.listxattr, through(), block.address, MAX_BYTES);
   return length > 0 ? decodeList(block.bytes.subarray(0, length)).filter((name) => !SYSTEMS_OWN.test(name)) : [];
 }
 
 /** Throws if the entry is our own and locked, as its caller can then unlock it. */
 export function readXattrs(fd: number, isOwn: boolean): Xattrs | undefined {
+  if (syscall(NR.flistxattr, fd) === 0) return undefined;
   let found: Xattrs | undefined;
   for (const name of namesOf(fd).sort()) {
     const through = firstName.setName(pathThrough(fd));
