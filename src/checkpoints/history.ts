@@ -10,8 +10,9 @@ import { isIdentical, isUnedited, type State } from './state.ts';
 import type { CheckpointRecord } from './store.ts';
 import { sameXattrs } from './xattrs.ts';
 
+export const CHECKPOINTS = 'checkpoints';
 /** A live supervisor marks its log more often than this while a file is unsettled. */
-const LAST_SIGN_OF_LIFE = 1000;
+export const LAST_SIGN_OF_LIFE = 1000;
 
 export interface Checkpoint extends CheckpointRecord, Log {
   number: number;
@@ -42,7 +43,7 @@ export interface PathHistory {
 
 /** Where the run's own changes are saved. */
 export function checkpointsFolder(runId: string): string {
-  return join(runFolder(runId), 'checkpoints');
+  return join(runFolder(runId), CHECKPOINTS);
 }
 
 /** Where the changes that `apply` made to the real workspace are saved. */

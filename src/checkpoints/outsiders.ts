@@ -8,7 +8,7 @@ import type { Budget, Saver } from './saver.ts';
 import type { State } from './state.ts';
 import { openEntry } from './tree.ts';
 import type { Watched, Watches } from './watches.ts';
-import { holdersOf, processesBelow, type Writer } from './writers.ts';
+import { holdersOf, isOutside, opensAmong, processesBelow, type Writer } from './writers.ts';
 
 /** Of one file, between two checkpoints. Two programs that share a log must not fill the store. */
 const MAX_VERSIONS: Budget = { files: 32, bytes: 256 << 20 };
@@ -101,35 +101,21 @@ export class Outsiders implements Bell {
 
   /** So many closes may have been a stranger's. */
   private judgeCloses(file: Watched, doubts: number): void {
-    const isShort = file.opens < 0;
-    const holder = file.opens < 1 && this.hasNoWriter(file) ? undefined : this.holderOf(file);
-    // There was a close for each of the run's opens, and yet it holds the file.
-    if (holder && file.opens < 1) this.keep(file, holder);
-    else if (isShort) this.findings.edited(file);
-    else if (!holder || file.hadReader) return;
-    else {
-      const state = this.copy(file, holder);
-      if (!this.haveLeftAsWriters(file)) return;
-      this.record(file, state);
+    if (file.opens < 1) {
+      const holder = this.hasNoWriter(file) ? undefined : this.holderOf(file);
+      if (!holder && file.opens === 0) return;
+      // There was a close for each of the run's opens, and either one more or it still holds the file.
+      if (holder) this.keep(file, holder);
+      else this.findings.edited(file);
+      file.opens = holder ? Math.max(1, file.opens + doubts) : 0;
+    } else {
+      const writers = holdersOf([file], processesBelow(process.pid)).get(file) ?? [];
+      const held = opensAmong(file, writers);
+      if (held <= file.opens) return;
+      this.keep(file, writers[0]);
+      file.opens = held;
     }
-    file.strangers -= Math.min(doubts, file.strangers);
-    file.opens = holder ? Math.max(1, file.opens + doubts) : 0;
-  }
-
-  /** Whether the strangers are gone, with no reader's close. The count can't tell while the run has several opens. */
-  private haveLeftAsWriters(file: Watched): boolean {
-    const { strangers } = file;
-    // Our own reading comes and goes in pairs.
-    this.watches.read(this.news);
-    file.hadReader = false;
-    const holders = holdersOf([file], this.everyone(), true).get(file) ?? [];
-    this.watches.read(this.news);
-    file.hadReader ||= file.strangers !== strangers || holders.some(({ how }) => how === 'read');
-    return !file.hadReader;
-  }
-
-  private everyone(): number[] {
-    return (listProc('.') ?? []).filter((pid) => pid !== process.pid);
+    file.strangers -= doubts;
   }
 
   private holderOf(file: Watched): Writer | undefined {
@@ -159,16 +145,19 @@ export class Outsiders implements Bell {
   /** Looks through all processes for those that hold the files. Call `catchUp` first. */
   search(files: Watched[]): void {
     for (const file of files) this.suspects.delete(file);
-    const [own, found] = [new Set(processesBelow(process.pid)), holdersOf(files, this.everyone())];
+    const everyone = (listProc('.') ?? []).filter((pid) => pid !== process.pid);
+    const found = holdersOf(files, everyone);
     for (const file of files) {
       const writers = found.get(file) ?? [];
-      const holder = writers.find(({ pid }) => own.has(pid));
-      const outsiders = new Set(writers.flatMap(({ pid }) => (own.has(pid) ? [] : pid))).size || Number(file.wasHeld);
-      const isEdited = outsiders > file.outsiders || (holder && file.opens < 1);
+      const others = new Set(writers.flatMap(({ pid }) => (isOutside(pid) ? pid : [])));
+      const runs = writers.filter(({ pid }) => !others.has(pid));
+      const [holder, held] = [runs[0], opensAmong(file, runs)];
+      const outsiders = others.size || Number(file.wasHeld);
+      const isEdited = outsiders > file.outsiders || held > Math.max(0, file.opens);
       const wasShared = file.outsiders > 0;
-      if (holder) [file.pid, file.opens] = [holder.pid, Math.max(1, file.opens)];
+      if (holder) [file.pid, file.opens] = [holder.pid, Math.max(held, file.opens)];
       else if (wasShared || file.opens < 0) file.opens = 0;
-      [file.strangers, file.hadReader, file.isSearched, file.outsiders] = [0, false, true, outsiders];
+      [file.strangers, file.isSearched, file.outsiders] = [0, true, outsiders];
       file.wasHeld = false;
       if (wasShared !== outsiders > 0) this.hearWrites(file, holder, outsiders > 0);
       if (isEdited) this.keep(file, holder);

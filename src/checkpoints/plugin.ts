@@ -137,6 +137,10 @@ export const checkpointsPlugin: PluginFactory<'checkpoints'> = (host, config) =>
         sweepAt = Math.max(MAX_WATCHES, watches.size * 2);
       }
       recorder.check(path, status, !ALTERS.has(operation));
+      // A name outside moves the file's ctime too.
+      const linked = operation === 'link' && path === undefined ? surveyor.relative(change.other as string) : undefined;
+      if (linked !== undefined) recorder.reopen(linked, caller.pid);
+      if (linked !== undefined) looks.noteCall();
     } catch {
       // The disk is full, as saving will find too.
     }

@@ -44,8 +44,9 @@ export function sight(root: string, path: string, guess: Guess, evenIfOpen: bool
           'reading',
         );
         const file = sightFile(opened, guess, evenIfOpen) as Sighting;
-        // A locked file has been opened up for this.
-        file.state.mode = Number(stats.mode) & 0o7777;
+        // A locked file has been opened up for this, and is locked again afterwards.
+        const mode = Number(stats.mode) & 0o7777;
+        if (file.state.mode !== mode) [file.state.mode, file.state.ctime] = [mode, undefined];
         return file;
       });
     return found ?? { state: NONE, isOpen: false };

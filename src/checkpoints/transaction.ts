@@ -47,14 +47,16 @@ function announce({ store, steps, kind, time, logSize }: Journal): void {
   log.flush(store.folder, ['log.jsonl']);
 }
 
-function conclude(runId: string, { store, steps }: Work, stuck: Set<string>): void {
+function conclude(runId: string, { store, steps, kind }: Work & { kind?: string }, stuck: Set<string>): void {
   const unmoved = finishMoves(store, steps);
   const meanings = new Meanings(store.root);
-  const records = steps.map(({ path }): log.StoreRecord => {
-    if (unmoved.has(path)) return { t: 'void', path };
-    return stuck.has(path)
-      ? { t: 'foreign', path }
-      : { t: 'left', path, state: meanings.added(path, inspect(store.root, path)) };
+  const records = steps.flatMap(({ path, from }): log.StoreRecord[] => {
+    if (stuck.has(path) && !unmoved.has(path)) return [{ t: 'foreign', path }];
+    const left = { t: 'left', path, state: meanings.added(path, inspect(store.root, path)) } as const;
+    if (!unmoved.has(path)) return [left];
+    // The name that came and went has moved the ctime by which a large file is known.
+    const isRunsOwn = kind === 'rewind' && !from.hash && isUnedited(from, left.state);
+    return [{ t: 'void', path }, ...(isRunsOwn ? [left] : [])];
   });
   log.appendRecords(store, records);
   fs.rmSync(journalFile(runId));

@@ -36,8 +36,6 @@ export class Watched {
   ownOpens = 0;
   /** Other opens that have not ended as a reader's does. */
   strangers = 0;
-  /** A reader has closed it while strangers stay. Two readers' closes may have been merged into one. */
-  hadReader = false;
   /** The closes for writing that came while someone else may have had it open. */
   doubts = 0;
   /** How many processes outside the run are known to hold it for writing. */
@@ -162,7 +160,6 @@ export class Watches {
       else file.strangers++;
     } else if (mask & IN_CLOSE_NOWRITE) {
       file.strangers = Math.max(0, file.strangers - 1);
-      file.hadReader = file.strangers > 0;
     } else if (mask & IN_CLOSE_WRITE) {
       file.opens--;
       if (file.strangers + file.outsiders > 0 || file.isSearched) file.doubts++;

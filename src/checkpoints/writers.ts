@@ -1,18 +1,20 @@
 // Who has a file open for writing.
 import { identityOf, listProc, O, procFolder, readLinkAt, readProcText, statusAt, typeOf } from '../linux/files.ts';
 import { fieldOf, statOf } from '../linux/processes.ts';
+import { NR, syscall } from '../linux/system.ts';
 import { isBelow } from '../policy/paths.ts';
 import { withEntry } from './tree.ts';
 
 export interface Writer {
   pid: number;
   /** One that only appends, or only writes, holds no view of the content that a rewind could make wrong. */
-  how: 'append' | 'write' | 'update' | 'map' | 'read';
+  how: 'append' | 'write' | 'update' | 'map';
   descriptor?: number;
 }
 
 /** Another process may hold a file of a network filesystem that does not answer. */
 const AT_STATX_DONT_SYNC = 0x4000;
+const [KCMP_FILE, COMPARISONS, MAX_COMPARED] = [0, 8, 16];
 /** A shared mapping's device and inode. */
 const MAPPING = /^\S+ ...s \S+ (\w+):(\w+) (\d+) /gm;
 
@@ -37,6 +39,13 @@ export function processesBelow(supervisor: number): number[] {
   return [...found];
 }
 
+/** False for a process that has gone, and for one whose parent goes while we look. */
+export function isOutside(pid: number): boolean {
+  let above: number | undefined = pid;
+  while (above !== undefined && above > 0 && above !== process.pid) above = above === 1 ? 0 : statOf(above)?.parent;
+  return above === 0;
+}
+
 function flagsOf(pid: number, descriptor: number): number {
   return Number.parseInt(fieldOf(readProcText(`${pid}/fdinfo/${descriptor}`) ?? '', 'flags'), 8);
 }
@@ -46,12 +55,8 @@ interface FileId {
   device: number;
 }
 
-/** Those of the processes that can write each of the files, and on request those that only read it. */
-export function holdersOf<File extends FileId>(
-  files: File[],
-  pids: Iterable<number>,
-  withReaders = false,
-): Map<File, Writer[]> {
+/** Those of the processes that can write each of the files. */
+export function holdersOf<File extends FileId>(files: File[], pids: Iterable<number>): Map<File, Writer[]> {
   const byInode = new Map<string, File[]>();
   for (const file of files) byInode.set(file.inode, [...(byInode.get(file.inode) ?? []), file]);
   const found = new Map<File, Writer[]>();
@@ -63,7 +68,6 @@ export function holdersOf<File extends FileId>(
         const flags = file.device === open?.device ? flagsOf(pid, descriptor) : Number.NaN;
         const writes = flags & O.O_APPEND ? 'append' : flags & O.O_RDWR ? 'update' : 'write';
         if (flags & O.O_ACCMODE) add(file, { pid, descriptor, how: writes });
-        else if (withReaders && flags >= 0) add(file, { pid, descriptor, how: 'read' });
       }
     }
     for (const [, major = '', minor = '', inode = ''] of (readProcText(`${pid}/maps`) ?? '').matchAll(MAPPING)) {
@@ -74,6 +78,20 @@ export function holdersOf<File extends FileId>(
     }
   }
   return found;
+}
+
+/** How many opens of a file its writers' descriptors come from, at the least. Containers may not let us compare them. */
+export function opensAmong(file: FileId, writers: Writer[]): number {
+  const holds = ({ pid, descriptor }: Writer) =>
+    `${statusAt(procFolder, `${pid}/fd/${descriptor}`, 0)?.inode}` === file.inode;
+  const differOnce = (a: Writer, b: Writer) =>
+    syscall(NR.kcmp, a.pid, b.pid, KCMP_FILE, a.descriptor, b.descriptor) > 0 && holds(a) && holds(b);
+  // A shell points a descriptor elsewhere and back all the time.
+  const differ = (a: Writer, b: Writer) => Array.from({ length: COMPARISONS }).every(() => differOnce(a, b));
+  const distinct: Writer[] = [];
+  for (const writer of writers.filter(({ descriptor }) => descriptor !== undefined).slice(0, MAX_COMPARED))
+    if (distinct.every((other) => differ(writer, other))) distinct.push(writer);
+  return Math.max(distinct.length, Math.min(1, writers.length));
 }
 
 /** Those of the processes that can write each of the paths. */

@@ -1,6 +1,7 @@
 // Starts only when the supervisor has died without ending its run.
 import { basename } from 'node:path';
 import { appendRecord } from '../audit/writer.ts';
+import { endKilledRun } from '../checkpoints/killed.ts';
 import { NR, syscall } from '../linux/system.ts';
 import { say } from '../runtime/say.ts';
 import { killAll } from '../supervisor/leftovers.ts';
@@ -12,6 +13,7 @@ const NEWS = 'the supervisor was killed, so every process of the run was ended';
 
 killAll(Number(markBase));
 for (const step of [
+  () => endKilledRun(folder),
   () => restoreTerminal(folder),
   () => say(`planguard: ${NEWS}. \`planguard log --run ${basename(folder)}\` shows what happened until then.`),
   () => appendRecord(basename(folder), { kind: 'run', reason: NEWS, detail: { event: 'killed' } }),

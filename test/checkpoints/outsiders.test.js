@@ -62,6 +62,17 @@ test("readers, and the run's own writers however many, are no edit", async () =>
   expect([box.read('log'), savedVersions(box)]).toEqual(['old\n', []]);
 });
 
+test('once a killed run has been ended, an edit to a file that it held is a conflict', async () => {
+  const box = createSandbox();
+  const shell = await box.shell({ mode: 'agent' });
+  await shell.send('exec 3>edited 4>own; echo run | tee edited own');
+  shell.kill('SIGKILL');
+  await until(() => shell.err.includes('was killed'));
+  await box.sh('sleep .01; echo user >> edited');
+  await rewind(box);
+  expect(Object.keys(box.snapshot())).toEqual(['edited']);
+});
+
 test('an edit that keeps the size and time is a conflict, in a large file and after a burst', async () => {
   const box = createSandbox();
   await change(box, 'for i in {1..600}; do echo run > $i; done; yes | head -c 2M > large');

@@ -52,9 +52,8 @@ function* endangeredIn(repository: GitFolder): Generator<[string, ObjectPool]> {
 
 type Endangered = [id: string, pool: Pick<ObjectPool, 'pins' | 'read'>];
 
-async function pinAll(endangered: Iterable<Endangered>, ms = Number.POSITIVE_INFINITY): Promise<void> {
-  const started = performance.now();
-  let [room, lastPause] = [MAX_PINNED_BYTES, started];
+async function pinAll(endangered: Iterable<Endangered>): Promise<void> {
+  let [room, lastPause] = [MAX_PINNED_BYTES, performance.now()];
   for (const [id, { pins, read }] of endangered) {
     const object = pins.has(id) ? undefined : read(id);
     if (object) room -= pins.add(id, object);
@@ -62,7 +61,6 @@ async function pinAll(endangered: Iterable<Endangered>, ms = Number.POSITIVE_INF
     if (performance.now() - lastPause < MAX_BUSY_MS) continue;
     await new Promise(setImmediate);
     lastPause = performance.now();
-    if (lastPause - started > ms) return;
   }
 }
 
@@ -86,12 +84,12 @@ function withFile(files: Files, name: string, content: Buffer | undefined): File
   };
 }
 
-function* endangeredBy(store: Store, { git, name, source }: Drop): Generator<Endangered> {
+function* endangeredBy(store: Store, { git, name, source }: Drop, isLate = () => false): Generator<Endangered> {
   const checkout = presentFiles(store.root, git);
   const isLinked = checkout.kind('commondir') === 'file';
   const repository = isLinked ? presentFiles(store.root, parentOf(parentOf(git))) : checkout;
   const objects = new Objects(repository);
-  const pool = { pins: new Pins(store), read: (id: string) => objects.get(id) };
+  const pool = { pins: new Pins(store), read: (id: string) => (isLate() ? undefined : objects.get(id)) };
   const graph = new Graph(pool.read, new Set(repository.read('shallow')?.toString().split('\n')));
   const refs = readRefs(checkout);
   const shared = isLinked ? readRefs(repository) : refs;
@@ -108,6 +106,11 @@ function* endangeredBy(store: Store, { git, name, source }: Drop): Generator<End
 }
 
 /** For a change that is yet to be made. It reads only the repository, however long the run's log is. */
-export function pinAhead(store: Store, drop: Drop): Promise<void> {
-  return pinAll(endangeredBy(store, drop), drop.ms);
+export async function pinAhead(store: Store, drop: Drop): Promise<void> {
+  if (!Number.isFinite(drop.ms)) return pinAll(endangeredBy(store, drop));
+  // All or nothing: a rewind checks all the history behind a pinned commit.
+  const deadline = performance.now() + drop.ms;
+  const isLate = () => performance.now() > deadline;
+  const found = [...endangeredBy(store, drop, isLate)].map(([id, { pins, read }]) => ({ id, pins, object: read(id) }));
+  if (!isLate()) await pinAll(found.map(({ id, pins, object }) => [id, { pins, read: () => object }]));
 }
