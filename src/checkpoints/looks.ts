@@ -1,5 +1,6 @@
-// When the broker looks at what the run changed: at once after an edit, in batches during a burst, and seldom at a
-// file that stays open. Its thread has no timers, so the main thread calls `look`.
+// When the broker takes the state of the files that the run wrote, and so stops watching them: at once after an edit,
+// in batches during a burst, and seldom for a file that stays open.
+// Its thread has no timers, so the main thread calls `look`.
 import type { Recorder } from './recorder.ts';
 
 /** More calls than this with no pause is a burst. */

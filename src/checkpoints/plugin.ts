@@ -37,7 +37,7 @@ export const checkpointsPlugin: PluginFactory<'checkpoints'> = (host, config) =>
   /** The path of each thread's call that has waited for its objects to be pinned. */
   const pinned = new Map<number, string>();
   const surveyor = createSurveyor(host.policyInput);
-  const arrivals = new Arrivals(config.store.root, (record) => recorder.write(record));
+  const arrivals = new Arrivals(config.store.root, (record) => recorder.log.write(record));
   /** The answers for calls that waited, by thread. */
   const answers = new Map<number, { path: string | undefined; refused?: string }>();
   /** What the present call moves, and the file that it is to make in the tree. */
@@ -203,7 +203,7 @@ export const checkpointsPlugin: PluginFactory<'checkpoints'> = (host, config) =>
     for (const arrived of arrivals.coming) recorder.saveAgain(arrived);
     const path = surveyor.relative(change.path);
     const source = operation === 'rename-to' ? surveyor.relative(other as string) : undefined;
-    if (source !== undefined && isGits(source)) recorder.writeLater({ t: 'removed', path: source });
+    if (source !== undefined && isGits(source)) recorder.log.writeLater({ t: 'removed', path: source });
     try {
       const isNews = path !== undefined && (operation === 'xattr' || !ALTERS.has(operation));
       const isInGit = isNews && isGits(path) && recorder.unsettled.has(path);
@@ -244,14 +244,14 @@ export const checkpointsPlugin: PluginFactory<'checkpoints'> = (host, config) =>
     finish() {
       try {
         recorder.settle(unsettled(), 'last');
-        recorder.write({ t: 'end', time: Date.now() });
+        recorder.log.write({ t: 'end', time: Date.now() });
       } catch {
         // On a full disk the store reads like that of a killed run.
       }
     },
     services: {
       'checkpoints.take': checkpoint,
-      'checkpoints.label': (words) => recorder.write({ t: 'label', words }),
+      'checkpoints.label': (words) => recorder.log.write({ t: 'label', words }),
       // What a rewind writes in place must not be taken for someone's edit.
       'checkpoints.look': () => (pause ? LOOK_AFTER_PAUSE_MS : looks.look()),
       'checkpoints.settle': () => recorder.settle(unsettled(), 'thorough'),

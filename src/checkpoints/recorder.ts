@@ -1,12 +1,12 @@
 // Keeps a run's store, on the broker's thread. A path is unsettled from a change until we have the state in which the
 // run left it: only against that state can a later edit be told to be someone else's. Meanwhile either its file is
 // watched, or the call changes no content, and the path must still hold what it held before.
-import { futimesSync, rmSync } from 'node:fs';
+import { rmSync } from 'node:fs';
 import { join } from 'node:path';
 import type { Change } from '../broker/plugin.ts';
 import { AT_FDCWD, type FileStatus, statusAt } from '../linux/files.ts';
-import { append } from './append.ts';
 import type { Meanings } from './git/meaning.ts';
+import { LogWriter } from './log-writer.ts';
 import { Outsiders } from './outsiders.ts';
 import { pauseWriters } from './pause.ts';
 import { inspectPlain } from './plain-file.ts';
@@ -14,7 +14,7 @@ import type { Move } from './reach.ts';
 import { isCalm, Saver } from './saver.ts';
 import { type Sighting, sight } from './sighting.ts';
 import { inspect, isAsLeft, isIdentical, isUnedited, NONE, SMALL_FILE, type State } from './state.ts';
-import { type CheckpointRecord, lineOf, openLog, type Store, type StoreRecord } from './store.ts';
+import type { CheckpointRecord, Store } from './store.ts';
 import { childOf } from './tree.ts';
 import { type Watched, Watches } from './watches.ts';
 import { heldByRun, isHeldBy } from './writers.ts';
@@ -46,8 +46,8 @@ export class Recorder {
   readonly watches: Watches;
   readonly outsiders: Outsiders;
   readonly saver: Saver;
+  readonly log: LogWriter;
   private readonly meanings: Meanings;
-  private readonly log: number;
   private readonly saved = new Set<string>();
   private readonly left = new Map<string, State>();
   private readonly foreign = new Set<string>();
@@ -56,51 +56,23 @@ export class Recorder {
   private opening: Watched | undefined;
   /** A file that has a name in the store for a deletion that may still fail. */
   private moving: { path: string; state: State } | undefined;
-  private unwritten = '';
-  private isTorn = false;
 
   constructor(store: Store, meanings: Meanings, onWatchLimit: () => void) {
     this.store = store;
     this.meanings = meanings;
-    this.log = openLog(store);
+    this.log = new LogWriter(store);
     this.saver = new Saver(store);
     this.watches = new Watches(onWatchLimit);
     this.outsiders = new Outsiders(store.root, this.watches, this.saver, {
       edited: ({ names }) => {
         for (const path of names) this.noteForeign(path);
-        this.tryWrite();
+        this.log.tryToFlush();
       },
       saved: ({ path }, state) => {
-        this.writeLater({ t: 'foreign', path, state });
-        this.tryWrite();
+        this.log.writeLater({ t: 'foreign', path, state });
+        this.log.tryToFlush();
       },
     });
-  }
-
-  /** For a record that a kill may lose. It goes out with the next. */
-  writeLater(record: StoreRecord): void {
-    this.unwritten += `${JSON.stringify(record)}\n`;
-  }
-
-  /** Written at once, ahead of the change, so that a killed supervisor loses nothing. */
-  write(record?: StoreRecord): void {
-    this.writeText(record ? `${JSON.stringify(record)}\n` : '');
-  }
-
-  private writeText(line: string): void {
-    const text = (this.isTorn ? '\n\n' : '') + this.unwritten + line;
-    this.isTorn = true;
-    append(this.log, text);
-    this.isTorn = false;
-    this.unwritten = '';
-  }
-
-  private tryWrite(): void {
-    try {
-      if (this.unwritten) this.write();
-    } catch {
-      // The disk is full, and the next change asks the user.
-    }
   }
 
   private absolute(path: string): string {
@@ -131,12 +103,12 @@ export class Recorder {
 
   noteMove({ from, to: path }: Move): void {
     if (from === undefined || path === undefined || !this.foreign.has(from)) return;
-    this.write({ t: 'foreign', path, from });
+    this.log.write({ t: 'foreign', path, from });
     this.foreign.add(path);
   }
 
   private noteForeign(path: string): void {
-    this.writeLater({ t: 'foreign', path });
+    this.log.writeLater({ t: 'foreign', path });
     this.foreign.add(path);
     this.saved.delete(path);
   }
@@ -196,7 +168,7 @@ export class Recorder {
         : meaning !== left.meaning && (isEdited || (meaning && left.kind === 'none'))
     )
       this.noteForeign(path);
-    this.write({ t: 'again', path });
+    this.log.write({ t: 'again', path });
     this.unsettle(path, pid, now);
   }
 
@@ -236,7 +208,7 @@ export class Recorder {
 
   private note(path: string, state: State, pid: number): void {
     this.ready.delete(path);
-    this.writeText(lineOf('old', path, this.meanings.added(path, state)));
+    this.log.write({ t: 'old', path, state: this.meanings.added(path, state) });
     this.saved.add(path);
     this.unsettle(path, pid, state);
   }
@@ -347,7 +319,7 @@ export class Recorder {
     const { path, state } = this.moving;
     this.moving = undefined;
     rmSync(join(this.store.folder, state.blob as string), { force: true });
-    if (this.saved.delete(path)) this.writeLater({ t: 'void', path });
+    if (this.saved.delete(path)) this.log.writeLater({ t: 'void', path });
   }
 
   /** Once a call is over, made or not: settles all that it touched and that is no file being written. */
@@ -367,9 +339,7 @@ export class Recorder {
   settle(paths: string[], how: How): void {
     this.endCall();
     this.look(paths, how);
-    if (this.unwritten) this.write();
-    // If the supervisor is killed, the log's time says until when an unsettled file was the run's.
-    else futimesSync(this.log, new Date(), new Date());
+    this.log.flush();
   }
 
   private look(paths: string[], how: How): void {
@@ -437,7 +407,7 @@ export class Recorder {
     if (entry.file) this.tie(path, entry, undefined);
     this.unsettled.delete(path);
     this.left.set(path, state);
-    this.unwritten += lineOf('left', path, state);
+    this.log.writeLater({ t: 'left', path, state });
   }
 
   /** A file that is open for writing changes with no further call, so it is saved now, up to `limit` bytes. */
@@ -451,7 +421,7 @@ export class Recorder {
     this.endCall();
     const { writers, resume } = pauseWriters(this.store.root, [...this.unsettled.keys()]);
     try {
-      this.write(record);
+      this.log.write(record);
       this.epoch++;
       this.saved.clear();
       this.ready.clear();

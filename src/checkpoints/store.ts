@@ -62,13 +62,6 @@ export function toLines(records: object[]): string {
   return records.map((record) => `${JSON.stringify(record)}\n`).join('');
 }
 
-const BARE_NONE = JSON.stringify(NONE);
-
-/** For the two kinds of record that each changed path has. */
-export function lineOf(t: 'old' | 'left', path: string, state: State): string {
-  return `{"t":"${t}","path":${JSON.stringify(path)},"state":${state === NONE ? BARE_NONE : JSON.stringify(state)}}\n`;
-}
-
 /** Opens the log for appending, and makes the store if it is new. */
 export function openLog(store: Store): number {
   fs.mkdirSync(store.folder, { recursive: true, mode: 0o700 });

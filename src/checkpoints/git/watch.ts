@@ -11,7 +11,7 @@ export function noteGitChange(recorder: Recorder, caller: Caller, path: string, 
   if (objects !== undefined) {
     // Someone else may build on a new object, so it is saved if it goes again. Not so in a repository that is new.
     if (recorder.unsettled.has(path) && !recorder.areSaved([objects])) recorder.saveAgain(path);
-  } else if (!isGit(caller)) recorder.writeLater({ t: 'not by git', path });
+  } else if (!isGit(caller)) recorder.log.writeLater({ t: 'not by git', path });
   // Whose a commit is must be known however busy the run is.
   if (objects === undefined && settled.length > 0) recorder.settle(settled, 'glance');
 }
