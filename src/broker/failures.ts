@@ -22,14 +22,20 @@ interface Quiet {
   at: number;
 }
 
+/** What a program does without counts only when the command names it. */
+function mayMatter(caller: Caller, request: Request, verdict: Verdict): boolean {
+  const isNamed = (name = '') => name !== '' && caller.argv.some((word, at) => at > 0 && word.includes(name));
+  if (request.kind === 'network') return isNamed(request.target?.host);
+  if (request.kind !== 'write' && request.kind !== 'socket') return false;
+  return !isProbe()(request.path) || (verdict.source !== 'guard' && isNamed(nameOf(request.path)));
+}
+
 export class QuietRefusals {
   /** Each process's last. */
   private readonly byProcess = new Map<number, Quiet>();
 
   note(caller: Caller, request: Request, verdict: Verdict): void {
-    if (caller.role !== 'command' || (request.kind !== 'write' && request.kind !== 'socket')) return;
-    const isNamed = () => caller.argv.some((word, at) => at > 0 && word.includes(nameOf(request.path)));
-    if (isProbe()(request.path) && (verdict.source === 'guard' || !isNamed())) return;
+    if (caller.role !== 'command' || !mayMatter(caller, request, verdict)) return;
     if (this.byProcess.size >= MAX_PROCESSES) this.byProcess.clear();
     this.byProcess.set(caller.pid, { request, verdict, ppid: caller.ppid, at: Date.now() });
   }

@@ -47,6 +47,7 @@ test('Next.js', async () => {
   const box = await createProject(
     {
       'package.json': '{ "scripts": { "dev": "next dev -p 3111" } }',
+      'next.config.js': 'module.exports = { turbopack: { root: __dirname } };\n',
       'app/layout.js': 'export default ({ children }) => <html><body>{children}</body></html>;\n',
       'app/page.js': 'export default () => <p>{6 * 7}</p>;\n',
     },

@@ -40,6 +40,8 @@ export async function createProject(files, packages = []) {
     // Java takes no notice of HOME.
     GRADLE_USER_HOME: join(box.home, '.gradle'),
     MAVEN_OPTS: `-Duser.home=${box.home}`,
+    // These builds are too short for the optimizing compiler to pay.
+    JAVA_TOOL_OPTIONS: '-XX:TieredStopAtLevel=1 -XX:+UseSerialGC',
     DOTNET_SYSTEM_GLOBALIZATION_INVARIANT: '1',
     UV_OFFLINE: '1',
   });
