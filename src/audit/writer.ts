@@ -119,10 +119,10 @@ export function openLog(folder: string, runId: string, onFailure: (message: stri
 }
 
 /** Adds one record to a run's log from outside its supervisor, as when a finished run is rewound. */
-export function appendRecord(runId: string, entry: AuditEntry, mode = 'none'): void {
-  const log = openLog(runFolder(runId), runId, (message) => {
+export function appendRecord(runId: string, entry: AuditEntry, folder: string = runFolder(runId)): void {
+  const log = openLog(folder, runId, (message) => {
     throw new Failure(message);
   });
-  log.write(entry, mode);
+  log.write(entry, 'none');
   log.close();
 }

@@ -16,7 +16,7 @@ for (const step of [
   () => endKilledRun(folder),
   () => restoreTerminal(folder),
   () => say(`planguard: ${NEWS}. \`planguard log --run ${basename(folder)}\` shows what happened until then.`),
-  () => appendRecord(basename(folder), { kind: 'run', reason: NEWS, detail: { event: 'killed' } }),
+  () => appendRecord(basename(folder), { kind: 'run', reason: NEWS, detail: { event: 'killed' } }, folder),
   () => removeScratch(scratch),
 ]) {
   try {

@@ -43,6 +43,7 @@ describe.each(settings)('$name', (setting) => {
     process.kill(supervisor, 'SIGKILL');
     await expectCleanEnd(/planguard: the supervisor was killed/);
     expect((await box.planguard(['status'])).stdout).toContain('was killed');
+    await until(async () => (await box.planguard(['log', '--json'])).stdout.includes('"event":"killed"'));
   });
 
   test("the broker's thread dies", async () => {
