@@ -45,7 +45,7 @@ export interface AuditRecord {
 }
 
 /** One of a prompt's `answers`. */
-export type Answer = 'yes' | 'run' | 'always' | 'no' | (string & {});
+export type Answer = 'yes' | 'run' | 'always' | 'everywhere' | 'no' | (string & {});
 
 export interface WaitingPrompt {
   id: number;

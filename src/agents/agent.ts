@@ -26,6 +26,8 @@ export interface HookCall {
   server?: string;
   /** The agent's own permission mode. */
   sessionMode?: string;
+  /** Where the tool's relative paths start. */
+  folder?: string;
   /** At a turn, what the user wrote. */
   prompt?: string;
 }

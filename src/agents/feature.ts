@@ -4,6 +4,7 @@ import { agentOf, createAgent } from './agent.ts';
 import { installOpener, pageOpener } from './browser.ts';
 import { GUARD_CONTEXT } from './context.ts';
 import { documentWith, fill } from './documents.ts';
+import { findHooks } from './find-hooks.ts';
 import { allowAddedFolders, unpackPrivately } from './folders.ts';
 import { hookLine } from './hook-settings.ts';
 import { serveHooks } from './hooks.ts';
@@ -41,6 +42,7 @@ export const agentsFeature: Feature = {
       hookLines: [hookLine(relays, 'turn'), hookLine(relays, 'tool')],
       opener,
     };
+    setup.pluginConfig.hooks = await findHooks(setup, agent);
     setup.pluginConfig.relay = relays;
     setup.pluginConfig.desktop = { openers, opener };
     carryTrustOver(setup, agent);

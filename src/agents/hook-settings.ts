@@ -17,6 +17,10 @@ export function hookLine(relays: Relays, event: HookEvent): string {
   return words.join(' ') + (event === 'tool' ? OR_STOP : '');
 }
 
+export function fileTools({ edits, patches }: NonNullable<Profile['hooks']>): string[] {
+  return Object.keys({ ...edits, ...patches });
+}
+
 /** Codex runs a hook only when its settings hold this digest of it. */
 function digestOf(label: string, group: { hooks: Document[] }): string {
   const hooks = group.hooks.map((hook) => ({ ...hook, async: false }));
@@ -36,15 +40,18 @@ export function hookSettings(
   const [hooks, state]: [Document, Document] = [{}, {}];
   // A Codex that does not know the field leaves it out of its digest, and would then never run the hook.
   const onFailure = (blocksOnFailure ?? !names.trust_source) && { onFailure: 'block' };
-  for (const event of tools.length > 0 ? (['turn', 'tool'] as const) : (['turn'] as const)) {
+  const add = (name: string, event: HookEvent, watched?: string[]): void => {
     const hook = { type: 'command', command: hookLine(relays, event), timeout: TIMEOUTS[event] };
-    const group =
-      event === 'turn' ? { hooks: [hook] } : { matcher: `^(${tools.join('|')})$`, hooks: [{ ...hook, ...onFailure }] };
-    hooks[names[event]] = [group];
-    if (!names.trust_source) continue;
-    const label = names[event].replace(/\B[A-Z]/g, '_$&').toLowerCase();
-    const index = (valueAt(earlier, `hooks.${names[event]}`) as unknown[] | undefined)?.length ?? 0;
+    const group = watched ? { matcher: `^(${watched.join('|')})$`, hooks: [hook] } : { hooks: [hook] };
+    if (name === names.tool) Object.assign(hook, onFailure);
+    hooks[name] = [group];
+    if (!names.trust_source) return;
+    const label = name.replace(/\B[A-Z]/g, '_$&').toLowerCase();
+    const index = (valueAt(earlier, `hooks.${name}`) as unknown[] | undefined)?.length ?? 0;
     state[`${names.trust_source}:${label}:${index}:0`] = { trusted_hash: digestOf(label, group) };
-  }
+  };
+  add(names.turn, 'turn');
+  if (tools.length > 0) add(names.tool, 'tool', tools);
+  if (names.approval && fileTools(names).length > 0) add(names.approval, 'tool', fileTools(names));
   return { hooks: names.trust_source ? { ...hooks, state } : hooks };
 }

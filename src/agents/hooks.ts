@@ -2,7 +2,7 @@
 import { Failure, messageOf } from '../runtime/failure.ts';
 import type { Run } from '../runtime/run.ts';
 import type { Agent, HookAnswer, HookCall } from './agent.ts';
-import type { HookEvent } from './hook-settings.ts';
+import { fileTools, type HookEvent } from './hook-settings.ts';
 import { type Connection, serveRelay } from './relay.ts';
 
 interface Report {
@@ -11,6 +11,7 @@ interface Report {
   tool_name?: string;
   tool_input?: HookCall['input'];
   prompt?: unknown;
+  cwd?: unknown;
   mcp_server?: { name?: string };
 }
 
@@ -44,6 +45,18 @@ async function readReport(input: Connection['input'], event: HookEvent): Promise
 
 export function serveHooks(run: Run, agent: Agent): void {
   let sessionMode: string | undefined;
+
+  const { profile } = agent;
+  const approval = profile?.hooks?.approval;
+
+  async function onEdit(call: HookCall): Promise<HookAnswer | undefined> {
+    if (!profile?.hooks || !fileTools(profile.hooks).includes(call.tool ?? '')) return undefined;
+    return (await import('./edits.ts')).judgeEdit(run, profile, call);
+  }
+  agent.onHook('tool', async (call) => {
+    const answer = await onEdit(call);
+    return approval ? { deny: answer?.deny } : answer;
+  });
 
   /** Whether the agent enters or leaves its own plan mode. */
   function ownPlanStep(call: HookCall): 'enter' | 'exit' | undefined {
@@ -80,7 +93,13 @@ export function serveHooks(run: Run, agent: Agent): void {
       server: report.mcp_server?.name,
       sessionMode: report.permission_mode,
       prompt: typeof report.prompt === 'string' ? report.prompt : undefined,
+      folder: typeof report.cwd === 'string' ? report.cwd : undefined,
     };
+    if (approval && report.hook_event_name === approval) {
+      const { deny, allow } = (await onEdit(call)) ?? {};
+      const decision = deny ? { behavior: 'deny', message: deny } : allow ? { behavior: 'allow' } : undefined;
+      return JSON.stringify({ hookSpecificOutput: { hookEventName: approval, decision } });
+    }
     const { context, deny, allow } = await answer(event, call, connection);
     const decision = deny
       ? { permissionDecision: 'deny', permissionDecisionReason: deny }

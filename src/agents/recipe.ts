@@ -6,6 +6,7 @@ import { type Arguments, hasFlag, parseArguments } from './arguments.ts';
 import { givenThrough } from './carriers.ts';
 import { refuseContainer } from './container.ts';
 import { type Document, documentWith, mergeDocuments, valueAt } from './documents.ts';
+import { fileTools } from './hook-settings.ts';
 import { type Recipe, startsConversation } from './launch.ts';
 import { relaysOf } from './relay.ts';
 import { sandboxInUse } from './sandbox.ts';
@@ -20,7 +21,8 @@ function toolsToHook({ hooks }: Profile, parsed: Arguments, settings: Document):
     hasFlag(parsed, hooks.off_flags) ||
     hooks.off_variables?.some((name) => process.env[name] || valueAt(settings, `env.${name}`)) ||
     Object.entries(hooks.off_settings ?? {}).some(([key, value]) => valueAt(settings, key) === value);
-  return areOff ? undefined : [hooks.enter_plan, hooks.exit_plan].filter((tool) => tool !== undefined);
+  if (areOff) return undefined;
+  return [...[hooks.enter_plan, hooks.exit_plan].filter((tool) => tool !== undefined), ...fileTools(hooks)];
 }
 
 function checkConflicts({ name, conflicts = {} }: Profile, settings: Document): void {

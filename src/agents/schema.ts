@@ -39,6 +39,8 @@ export const profileSchema = z.strictObject({
   ports_when: z.optional(z.array(z.strictObject({ port: z.int(), variable: text, flags: words, settings: table }))),
   /** Settings that hold a command which fetches its key. */
   logins: words,
+  /** Settings that hold the user's hooks, each a line, a list of words, or a table with a `command`. */
+  user_hooks: words,
   /** Where its program unpacks itself, and the variable that moves that. */
   unpacks: section({ done: z.string(), variable: z.string() }),
 
@@ -113,6 +115,11 @@ export const profileSchema = z.strictObject({
   hooks: section({
     turn: z.string(),
     tool: z.string(),
+    /** The event before the agent asks the user, where a tool's hook can't spare that question. */
+    approval: text,
+    /** File tools, each with the key of its input that holds the path, or a patch. */
+    edits: texts,
+    patches: texts,
     enter_plan: text,
     exit_plan: text,
     trust_source: text,

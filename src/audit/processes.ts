@@ -1,4 +1,5 @@
 // Rebuilds who started whom from a log's `command` records, in bounded memory.
+import { shellLineOf } from '../trust/runtimes.ts';
 import { commandLine, wrappedScript } from './command-line.ts';
 import type { AuditRecord } from './record.ts';
 
@@ -17,11 +18,15 @@ interface Process {
   ppid: number | undefined;
   parent: Process | undefined;
   depth: number;
+  /** Numbers the outermost shell line that it is part of. */
+  line: number | undefined;
 }
 
 export interface ProcessTree {
   /** Takes every record, in order. */
   add(record: AuditRecord): void;
+  /** The number of the shell line that the record's process is part of, such as one command of the model's. */
+  lineOf(record: AuditRecord): number | undefined;
   /** The command lines from the agent down to the record's process. Call it before adding the record. */
   chainOf(record: AuditRecord): string[];
 }
@@ -29,6 +34,7 @@ export interface ProcessTree {
 export function createProcessTree(): ProcessTree {
   let [newer, older] = [new Map<number, Process>(), new Map<number, Process>()];
   let root: Process | undefined;
+  let lines = 0;
   /** What the user typed, without the options that a profile adds. */
   let typed: string[] | undefined;
 
@@ -66,6 +72,11 @@ export function createProcessTree(): ProcessTree {
       if (kind !== 'command' || decision !== 'allow' || pid === undefined || !argv) return;
       let parent = callerOf(record);
       const script = wrappedScript(argv);
+      // A line on the way to the agent holds the whole run.
+      const isAgent = !root || (record.detail?.role !== undefined && script === undefined);
+      const line = isAgent
+        ? undefined
+        : (parent?.line ?? ((script ?? shellLineOf(argv)) === undefined ? undefined : ++lines));
       // A wrapper that only hands its script on adds nothing to the chain.
       const handsOn = parent?.script !== undefined && parent.script === (script ?? argv.at(-1));
       if (parent && (handsOn || parent.depth >= MAX_DEPTH)) parent = parent.parent;
@@ -76,11 +87,13 @@ export function createProcessTree(): ProcessTree {
         time,
         ppid,
         parent,
+        line,
         depth: (parent?.depth ?? 0) + 1,
       };
       root ??= process;
       remember(pid, process);
     },
+    lineOf: (record) => callerOf(record)?.line,
     chainOf(record) {
       const textOf = ({ command }: Process) => (typeof command === 'string' ? command : commandLine(command));
       const chain: string[] = [];

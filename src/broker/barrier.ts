@@ -21,11 +21,12 @@ import type { Role } from '../policy/types.ts';
 import { plainLine } from '../text/plain.ts';
 import type { Broker } from './broker.ts';
 import { Thread } from './caller.ts';
-import { Inspection } from './holdings.ts';
+import { type Held, Inspection } from './holdings.ts';
 import type { Caller } from './plugin.ts';
 import type { BarrierResult, Holder, PolicyUpdate } from './protocol.ts';
 
 const STOP_TIMEOUT_MS = 5000;
+const MAX_NAMED = 4;
 const CLONE_VFORK = 0x4000;
 
 const anyone = (role: Role): Caller => ({ tid: 0, pid: 0, ppid: 0, role, program: '', argv: [] });
@@ -100,8 +101,16 @@ function stopAll(
   return { threads, stuck };
 }
 
-function holderOf(pid: number, holds: string): Holder {
-  return { pid, name: plainLine(statOf(pid)?.name ?? 'a process'), holds };
+function holderOf(pid: number, held: Held[]): Holder {
+  const texts = [...new Set(held.map((one) => (typeof one === 'string' ? one : one.text)))];
+  const more = texts.length > MAX_NAMED ? ` and ${texts.length - MAX_NAMED} more` : '';
+  const files = held.flatMap((one) => (typeof one === 'string' ? [] : one.path));
+  return {
+    pid,
+    name: plainLine(statOf(pid)?.name ?? 'a process'),
+    holds: texts.slice(0, MAX_NAMED).join(', ') + more,
+    ...(files.length === held.length && !more && { files }),
+  };
 }
 
 /** Lets every process go on but those in `keep`. */
@@ -119,7 +128,7 @@ function pauseHolders(
   let keep = broker.paused;
   try {
     if (stuck !== undefined)
-      return { blockers: [holderOf(stuck, "files that can't be checked, as it won't pause")], canPause: false };
+      return { blockers: [holderOf(stuck, ["files that can't be checked, as it won't pause"])], canPause: false };
     const holders: Holder[] = [];
     const blockers: Holder[] = [];
     const disposable: number[] = [];
@@ -127,7 +136,7 @@ function pauseHolders(
       const running = tids.filter((tid) => hasStopped(tid) || !hasEnded(tid));
       const process = new Thread(running[0] ?? pid, broker.config.markBase);
       const holds = inspection.forbidden(process, running);
-      if (holds === undefined || !isRunning(pid)) continue;
+      if (holds.length === 0 || !isRunning(pid)) continue;
       const isAgent = process.role === 'agent' || process.role === 'launcher';
       if (!isAgent && broker.trustedPlugins.some((plugin) => plugin.isDisposable?.(process))) disposable.push(pid);
       else (isAgent && !pauseAgent ? blockers : holders).push(holderOf(pid, holds));

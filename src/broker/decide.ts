@@ -25,6 +25,8 @@ function withCaller({ caller }: Call, broker: Broker, entry: AuditEntry, role: R
     const ancestor = broker.trust.processes.nearest(caller.ppid, () => true, MAX_SUBSHELLS)?.record.pid;
     if (ancestor && ancestor !== caller.ppid) entry.detail = { ...entry.detail, ancestor };
   }
+  if (role !== 'command' && !entry.quiet && (entry.decision === 'deny' || entry.kind === 'command'))
+    entry.detail = { ...entry.detail, role };
   // The arguments of an MCP server come from the user's config, where any of them can be a secret.
   if (role === 'server' || role === 'server-launcher') entry.argv = entry.argv.slice(0, 1);
   return entry;

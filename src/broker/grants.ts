@@ -10,9 +10,13 @@ const SAVED_BY_OWNER: Verdict = {
   reason: 'the program saves its login there',
 };
 
+/** Read anew: what is remembered of a thread id could be of an earlier thread. */
+export function afresh(caller: Caller): Caller {
+  return caller instanceof Thread ? new Thread(caller.tid, caller.markBase) : caller;
+}
+
 export function grantOf(broker: Broker, caller: Caller): Grant | undefined {
-  // Read anew: what is remembered of a thread id could be of an earlier thread.
-  return broker.trust.grantOf(caller instanceof Thread ? new Thread(caller.tid, caller.markBase) : caller);
+  return broker.trust.grantOf(afresh(caller));
 }
 
 /** The policy's verdict, with the caller's grant if it needs one and has one. */
@@ -26,7 +30,9 @@ export function judgeWithGrant(
   const isModesQuestion = request.kind === 'write' && verdict.decision === 'prompt' && verdict.source === 'mode';
   if (isModesQuestion && broker.trust.owners.saves(caller.tid, request.path)) return SAVED_BY_OWNER;
   const grant = grantOf(broker, caller);
-  if (grant) return broker.policy.judge({ ...request, grant });
+  const granted = grant ? broker.policy.judge({ ...request, grant }) : verdict;
+  const word = broker.trust.hooks?.judge(afresh(caller), request, granted) ?? granted;
+  if (word !== verdict) return word;
   const withheld = request.kind !== 'write' && broker.trust.processes.get(caller.pid)?.withheld;
   return withheld && verdict.source === 'mode' ? { ...verdict, next: withheld } : verdict;
 }

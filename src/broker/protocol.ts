@@ -16,6 +16,7 @@ declare module '../runtime/protocol.ts' {
   interface BrokerServices {
     listen(launch: { listener: number; session: number }): void;
     changePolicy(update: PolicyUpdate): BarrierResult;
+    endJobs(pids: number[]): void;
     'hosts.learn'(name: LearntName): void;
     /** Every process has ended. */
     finish(): void;
@@ -98,6 +99,8 @@ export interface Holder {
   pid: number;
   name: string;
   holds: string;
+  /** Set when it holds nothing but these plain files. */
+  files?: string[];
 }
 
 export interface PolicyUpdate {

@@ -22,6 +22,7 @@ import { Devices } from './devices.ts';
 import { QuietRefusals } from './failures.ts';
 import { Floor } from './floor.ts';
 import { HostBook } from './host-book.ts';
+import { endJobs } from './jobs.ts';
 import { Ledger } from './ledger.ts';
 import { MainThread } from './main-thread.ts';
 import { Parking } from './parking.ts';
@@ -149,6 +150,7 @@ export function serve<Observer extends string, Trusted extends string, Last exte
   let turns: Turns | undefined;
 
   const services: Partial<BrokerServices> = {
+    endJobs: (pids) => endJobs(pids, { markBase: broker.config.markBase, root: broker.session }),
     listen({ listener, session }) {
       turns = new Turns(listener);
       watched.setInt(0, listener);

@@ -1,6 +1,7 @@
 // The verdict on one changed path: the policy's, and what the policy can't know from a name.
 import { identityOf, isFolder, O } from '../linux/files.ts';
 import type { Verdict, WriteOperation, WriteRequest } from '../policy/types.ts';
+import { quieted } from '../policy/verdicts.ts';
 import type { Broker } from './broker.ts';
 import { judgeWithGrant } from './grants.ts';
 import type { Caller, Change } from './plugin.ts';
@@ -47,7 +48,12 @@ export function judgeChange(broker: Broker, caller: Caller, change: Change, fold
   const firstName = isLinked ? broker.ledger.borrowed.get(identityOf(status)) : undefined;
   const request = writeRequest(broker, caller, firstName ? { ...change, path: firstName } : change, folder);
   const special = broker.devices.judge(caller, change);
-  if (special) return { request, verdict: special };
+  // A program that only probes the kernel's files carries on without them.
+  if (special)
+    return {
+      request,
+      verdict: special.decision === 'deny' && broker.policy.judge(request).quiet ? quieted(special) : special,
+    };
   const verdict = judgeWithGrant(broker, caller, request);
   const isShared = verdict.decision !== 'deny' && mayReachOtherNames(broker, request, change);
   return { request, verdict: isShared ? SHARED_FILE : verdict };

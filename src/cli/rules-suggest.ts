@@ -1,5 +1,6 @@
 import { counted } from '../audit/describe.ts';
 import { readRecords } from '../audit/reader.ts';
+import { WatchMap } from '../planting/map.ts';
 import type { PolicyInput } from '../policy/input.ts';
 import { formatRule } from '../rules/format.ts';
 import { appendRules } from '../rules/remember.ts';
@@ -10,6 +11,7 @@ import { INSIDE_VARIABLE } from '../runtime/names.ts';
 import { isLive, type RunInfo, runFolder } from '../runtime/runs.ts';
 import { plainLine } from '../text/plain.ts';
 import { scriptRequest } from '../trust/program.ts';
+import { OwnPrograms } from '../trust/unguarded.ts';
 import { pickRun } from './pick-run.ts';
 import { requireOutside } from './rules-actions.ts';
 import { policyInputFor } from './rules-input.ts';
@@ -38,10 +40,17 @@ export async function suggest(
   const run = await pickRun(options.run);
   const input = await currentInput(run);
   const records = readRecords(runFolder(run.id), '"decision":"deny"');
+  const [own, watches] = [new OwnPrograms([run.workspace]), new WatchMap(input, false)];
   const { rules, left } = suggestRules(records, input, {
     workspace: run.workspace,
     network: options.network ?? false,
     scriptOf: scriptRequest,
+    isOwn: (program) => own.find(program) !== undefined,
+    isWatched: (path) =>
+      watches
+        .find(path)
+        .slice(0, 1)
+        .some(({ watch }) => !watch.yields && (watch.format ?? 'text') === 'text' && watch.allow !== 'all'),
   });
   const chosen = rules.filter(({ draft }) =>
     words.every((word) => formatRule({ ...draft, workspace: undefined }).includes(word)),

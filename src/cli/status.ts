@@ -1,4 +1,5 @@
 // planguard status, mode, answer and doctor.
+import { relative } from 'node:path';
 import type { Command } from 'commander';
 import type { WaitingPrompt } from '../runtime/answers.ts';
 import { callFromInside, callRun } from '../runtime/channel.ts';
@@ -69,7 +70,7 @@ const agrees = async (question: string): Promise<boolean> =>
 
 async function changeMode(
   mode: string,
-  options: { run?: string; pauseAgent?: boolean; stop?: boolean },
+  options: { run?: string; pauseAgent?: boolean; stop?: boolean; keepLogs?: boolean },
 ): Promise<void> {
   const run = await pickLiveRun(options.run);
   let change = await callRun(run, 'mode', { mode, pauseAgent: options.pauseAgent });
@@ -86,6 +87,14 @@ async function changeMode(
   }
   console.log([`run ${run.id} is in ${mode} mode`, ...pausedLines(change.paused)].join('\n'));
   if (change.paused.length === 0) return;
+  const logs = options.stop && !options.keepLogs ? [] : await callRun(run, 'pausedLogs');
+  const names = logs.map((log) => plainLine(relative(run.workspace, log))).join(', ');
+  if (logs.length > 0 && (options.keepLogs || (await agrees(`Let them go on writing ${names}?`)))) {
+    const left = await callRun(run, 'keepLogs', logs);
+    console.log([`left open: ${names}`, ...pausedLines(left)].join('\n'));
+    if (left.length === 0) return;
+  } else if (logs.length > 0 && !process.stdin.isTTY)
+    console.log(`To let them go on writing ${names}: planguard mode ${mode} --keep-logs`);
   if (options.stop || (await agrees('They go on when the mode allows it again. Stop them instead?'))) {
     await callRun(run, 'stopPaused');
     console.log('stopped them');
@@ -107,14 +116,15 @@ export function addStatusCommands(program: Command): void {
     .command('mode')
     .description('change the mode of a live run')
     .argument('<name>', 'plan, ask, edit, build, agent, or one of your own')
-    .option('--stop', 'stop the commands that could still write, instead of pausing them')
+    .option('--stop', 'stop the jobs that could still write, instead of pausing them')
+    .option('--keep-logs', 'let a command go on writing a log that git ignores, instead of pausing it')
     .option('--pause-agent', 'pause even the agent, if it could still write')
     .option(...RUN_OPTION)
     .action(changeMode);
   program
     .command('answer')
     .description("answer a live run's waiting prompt, which `status` shows")
-    .argument('<answer>', 'yes, run, always, no, or another that the prompt offers')
+    .argument('<answer>', 'yes, run, always, everywhere, no, or another that the prompt offers')
     .option('--prompt <number>', 'only if it is this prompt (default: the one that `status` showed, else the oldest)')
     .option(...RUN_OPTION)
     .action(answer);

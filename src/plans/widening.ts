@@ -1,14 +1,15 @@
 // A write outside the approved plan asks the user whether to widen it, once for each command.
 
+import { askerLines } from '../audit/asker.ts';
 import { argvOf, statOf } from '../linux/processes.ts';
 import { escapeGlob } from '../policy/globs.ts';
-import { isWithin } from '../policy/paths.ts';
+import { folderOf, isBelow, isWithin } from '../policy/paths.ts';
 import { ruledOutBy } from '../policy/scope.ts';
 import type { WriteRequest } from '../policy/types.ts';
 import { subjectOf } from '../runtime/describe.ts';
 import { messageOf } from '../runtime/failure.ts';
 import { processBirth } from '../runtime/runs.ts';
-import { commandText, shorten } from '../text/plain.ts';
+import { plainLine, shorten } from '../text/plain.ts';
 import { isShell, shellLineOf } from '../trust/runtimes.ts';
 import { record } from './run-plan.ts';
 import { globText } from './scope.ts';
@@ -21,7 +22,7 @@ const BATCH_MS = 200;
 const MAX_REMEMBERED = 1000;
 
 interface Answer {
-  yes: Promise<boolean>;
+  yes: Promise<'yes' | 'folder' | false>;
   /** For a process that is not one command: the path that was asked about, and until when the answer holds. */
   path?: string;
   until: number;
@@ -90,13 +91,17 @@ export function createWidener(session: Session): Widener {
   const isRuledOut = (request: WriteRequest): boolean =>
     ruledOutBy(session.run.policyInput.scope.plan)(request).length > 0;
 
-  async function ask(request: WriteRequest, pid: number, isCommand: boolean, signal?: AbortSignal): Promise<boolean> {
+  async function ask(request: WriteRequest, pid: number, isCommand: boolean, signal?: AbortSignal): Answer['yes'] {
+    const { root } = session.runPlan.state;
+    const folder = request.isFolder ? request.path : folderOf(request.path);
+    const relative = isBelow(folder, root) && !isRuledOut(request) ? folder.slice(root.length + 1) : undefined;
+    const wholeFolder = { id: 'folder', key: 'f', label: `Add all of ${shorten(plainLine(relative ?? ''), 200)}/` };
     const answer = await ui.choose({
       title: 'Widen the plan?',
       signal,
       body: [
-        [{ text: shorten(commandText(argvOf(pid)), 200), style: 'cyan' }],
-        `wants to ${subjectOf(request, session.runPlan.state.root)}, which the plan ${isRuledOut(request) ? 'rules out' : 'does not list'}.`,
+        `The agent wants to ${subjectOf(request, root)}, which the plan ${isRuledOut(request) ? 'rules out' : 'does not list'}.`,
+        ...askerLines(pid, argvOf(pid)).map((text) => [{ text, style: 'cyan' as const }]),
       ],
       choices: [
         { id: 'no', key: 'n', label: 'No' },
@@ -105,12 +110,14 @@ export function createWidener(session: Session): Widener {
           key: 'y',
           label: isCommand ? 'Add it, and the rest that this command writes' : 'Add it to the plan',
         },
+        ...(relative ? [wholeFolder] : []),
       ],
     });
-    return answer === 'yes';
+    if (answer === 'folder' && relative) await widen(session, [`${escapeGlob(relative)}/**`], 'a write asked for it');
+    return answer === 'yes' || answer === 'folder' ? answer : false;
   }
 
-  return async (request, pid, withdrawn) => {
+  const widener: Widener = async (request, pid, withdrawn) => {
     const { path, isFolder } = request;
     const relative = path.slice(session.runPlan.state.root.length + 1);
     // A yes to the rest of a command is no yes to what the plan rules out.
@@ -126,7 +133,13 @@ export function createWidener(session: Session): Widener {
     }
     const yes = await answer.yes;
     if (command === undefined) answer.until = Date.now() + RETRY_MS;
+    if (yes === 'folder') {
+      // It is no yes to the rest of the command.
+      if (answers.get(key) === answer) answers.delete(key);
+      return session.run.policy.judge(request).decision === 'allow' || widener(request, pid, withdrawn);
+    }
     if (yes && !isFolder) await addition(escapeGlob(relative));
-    return yes;
+    return yes === 'yes';
   };
+  return widener;
 }

@@ -9,7 +9,13 @@ export const ANSWER = 'answer';
 
 /** Undefined for a signal: no rule can name a process. */
 export function ruleOfAllowance(allowance: Allowance, likelyState: string[] = []): Rule | undefined {
-  const rule: Rule = { id: ANSWER, origin: 'answer', effect: 'exception', modes: allowance.modes };
+  const rule: Rule = {
+    id: ANSWER,
+    origin: 'answer',
+    effect: 'exception',
+    modes: allowance.modes,
+    hook: allowance.hook,
+  };
   switch (allowance.kind) {
     case 'command':
       return { ...rule, commands: [allowance.words.map(escapeGlob)] };
@@ -24,6 +30,8 @@ export function ruleOfAllowance(allowance: Allowance, likelyState: string[] = []
       return { ...rule, reads: [quoteVariables(allowance.glob)] };
     case 'network':
       return { ...rule, addresses: [escapeGlob(`${allowance.address}:${allowance.port}`)] };
+    case 'online':
+      return { ...rule, network: true };
     case 'host':
       return { ...rule, hosts: [allowance.host] };
     case 'socket':

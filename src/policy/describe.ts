@@ -27,6 +27,8 @@ export function describeAllowance(allowance: Allowance, places: Roots): string {
       return allowance.address
         ? plainLine(`connections to ${allowance.address}:${allowance.port}`)
         : 'datagrams, name look-ups and connections from other machines';
+    case 'online':
+      return 'the network';
     case 'host':
       return plainLine(`connections to ${allowance.host}`);
     case 'socket':

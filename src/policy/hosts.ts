@@ -71,6 +71,7 @@ export function judgeHost(
       );
     return given;
   }
+  if (isAmongHosts(target, grant?.hosts)) return byHosts('allow', "the user's hook names it");
   if (isAmongHosts(target, input.hosts?.named)) return byHosts('allow', "the user's settings name it");
   if (known().has(host) || regional().test(host)) {
     return address === '' || isPublic(address)

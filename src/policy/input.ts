@@ -36,6 +36,8 @@ export interface Rule {
   /** `server/tool` */
   tools?: string[];
   network?: boolean;
+  /** The line of the one hook that the rule is for. */
+  hook?: string;
   grammar?: string;
   helpers?: string[];
   modes?: string[];
@@ -97,6 +99,10 @@ export interface PolicyInput {
   hosts?: NamedHosts;
   scope: Scope;
   allowances: Allowance[];
+  /** Logs that the user lets a process go on writing, if it has them open. No one may open them anew. */
+  openLogs?: string[];
+  /** To judge for this hook, with the rules and answers that name it. */
+  hook?: string;
 }
 
 export const BASE_MODES = ['ask', 'plan', 'edit', 'build', 'agent'] as const;

@@ -35,11 +35,12 @@ export function isStrict(rule: Rule): boolean {
   return rule.effect === 'deny' || rule.effect === 'prompt';
 }
 
-export function rulesInForce({ mode, rules, agent, allowances }: PolicyInput): Rule[] {
+export function rulesInForce({ mode, rules, agent, allowances, hook }: PolicyInput): Rule[] {
   const lineage = lineageOf(rules, mode);
   const answers = allowances.flatMap((allowance) => ruleOfAllowance(allowance, agent.likelyState) ?? []);
   return [...rules.rules, ...(agent.rules ?? []), ...answers].filter(
-    (rule) => rule.modes?.some((name) => lineage.includes(name)) ?? true,
+    (rule) =>
+      (rule.hook === undefined || rule.hook === hook) && (rule.modes?.some((name) => lineage.includes(name)) ?? true),
   );
 }
 

@@ -29,6 +29,8 @@ export interface Grant {
   /** Globs of hidden files: those that the mode hides, and those that one of the user's rules does. */
   reads?: string[];
   exceptedReads?: string[];
+  /** Patterns of hosts that it may reach once it has the network. */
+  hosts?: string[];
   /** The grammar in rules/grammars that must find the command to be a reading form. */
   grammar?: string;
   /** Names of programs that the granted one starts, and that share its grant. */
@@ -195,10 +197,19 @@ export type Source =
   | 'harmless'
   /** The review of a command that a rule would give a grant. */
   | 'grant'
+  /** What a hook of the user's has, or asks for, beyond the mode. */
+  | 'hook'
   /** The guard's own protection, the same in every mode. */
   | 'guard'
   /** A plugin of the broker. */
   | 'plugin';
+
+/** A hook in the agent's settings. One that is the user's own does not come with the workspace, nor name a file in it. */
+export interface HookName {
+  event: string;
+  line: string;
+  isOwn: boolean;
+}
 
 export interface Verdict {
   decision: Decision;
@@ -216,6 +227,8 @@ export interface Verdict {
   /** Nothing that the user answers or writes in a rule lifts this refusal. */
   final?: boolean;
   grant?: Grant;
+  /** For a question: the hook that alone gets the answer. */
+  hook?: HookName;
 }
 
 /** The folders that a decision depends on. All are absolute, with links resolved. */
@@ -309,12 +322,14 @@ export interface Scope {
 }
 
 /** The user's yes. It lifts a prompt or a refusal for matching requests, unless that verdict is final. */
-export type Allowance = { modes?: string[] } & (
+export type Allowance = { modes?: string[]; hook?: string } & (
   | { kind: 'command'; words: string[] }
   | { kind: 'write'; glob: string }
   | { kind: 'read'; glob: string }
   | { kind: 'network'; address: string; port: number }
   | { kind: 'host'; host: string }
+  /** The network, for a hook. */
+  | { kind: 'online' }
   | { kind: 'socket'; path: string }
   | { kind: 'signal'; pid: number }
   | { kind: 'mcp'; server: string; tool: string }

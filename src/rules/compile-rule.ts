@@ -15,6 +15,7 @@ const ADDRESS = /^(\*|[\da-f.:*?[\]{},-]*:[\d*?[\]{},-]+)$/;
 /** Such as `db:5432`, but not the IPv6 prefix `fd00:*`. */
 const HEX_HOST_NAME = /^(?![\da-f]{4}:\*$)[\d.-]*[a-f][\da-f.-]*:[^:]*$/;
 const SUBJECTS = ['command', 'write', 'read', 'socket', 'address', 'host', 'mcp'] as const;
+const FOR_HOOK = ['write', 'socket', 'network'];
 const NEED_COMMAND = [
   'except',
   'with',
@@ -108,6 +109,12 @@ function hostsOf(table: RuleTable, fail: Fail): string[] | undefined {
 
 function checkKeys(table: RuleTable, effect: Effect, fail: Fail): void {
   const subjects = SUBJECTS.filter((key) => table[key] !== undefined);
+  if (table.hook !== undefined) {
+    const others = [...subjects, ...NEED_COMMAND].filter((key) => table[key] !== undefined);
+    const stray = others.find((key) => !FOR_HOOK.includes(key));
+    if (stray || others.length === 0) throw fail(stray ?? 'hook', `"hook" goes with one of: ${FOR_HOOK.join(', ')}.`);
+    return;
+  }
   if (subjects.length === 0) throw fail(undefined, `this [[${effect}]] needs one of: ${SUBJECTS.join(', ')}.`);
   if (table.operations && (table.command || !table.write))
     throw fail('operations', '"operations" goes with "write" alone.');
@@ -144,6 +151,7 @@ export function compileRule(
     hosts: hostsOf(table, fail),
     tools: globsOf(table, 'mcp', fail),
     network: table.network,
+    hook: table.hook,
     grammar: table.grammar,
     helpers: listOf(table.helpers),
     modes: listOf(table.modes),

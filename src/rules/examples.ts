@@ -49,7 +49,10 @@ export function testExamples(file: RuleFile, { programs }: RuleSet, places: Path
     const rulebook = openRulebook(
       bareInput(
         'ask',
-        { rules: [{ ...rule, modes: undefined, reads: rule.commands ? undefined : rule.reads }], programs },
+        {
+          rules: [{ ...rule, modes: undefined, hook: undefined, reads: rule.commands ? undefined : rule.reads }],
+          programs,
+        },
         context,
       ),
     );

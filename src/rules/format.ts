@@ -32,6 +32,7 @@ function valueText(value: string | number | boolean | string[]): string {
 export function ruleEntries(rule: RuleDraft): [key: string, value: string | number | boolean | string[]][] {
   const oneOrList = (texts?: string[]) => (texts?.length === 1 ? texts[0] : texts);
   const table = {
+    hook: rule.hook,
     command: oneOrList(rule.commands?.map(joinWords)),
     except: oneOrList(rule.except?.map(joinWords)),
     max_operands: rule.maxOperands,

@@ -47,15 +47,20 @@ export function needsException(allowance: Allowance, input: PolicyInput): boolea
 }
 
 /**
- * Records a yes for this workspace, and returns the file. Give the run's policy input if there is one: it knows the
+ * Records a yes for this workspace or for all, and returns the file. Give the run's policy input if there is one: it knows the
  * rules from `--rules`, a proposal's copy and the agent's own state.
  */
-export async function rememberAllowance(allowance: Allowance, workspace: string, given?: PolicyInput): Promise<string> {
+export async function rememberAllowance(
+  allowance: Allowance,
+  workspace: string,
+  given?: PolicyInput,
+  everywhere = false,
+): Promise<string> {
   const input = given ?? bareInput('ask', (await loadRules({ workspace })).rules, pathContextOf(workspace));
   const draft = draftOf(allowance, input.places, input.agent.likelyState);
   if (!draft) throw new Failure("a rule can't name a process. Allow the signal for this run instead.");
-  const effect = needsException(allowance, input) ? 'exception' : 'allow';
+  const effect = !allowance.hook && needsException(allowance, input) ? 'exception' : 'allow';
   // An agent keeps its state in one place, whatever the workspace.
-  appendRules([formatRule({ ...draft, effect, workspace: draft.roles ? undefined : workspace })]);
+  appendRules([formatRule({ ...draft, effect, workspace: draft.roles || everywhere ? undefined : workspace })]);
   return userRulesFile;
 }

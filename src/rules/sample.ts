@@ -48,6 +48,8 @@ export function sampleOf(allowance: Allowance, cwd: string): Request {
       return { kind: 'read', role, path: fixedPartOf(allowance.glob) };
     case 'network':
       return { kind: 'network', role, target: allowance.address ? { ...allowance, local: false } : undefined };
+    case 'online':
+      return { kind: 'network', role };
     case 'host':
       return { kind: 'network', role, target: parseTarget(allowance.host, 443) };
     case 'mcp':

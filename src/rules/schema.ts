@@ -36,6 +36,10 @@ const anyRule = {
 
 const allowRule = z.strictObject({
   ...anyRule,
+  hook: about(
+    text(),
+    "The whole line of a hook in the agent's settings, which alone gets the write, socket or network.",
+  ),
   network: about(z.boolean(), 'Gives the command the network in the read-only modes.'),
   helpers: about(texts(), 'Programs that the command starts and that share what it is granted.'),
   grammar: about(text(), 'The shipped grammar that tells the reading forms of the command.'),

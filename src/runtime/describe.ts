@@ -60,6 +60,7 @@ export function entryOf(request: Request, verdict: Verdict): AuditEntry {
   if (request.kind === 'write') entry.operation = request.operation;
   if (request.kind === 'command') entry.argv = request.argv;
   if (verdict.decision !== 'allow') Object.assign(entry, { decision: 'deny', reason: verdict.reason });
+  if (verdict.hook) entry.detail = { hook: verdict.hook.line };
   if (verdict.decision !== 'allow' && verdict.quiet) entry.quiet = true;
   return entry;
 }

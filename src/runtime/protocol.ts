@@ -22,6 +22,9 @@ export interface ControlRequests {
   flush(): void;
   mode(request: { mode: string; pauseAgent?: boolean }): PolicyChange;
   stopPaused(): void;
+  /** The logs that alone keep processes paused, and leaving them open, which gives who is still paused. */
+  pausedLogs(): string[];
+  keepLogs(logs: string[]): NonNullable<RunStatus['paused']>;
   answer(request: { answer: string; prompt?: number }): WaitingPrompt;
 }
 

@@ -2,24 +2,15 @@
 import { closeSync, existsSync, openSync } from 'node:fs';
 import { join } from 'node:path';
 import type { AuditLog } from '../audit/writer.ts';
-import { isRunning } from '../linux/processes.ts';
 import { Failure } from '../runtime/failure.ts';
 import { CONTROL_SOCKET } from '../runtime/names.ts';
 import type { RunInfo } from '../runtime/runs.ts';
 import type { RunStatus } from '../runtime/status.ts';
 import type { LiveRun } from './live-run.ts';
 import { serveRequests } from './server.ts';
-import { stopHolders } from './transitions.ts';
 import type { Waiting } from './waiting.ts';
 
-export function serveRun(
-  run: LiveRun,
-  info: RunInfo,
-  log: AuditLog,
-  waiting: Waiting,
-  insideSocket: string,
-  markBase: number,
-): void {
+export function serveRun(run: LiveRun, info: RunInfo, log: AuditLog, waiting: Waiting, insideSocket: string): void {
   const status = async (): Promise<RunStatus> => {
     await run.callBroker('flush');
     return {
@@ -32,7 +23,7 @@ export function serveRun(
       blocked: log.blocked,
       pid: process.pid,
       flipsTo: run.flipTarget(),
-      paused: run.paused.filter(({ pid }) => isRunning(pid)),
+      paused: run.paused.list(),
     };
   };
   run.onInside('status', status);
@@ -44,9 +35,11 @@ export function serveRun(
     checkMode(run.policyInput.rules, mode);
     return run.setMode(mode, 'command', pauseAgent ? 'pause' : 'fail');
   });
-  run.onControl('stopPaused', () => {
-    stopHolders(run.paused, markBase);
-    run.notePaused([], 'command');
+  run.onControl('stopPaused', () => run.paused.stop());
+  run.onControl('pausedLogs', () => run.paused.logs());
+  run.onControl('keepLogs', async (shown) => {
+    await run.paused.keepLogs((await run.paused.logs()).filter((log) => shown.includes(log)));
+    return run.paused.list();
   });
 
   serveRequests(insideSocket, run.insideHandlers);

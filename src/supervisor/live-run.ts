@@ -2,7 +2,7 @@
 
 import { EventEmitter } from 'node:events';
 import type { AuditLog } from '../audit/writer.ts';
-import type { Holder, PromptAnswer, PromptQuestion } from '../broker/protocol.ts';
+import type { PromptAnswer, PromptQuestion } from '../broker/protocol.ts';
 import type { PolicyInput } from '../policy/input.ts';
 import { describeMode } from '../policy/modes.ts';
 import { createPolicy } from '../policy/policy.ts';
@@ -26,8 +26,9 @@ import type { AuditEntry } from '../runtime/records.ts';
 import type { Launch, PolicyChange, Run, RunEvents, RunOptions } from '../runtime/run.ts';
 import type { Ui } from '../runtime/ui.ts';
 import type { BrokerThread } from './broker-thread.ts';
-import { askUser, type Remember } from './questions.ts';
-import { crossBarrier, holdsText, offerToStop, type WhenAgentHolds } from './transitions.ts';
+import { type FindLogs, Paused } from './paused.ts';
+import { askForHook, askUser, type Remember } from './questions.ts';
+import { crossBarrier, type WhenAgentHolds } from './transitions.ts';
 
 export interface RunParts {
   id: string;
@@ -39,9 +40,9 @@ export interface RunParts {
   policyInput: PolicyInput;
   auditLog: AuditLog;
   broker: BrokerThread;
-  markBase: number;
   restart(launch: Launch): Promise<void>;
   remember: Remember;
+  findLogs: FindLogs;
 }
 
 /** Why a mode would be of no use with this input. */
@@ -68,7 +69,7 @@ export class LiveRun implements Run {
   readonly insideHandlers = new Map<string, WireHandler>();
   policyInput: PolicyInput;
   interceptReads = false;
-  paused: Holder[] = [];
+  readonly paused: Paused;
   private readonly parts: RunParts;
   private readonly guards: Parameters<Run['guardModeChange']>[0][] = [];
   private readonly interceptors: Parameters<Run['interceptPrompt']>[0][] = [];
@@ -76,7 +77,6 @@ export class LiveRun implements Run {
   private builtPolicy: Policy | undefined;
   private changes: Promise<unknown> = Promise.resolve();
   private flips: Promise<unknown> = Promise.resolve();
-  private stopOffer = new AbortController();
 
   constructor(parts: RunParts) {
     this.parts = parts;
@@ -88,6 +88,7 @@ export class LiveRun implements Run {
     this.launch = parts.launch;
     this.policyInput = parts.policyInput;
     this.restart = parts.restart;
+    this.paused = new Paused(this, parts.findLogs);
     parts.broker.onReport = ({ entries, refusals }) => {
       for (const entry of entries) this.log(entry);
       for (const refusal of refusals) this.events.emit('refusal', refusal);
@@ -117,24 +118,10 @@ export class LiveRun implements Run {
     this.builtPolicy = undefined;
     const to = this.policyInput.mode;
     if (to !== from) this.log({ kind: 'mode', decision: 'allow', detail: { from, to, by } });
-    this.notePaused(result.paused, by);
+    this.paused.note(result.paused, by);
     this.events.emit('policy');
     if (to !== from) this.events.emit('mode', to, from);
     return result;
-  }
-
-  notePaused(paused: Holder[], by: string): void {
-    const added = paused.filter(({ pid }) => !this.paused.some((old) => old.pid === pid));
-    if (added.length > 0 || paused.length < this.paused.length) this.stopOffer.abort();
-    this.paused = paused;
-    this.ui.setStatus('paused', paused.length > 0 ? `${paused.length} paused` : undefined);
-    if (added.length === 0) return;
-    for (const holder of added) this.log({ kind: 'pause', pid: holder.pid, reason: `paused: ${holdsText(holder)}` });
-    // The command has its own way to tell and to ask.
-    if (by === 'command') return;
-    if (!this.ui.hasScreen) this.ui.notify(`paused: ${added.map(holdsText).join('; ')}`);
-    this.stopOffer = new AbortController();
-    void offerToStop(this.ui, paused, this.parts.markBase, this.stopOffer.signal);
   }
 
   changePolicy(
@@ -187,6 +174,7 @@ export class LiveRun implements Run {
   }
 
   private async prompt(question: PromptQuestion, withdrawn?: AbortSignal): Promise<PromptAnswer> {
+    if (question.verdict.hook) return askForHook(this, question, question.verdict.hook, this.parts.remember, withdrawn);
     for (const intercept of this.interceptors) {
       const answer = intercept(question.request, question.verdict, question.pid, withdrawn);
       if (answer)

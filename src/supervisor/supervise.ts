@@ -159,17 +159,17 @@ export async function supervise(options: RunOptions, agent: AgentProcess, worker
       policyInput,
       auditLog,
       broker,
-      markBase,
       restart,
-      remember: async (allowance) =>
-        (await import('../rules/remember.ts')).rememberAllowance(allowance, workspace, run.policyInput),
+      remember: async (allowance, everywhere) =>
+        (await import('../rules/remember.ts')).rememberAllowance(allowance, workspace, run.policyInput, everywhere),
+      findLogs: async (paths) => (await import('./ignored-logs.ts')).ignoredLogs(paths, run.policyInput.places),
     });
     keepLog(run, auditLog);
     for (const feature of FEATURES) await Promise.race([feature.prepare?.(run), fault]);
     const unusable = modeFault(policyInput, policyInput.mode);
     if (unusable) throw new Failure(`${unusable}.`);
 
-    serveRun(run, info, auditLog, waiting, folders.insideSocket, markBase);
+    serveRun(run, info, auditLog, waiting, folders.insideSocket);
     broker.start({
       policyInput,
       pluginConfig: run.pluginConfig,

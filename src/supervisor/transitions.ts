@@ -2,8 +2,6 @@
 
 import { setTimeout as delay } from 'node:timers/promises';
 import type { BarrierResult, Holder } from '../broker/protocol.ts';
-import { isInRun } from '../linux/processes.ts';
-import { NR, SIGNAL, syscall } from '../linux/system.ts';
 import type { PolicyInput } from '../policy/input.ts';
 import type { PolicyChange } from '../runtime/run.ts';
 import type { Ui } from '../runtime/ui.ts';
@@ -50,22 +48,4 @@ async function confirmPause(ui: Ui, held: string[], mode: string | undefined): P
     ],
   });
   return answer === 'pause';
-}
-
-export function stopHolders(holders: Holder[], markBase: number): void {
-  // SIGKILL, as a handler would run with the file still open.
-  for (const { pid } of holders) if (isInRun(pid, markBase)) syscall(NR.kill, pid, SIGNAL.SIGKILL);
-}
-
-export async function offerToStop(ui: Ui, holders: Holder[], markBase: number, outdated: AbortSignal): Promise<void> {
-  const answer = await ui.choose({
-    title: `Paused ${holders.length === 1 ? 'a process that' : `${holders.length} processes that`} could still write`,
-    body: holders.map(holdsText),
-    choices: [
-      { id: 'keep', key: 'k', label: 'Keep paused until the mode allows it again' },
-      { id: 'stop', key: 's', label: 'Stop instead' },
-    ],
-    signal: outdated,
-  });
-  if (answer === 'stop') stopHolders(holders, markBase);
 }

@@ -1,5 +1,5 @@
 // The panel: choose a mode, browse the refusals and allow one, or start one of the features' actions.
-import { allowanceFor } from '../policy/allowances.ts';
+import { allowanceFor, isAboutWorkspace, isPassing, modesFor } from '../policy/allowances.ts';
 import { describeAllowance, shortGlob } from '../policy/describe.ts';
 import { describeMode } from '../policy/modes.ts';
 import { createPolicy } from '../policy/policy.ts';
@@ -66,7 +66,7 @@ function panelDialog({ run, refusals, actions, notice }: PanelContext, finish: (
       const hints = [
         ...(selected ? [hint('↑↓', 'select')] : []),
         ...(allowance ? [hint('r', 'allow for this run')] : []),
-        ...(allowance && allowance.kind !== 'signal' ? [hint('a', 'always allow')] : []),
+        ...(allowance && !isPassing(allowance, run.policyInput.places) ? [hint('a', 'always allow')] : []),
         ...available().map(({ key, label }) => hint(key, label.charAt(0).toLowerCase() + label.slice(1))),
         hint('Esc', 'close'),
       ];
@@ -93,7 +93,7 @@ function panelDialog({ run, refusals, actions, notice }: PanelContext, finish: (
       else if (step)
         selected = list[Math.max(0, Math.min(list.length - 1, list.indexOf(refusal as ListedRefusal) + step))];
       else if (refusal && allowance && name === 'r') finish(() => allowForRun(run, refusal, allowance));
-      else if (refusal && allowance && name === 'a' && allowance.kind !== 'signal')
+      else if (refusal && allowance && name === 'a' && !isPassing(allowance, run.policyInput.places))
         finish(() => allowAlways(run, refusal, allowance));
       else if (action) finish(() => action.run());
       else if (dismisses(name) || name === 'q') finish();
@@ -135,14 +135,14 @@ function listLines(list: ListedRefusal[], selected: ListedRefusal, rows: number,
   ];
 }
 
-/** The narrowest yes, for the mode that refused. Undefined where no yes would lift the refusal. */
+/** The narrowest yes, for the mode that refused and those like it. Undefined where no yes would lift the refusal. */
 function allowanceOf(
   { policyInput, policy }: Run,
   { request, verdict, entry, allowed }: ListedRefusal,
 ): Allowance | undefined {
   if (!request || verdict.final || allowed === 'always') return undefined;
   const mode = entry.mode ?? policy.mode.name;
-  const allowance = allowanceFor(request, { ...policyInput, mode }, [mode]);
+  const allowance = allowanceFor(request, { ...policyInput, mode }, modesFor(request, { ...policyInput, mode }));
   const lifted = createPolicy({ ...policyInput, mode, allowances: [...policyInput.allowances, allowance] }).judge(
     request,
   );
@@ -177,16 +177,19 @@ async function allowAlways(run: Run, refusal: ListedRefusal, allowance: Allowanc
     title: 'Always allow this?',
     body: [
       describeAllowance(allowance, run.policyInput.places),
-      [{ text: 'It becomes a rule in your rules file, for this workspace.', style: 'dim' }],
+      [{ text: 'It becomes a rule in your rules file.', style: 'dim' }],
     ],
     choices: [
-      { id: 'yes', key: 'y', label: 'Yes, add the rule' },
+      { id: 'yes', key: 'y', label: 'Yes, add the rule for this workspace' },
+      ...(isAboutWorkspace(allowance, run.policyInput.places)
+        ? []
+        : [{ id: 'everywhere', key: 'e', label: 'Yes, in all projects' }]),
       { id: 'no', key: 'n', label: 'No' },
     ],
   });
-  if (answer !== 'yes') return;
+  if (answer !== 'yes' && answer !== 'everywhere') return;
   const { rememberAllowance } = await import('../rules/remember.ts');
-  const file = await rememberAllowance(allowance, run.workspace, run.policyInput);
+  const file = await rememberAllowance(allowance, run.workspace, run.policyInput, answer === 'everywhere');
   await allow(run, refusal, allowance, 'always');
   run.ui.notify(`Added a rule to ${file}`);
 }

@@ -1,6 +1,7 @@
 // The one table of what is known about the run's processes. An id is reused, so a record also holds the birth.
 import { statOf } from '../linux/processes.ts';
 import type { Holder } from './grants/holders.ts';
+import type { HookPart } from './hooks.ts';
 import type { Link } from './launch-chain.ts';
 
 /** A process since its last exec. A fork is unseen, so a subshell has no record. */
@@ -10,6 +11,7 @@ export interface ProcessRecord {
   /** Its place on the way to the agent. */
   link?: Link;
   holder?: Holder;
+  hook?: HookPart;
   /** It held a grant under an earlier program, as a version manager's shim does. */
   wasGranted?: boolean;
   /** Why its program lacks its grant or its credentials, as a sentence. */

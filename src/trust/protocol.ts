@@ -1,10 +1,12 @@
 import type { Question, Review } from './grants/permit.ts';
+import type { HooksConfig } from './hooks.ts';
 import type { Identity, RolesConfig } from './roles.ts';
 import type { KnownServer, Offer, ServersConfig } from './servers.ts';
 
 declare module '../runtime/protocol.ts' {
   interface PluginConfigs {
     roles: RolesConfig;
+    hooks: HooksConfig;
     servers: ServersConfig;
   }
   interface BrokerAsks {

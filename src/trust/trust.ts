@@ -3,6 +3,7 @@ import type { Grant, Policy, Role } from '../policy/types.ts';
 import type { PluginConfigs } from '../runtime/protocol.ts';
 import { withChanges } from './grants/environment.ts';
 import { Holders } from './grants/holders.ts';
+import { Hooks } from './hooks.ts';
 import { type Caller, type Exec, type Host, splitVariable } from './host.ts';
 import { OwnFiles } from './own-files.ts';
 import { Owners } from './owners.ts';
@@ -17,15 +18,18 @@ export class Trust {
   /** A wrapped shell has neither: it has no agent, and all of it is commands. */
   readonly roles: Roles | undefined;
   readonly servers: Servers | undefined;
+  /** Only where the agent's settings have some. */
+  readonly hooks: Hooks | undefined;
   private ownFiles: { policy: Policy; files: OwnFiles } | undefined;
 
   constructor(
     private readonly host: Host,
-    { roles, servers }: Partial<PluginConfigs>,
+    { hooks, roles, servers }: Partial<PluginConfigs>,
   ) {
     const own = () => this.own;
     this.holders = new Holders(host, this.processes);
     this.owners = new Owners(host, own);
+    this.hooks = hooks && new Hooks(host, hooks, this.processes, own);
     this.servers = servers && new Servers(host, servers, own);
     this.roles = roles && new Roles(host, roles, this.processes, this.servers, own);
   }
@@ -39,7 +43,9 @@ export class Trust {
 
   /** The confirmed grant of a process. */
   grantOf(caller: Caller): Grant | undefined {
-    return caller.role === 'server' ? this.servers?.grantOf(caller) : this.holders.grantOf(caller.pid);
+    if (caller.role === 'server') return this.servers?.grantOf(caller);
+    const grant = this.holders.grantOf(caller.pid);
+    return this.hooks ? this.hooks.withGrant(caller, grant) : grant;
   }
 
   /** For a program that the agent starts: takes back planguard's preload, and from a command what it must not see. */

@@ -1,4 +1,5 @@
 import { expect, test } from 'vitest';
+import { isRunning } from '../../src/linux/processes.ts';
 import { createSandbox, until } from '../support/sandbox.js';
 import { streamServer } from '../support/servers.js';
 import { KEYS, planguardInTerminal } from '../support/terminal.js';
@@ -39,6 +40,13 @@ test('one answer covers a tree, and a temp file with its rename', async () => {
   expect(await term.run('cp -r tree ~/copy', 'y')).toBe(0);
   expect(await term.run('sed -i s/old/new/ ~/notes', 'y')).toBe(0);
   expect([box.exists('../home/copy/a/b'), box.read('../home/notes')]).toEqual([true, 'new\n']);
+});
+
+test('a yes to one numbered file is no yes to the next', async () => {
+  const box = createSandbox({ files: { '../home/photos/IMG_10001.jpg': '', '../home/photos/IMG_10002.jpg': '' } });
+  const term = await guardedShell(box);
+  expect(await term.run('truncate -s 1 ~/photos/*', 'y', 'n')).toBe(1);
+  expect([1, 2].map((number) => box.read(`../home/photos/IMG_1000${number}.jpg`).length)).toEqual([1, 0]);
 });
 
 test('the rest of the run goes on while a call waits, and a flip takes the question back', async () => {
@@ -88,4 +96,65 @@ test('when the agent itself holds a file, the user chooses and the mode shown st
   term.type(KEYS.flip);
   await term.answer('p');
   await until(async () => JSON.parse((await box.planguard(['status', '--json'])).stdout).mode === 'plan');
+});
+
+const statusOf = async (box) => JSON.parse((await box.planguard(['status', '--json'])).stdout);
+
+test('a server may go on with its ignored log, and nothing else may write that', async () => {
+  const box = createSandbox({ git: true, files: { '.gitignore': '*.log\n*.db\n' } });
+  const term = await guardedShell(box);
+  await term.run('(while :; do echo tick; sleep 0.05; done) > dev.log & until [ -s dev.log ]; do :; done');
+  term.type(KEYS.flip);
+  await term.waitFor('go on writing the log');
+  await term.answer('l');
+  await until(async () => (await statusOf(box)).paused.length === 0);
+  const before = box.read('dev.log');
+  await until(() => box.read('dev.log') !== before);
+  expect(await term.run('echo mine >> dev.log')).toBe(1);
+
+  await box.planguard(['mode', 'agent']);
+  await term.run('sleep 600 > data.db & sleep 600 > kept.out & until [ -e data.db -a -e kept.out ]; do :; done');
+  await box.planguard(['mode', 'plan', '--keep-logs']);
+  expect((await statusOf(box)).paused.map(({ holds }) => holds).sort()).toEqual(['data.db', 'kept.out']);
+});
+
+test('"stop" ends the whole job and no other, and the status line follows', async () => {
+  const serve = 'while :; do sh -c "exec sleep 601 > out"; done';
+  const box = createSandbox({ files: { 'serve.sh': `sleep 602 & echo $$ $! > pids; ${serve}` } });
+  const term = await guardedShell(box);
+  await term.run(
+    'sleep 603 & echo $! > other; sleep 604 | sh serve.sh & until [ -e out ]; do :; done; jobs -p %% > first',
+  );
+  const pids = (name) => box.read(name).trim().split(' ').map(Number);
+  term.type(KEYS.flip);
+  await term.answer('k');
+  await term.waitFor(() => term.statusLine().includes('1 paused'));
+  await box.planguard(['mode', 'plan', '--stop']);
+  await until(() => ![...pids('pids'), ...pids('first')].some(isRunning));
+  await term.waitFor(() => !term.statusLine().includes('paused'));
+  expect([(await statusOf(box)).paused, pids('other').every(isRunning)]).toEqual([[], true]);
+});
+
+test('a paused process that ends takes its question and its count with it', async () => {
+  const box = createSandbox();
+  const term = await guardedShell(box);
+  await term.run('sleep 600 > out & until [ -e out ]; do :; done');
+  term.type(KEYS.flip);
+  await term.waitFor(/holds out/);
+  process.kill((await statusOf(box)).paused[0].pid, 'SIGKILL');
+  await term.waitFor((screen) => !/paused/i.test(screen));
+});
+
+test('"in all projects" holds in both writing modes and for the next made-up name, but not in plan mode', async () => {
+  const box = createSandbox({ files: { '../home/.tool/runs/keep': '', '../other/keep': '' } });
+  const term = await guardedShell(box);
+  expect(await term.run('touch ~/.tool/runs/run-$(cat /proc/sys/kernel/random/uuid).json', 'e')).toBe(0);
+  expect(box.read('../home/.config/planguard/rules.toml')).toContain(
+    '[[allow]]\nwrite = "~/.tool/runs/run-*.json"\nmodes = ["build", "agent"]\n',
+  );
+  const elsewhere = (mode) => box.guarded('touch ~/.tool/runs/run-2.json', { mode, cwd: box.path('../other') });
+  expect([(await elsewhere('plan')).status, (await elsewhere('agent')).status]).toEqual([1, 0]);
+  term.type('touch ~/$(cat /proc/sys/kernel/random/uuid)\r');
+  await term.waitFor('for this run');
+  expect(term.text()).not.toContain('always');
 });

@@ -62,6 +62,9 @@ summary::before { content: "▸"; color: var(--soft); }
 .by { display: block; overflow: hidden; white-space: nowrap; text-overflow: ellipsis; }
 .by:hover { white-space: normal; }
 .chain { display: flex; flex-wrap: wrap; gap: 3px 6px; margin: 3px 0 2px; color: var(--soft); }
+.fold { color: var(--soft); font-size: 12px; }
+.fold summary { gap: 4px; padding: 0; }
+.chain .fold { display: inline-block; vertical-align: top; }
 .chain li + li::before { content: "› "; }
 .chain code { padding: 1px 5px; border-radius: 4px; background: var(--page); font-size: 11.5px; box-decoration-break: clone; }
 .more { padding: 8px 14px; border-top: 1px solid var(--line); }

@@ -3,7 +3,7 @@ import { hash } from 'node:crypto';
 import { homedir } from 'node:os';
 import { isWithin } from '../../policy/paths.ts';
 import { type RunInfo, runFolder } from '../../runtime/runs.ts';
-import { commandLine } from '../command-line.ts';
+import { commandLine, wrappedScript } from '../command-line.ts';
 import { actionOf, isAttempt, subjectOf } from '../describe.ts';
 import { shapeOf } from '../flood.ts';
 import { createProcessTree } from '../processes.ts';
@@ -11,10 +11,11 @@ import { readRecords } from '../reader.ts';
 import type { AuditRecord } from '../record.ts';
 import { createTimeline, enterMode, slotAt, type Timeline } from './timeline.ts';
 
-const LIMITS = { causes: 100, refusals: 200, folders: 200, files: 300, commands: 2000, events: 1000 };
+const LIMITS = { causes: 100, refusals: 200, folders: 200, files: 300, commands: 2000, events: 1000, folded: 50 };
 /** Once a section has this many rows, each of its groups keeps only a few. */
 const SECTION_ROWS = 3000;
 const FEW_ROWS = 10;
+const MAX_LINES = 4000;
 const TEMP_NAME = /\.(?:tmp|lock)\b[^/]*$|\/sed\w{6}$/;
 
 export interface Row {
@@ -26,6 +27,10 @@ export interface Row {
   count: number;
   /** Command lines, from the agent down. */
   chain: string[];
+  /** What a shell line started, or the other commands that met the same refusal. */
+  folded?: Group;
+  /** How many of its group's total are folded under it. */
+  started?: number;
 }
 
 export interface Group {
@@ -97,7 +102,9 @@ export function digestRun(run: RunInfo): Digest {
   const processes = createProcessTree();
   const listedTargets = new Set<string>();
   const shapes = new Map<string, number>();
-  const used = { refusals: 0, files: 0, commands: 0, events: 0 };
+  const used = { refusals: 0, files: 0, commands: 0, events: 0, folded: 0 };
+  /** The rows of the latest shell lines. */
+  const lineRows = new Map<number | undefined, Row>();
 
   function add(section: keyof typeof used, group: Group, key: string, record: AuditRecord): Row | undefined {
     group.total += record.count ?? 1;
@@ -134,10 +141,36 @@ export function digestRun(run: RunInfo): Digest {
     const alike = shapes.get(shape) ?? 0;
     if (isNew && (cause.rows.size >= LIMITS.refusals || alike >= FEW_ROWS)) {
       cause.total += record.count ?? 1;
-    } else if (add('refusals', cause, `${record.detail?.flood}\0${target}\0${keyOf(record.argv)}`, record)) {
-      listedTargets.add(target);
-      if (shape) shapes.set(shape, alike + 1);
+      return;
     }
+    const row = add('refusals', cause, `${record.detail?.flood}\0${target || keyOf(record.argv)}`, record);
+    if (!row) return;
+    listedTargets.add(target);
+    if (shape) shapes.set(shape, alike + 1);
+    if (target && record.argv) fold(row, { ...record, kind: 'command' });
+  }
+
+  function fold(row: Row, record: AuditRecord): void {
+    row.folded ??= { rows: new Map(), total: 0 };
+    add('folded', row.folded, keyOf(record.argv), record);
+  }
+
+  /** What a shell line starts goes under that line. */
+  function addCommand(record: AuditRecord): void {
+    const line = processes.lineOf(record);
+    const above = line === undefined ? undefined : lineRows.get(line);
+    processes.add(record);
+    const script = wrappedScript(record.argv ?? []);
+    if (above && processes.lineOf(record) === line) {
+      digest.commands.total++;
+      above.started = (above.started ?? 0) + 1;
+      fold(above, record);
+      return;
+    }
+    // An agent's set-up around the same line differs each time.
+    const row = add('commands', digest.commands, keyOf(script === undefined ? record.argv : [script]), record);
+    if (lineRows.size >= MAX_LINES) lineRows.delete(lineRows.keys().next().value);
+    if (row) lineRows.set(processes.lineOf(record), row);
   }
 
   function addChange(record: AuditRecord, path: string): void {
@@ -176,7 +209,8 @@ export function digestRun(run: RunInfo): Digest {
       addChange(record, path);
     } else if (kind === 'command' && argv) {
       slot.commands += count;
-      add('commands', digest.commands, keyOf(argv), record);
+      addCommand(record);
+      continue;
     } else {
       if (kind === 'mode') enterMode(digest.timeline, String(record.detail?.to ?? record.mode), at);
       if (kind === 'run' && argv) digest.command ??= commandLine(argv);

@@ -11,8 +11,28 @@ import { html, Markup } from './html.ts';
 /** Groups with more rows than this start folded. */
 const OPEN_ROWS = 25;
 
+/** Of a longer chain, only the agent, its command and the last process show at once. */
+const OPEN_LINKS = 4;
+
 function chainView(chain: string[]): Markup {
-  return html`<ol class="chain" aria-label="Process chain">${chain.map((command) => html`<li><code>${command}</code></li>`)}</ol>`;
+  const links = chain.map((command) => html`<li><code>${command}</code></li>`);
+  const middle = links.slice(2, -1);
+  const folded = html`<li><details class="fold"><summary>${counted(middle.length, 'more step')}</summary><ol class="chain">${middle}</ol></details></li>`;
+  const shown = links.length > OPEN_LINKS ? [...links.slice(0, 2), folded, ...links.slice(-1)] : links;
+  return html`<ol class="chain" aria-label="Process chain">${shown}</ol>`;
+}
+
+function foldedView(summary: string, group: Group): Markup {
+  const rest = unlisted(group);
+  const items = [...group.rows.values()].map(
+    ({ subject, count }) => html`<li><code>${subject}</code> ${count > 1 && `×${formatCount(count)}`}</li>`,
+  );
+  return html`<details class="fold"><summary>${summary}</summary><ul>${items}${rest > 0 && html`<li>and ${formatCount(rest)} more</li>`}</ul></details>`;
+}
+
+function refusalView({ chain, folded }: Row): Markup {
+  const others = folded && folded.rows.size > 1 && foldedView(`by ${counted(folded.rows.size, 'command')}`, folded);
+  return html`${chain.length > 0 && chainView(chain)} ${others}`;
 }
 
 function rowView(row: Row, below?: Markup | false): Markup {
@@ -26,7 +46,7 @@ function rowView(row: Row, below?: Markup | false): Markup {
 }
 
 function unlisted({ rows, total }: Group): number {
-  return [...rows.values()].reduce((left, row) => left - row.count, total);
+  return [...rows.values()].reduce((left, row) => left - row.count - (row.started ?? 0), total);
 }
 
 function listView(group: Group, below: (row: Row) => Markup | false = () => false): Markup {
@@ -42,7 +62,7 @@ function groupView(title: Markup, size: string, open: boolean, list: Markup): Ma
 
 function causeView(cause: Cause, workspace: string): Markup {
   const title = html`<strong>${plainLine(cause.reason) || 'refused'}</strong> <code class="note">${shortPath(cause.rule, workspace)}</code>`;
-  const list = listView(cause, (row) => row.chain.length > 0 && chainView(row.chain));
+  const list = listView(cause, refusalView);
   return groupView(title, counted(cause.total, 'refusal'), cause.rows.size <= OPEN_ROWS, list);
 }
 
@@ -88,10 +108,19 @@ function body(digest: Digest): Markup {
   const folders = [...digest.folders.values()]
     .sort((a, b) => rankOf(a) - rankOf(b) || (a.name < b.name ? -1 : 1))
     .map(folderView);
+  const started = ({ folded }: Row) =>
+    folded !== undefined && foldedView(`started ${counted(folded.total, 'command')}`, folded);
   const single = (group: Group, title: string, noun: string) =>
     group.total === 0
       ? []
-      : [groupView(html`${title}`, counted(group.total, noun), group.rows.size <= 2 * OPEN_ROWS, listView(group))];
+      : [
+          groupView(
+            html`${title}`,
+            counted(group.total, noun),
+            group.rows.size <= 2 * OPEN_ROWS,
+            listView(group, started),
+          ),
+        ];
   const modes = [...new Set(timeline.spans.map((span) => plainLine(span.mode)))];
   const zone = Intl.DateTimeFormat().resolvedOptions().timeZone;
   return html`<header><p class="brand">planguard report</p>

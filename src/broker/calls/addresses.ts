@@ -7,7 +7,7 @@ import type { AimedRequest } from '../../policy/types.ts';
 import { quieted } from '../../policy/verdicts.ts';
 import type { Broker } from '../broker.ts';
 import { type Call, Stop } from '../call.ts';
-import { refuse } from '../decide.ts';
+import { enforce } from '../decide.ts';
 import { isLookupInPassing } from '../failures.ts';
 import { judgeWithGrant } from '../grants.ts';
 
@@ -46,6 +46,6 @@ export function hasNetwork(call: Call, broker: Broker): boolean {
 export function requireLookups(call: Call, broker: Broker, request: AimedRequest, name = () => ''): void {
   if (hasNetwork(call, broker)) return;
   const verdict = judgeWithGrant(broker, call.caller, request);
-  if (verdict.decision !== 'deny') return;
-  refuse(call, broker, request, isLookupInPassing(call.caller, name()) ? quieted(verdict) : verdict, ERRNO.EPERM);
+  if (verdict.decision !== 'deny' && !verdict.hook) return;
+  enforce(call, broker, request, isLookupInPassing(call.caller, name()) ? quieted(verdict) : verdict, ERRNO.EPERM);
 }

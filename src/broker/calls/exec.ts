@@ -14,6 +14,7 @@ import { plainLine } from '../../text/plain.ts';
 import { confirmStart } from '../../trust/confirm.ts';
 import { asGitAlias } from '../../trust/git-alias.ts';
 import type { Reviewed } from '../../trust/grants/holders.ts';
+import type { HookPart } from '../../trust/hooks.ts';
 import type { Exec, Wait } from '../../trust/host.ts';
 import { isSame } from '../../trust/names.ts';
 import { type Command, type Program, programOf } from '../../trust/program.ts';
@@ -24,6 +25,7 @@ import type { Broker, CallHandler } from '../broker.ts';
 import { ANSWERED, type Call, check, Park, Stop } from '../call.ts';
 import { isMoreTrusted } from '../caller.ts';
 import { enforce, logCall, refuseAlways } from '../decide.ts';
+import { afresh } from '../grants.ts';
 import { absolute, basePath, mustExist, resolveDescriptor, resolvePath, resolveProgram } from '../resolve.ts';
 
 /** Parks the call while the main thread has yet to answer. It then starts again from the top. */
@@ -130,7 +132,7 @@ function admit(
   broker: Broker,
   exec: Attempt,
   { role, link, server }: Assignment,
-  review: Reviewed,
+  review: Reviewed & { hook?: HookPart },
 ): number {
   const [{ caller }, { trust }, { argv }] = [call, broker, exec.command];
   const { pid, tid } = caller;
@@ -151,6 +153,7 @@ function admit(
   logCall(call, broker, entry, role);
   const record = trust.processes.begin(pid, exec.birth);
   record.link = link;
+  if (review.hook) trust.hooks?.admitted(caller, record, review.hook);
   // The wrapped shell and the agent's launch chain hold the whole run, not one command.
   if (role === 'command' && caller.ppid !== process.pid && shellLineOf(argv) !== undefined)
     record.commandLine ??= Symbol();
@@ -187,8 +190,15 @@ function exec(call: Call, broker: Broker, dirfd: number, at: number, flags: numb
   const review = answered(
     trust.holders.review(caller, request, () => trust.environmentOf(caller, attempt, request.role), judged),
   );
-  const verdict = consent(call, broker, attempt, request, review.verdict);
-  return admit(call, broker, attempt, assignment, verdict === review.verdict ? review : { ...review, verdict });
+  const hook = trust.hooks?.after(afresh(caller), attempt, request.role);
+  const verdict = consent(call, broker, attempt, request, trust.hooks?.excuse(hook, review) ?? review.verdict);
+  return admit(
+    call,
+    broker,
+    attempt,
+    assignment,
+    verdict === review.verdict && !hook ? review : { ...review, verdict, hook },
+  );
 }
 
 export const execCalls = {

@@ -2,9 +2,12 @@
 import { AT_FDCWD, firstName, identityOf, isFolder, O, openAt, typeOf } from '../../linux/files.ts';
 import { WRITING_OPEN_FLAGS } from '../../linux/filter.ts';
 import { ERRNO, NR, syscall } from '../../linux/system.ts';
+import { isShell } from '../../trust/runtimes.ts';
 import type { Broker, CallHandler } from '../broker.ts';
-import { type Call, Park } from '../call.ts';
+import { type Call, Park, Stop } from '../call.ts';
 import { announceOpen, makeChange } from '../change.ts';
+import { afresh } from '../grants.ts';
+import type { Change } from '../plugin.ts';
 import { mustBeShown } from '../read-verdict.ts';
 import { isDots, mustExist, resolveLeniently, resolvePath, type Target } from '../resolve.ts';
 import { mustOwnIfUnnamed } from '../unnamed.ts';
@@ -29,6 +32,19 @@ function openUnnamed(call: Call, target: Target, flags: number, mode: number): n
   return call.handOver(call.keep(fd), closesOnExec(flags));
 }
 
+/** A hook's refused redirection or log leads to /dev/null. The refusal is told and logged as ever. */
+function openOrDrop(call: Call, broker: Broker, change: Change & { flags: number }, perform: () => number): number {
+  try {
+    return makeChange(call, broker, [change], perform);
+  } catch (error) {
+    const [{ flags, path }, { hooks }] = [change, broker.trust];
+    if (!hooks || !(error instanceof Stop) || error.errno !== ERRNO.EROFS) throw error;
+    const isOutput = has(flags, O.O_APPEND) || (isShell(call.caller.program) && !has(flags, O.O_EXCL));
+    if (!isOutput || !hooks.dropsOutput(afresh(call.caller), path)) throw error;
+    return call.handOver(call.keep(openAt(AT_FDCWD, '/dev/null', O.O_WRONLY)), closesOnExec(flags));
+  }
+}
+
 function open(call: Call, broker: Broker, dirfd: number, argument: number, flags: number, mode: number): number {
   if ((flags & WRITING_OPEN_FLAGS) === 0) return openForReading(call, broker, dirfd, argument, flags);
   const creates = has(flags, O.O_CREAT);
@@ -45,7 +61,7 @@ function open(call: Call, broker: Broker, dirfd: number, argument: number, flags
   if (creates && !target.status) {
     const newMode = () => mode & ~call.caller.umask();
     const change = { operation: 'open', path: target.path, status: undefined, flags, newMode } as const;
-    return makeChange(call, broker, [change], () => create(call, broker, target, flags, mode));
+    return openOrDrop(call, broker, change, () => create(call, broker, target, flags, mode));
   }
   let existing = mustExist(target);
   if (exclusive) return -ERRNO.EEXIST;
@@ -62,7 +78,7 @@ function open(call: Call, broker: Broker, dirfd: number, argument: number, flags
   const isGivenStream = existing.folder < 0 && broker.devices.streams.has(identityOf(status));
   if (!isGivenStream) mustOwnIfUnnamed(call, existing);
   const change = { operation: 'open', path: isGivenStream ? '' : existing.path, status, flags } as const;
-  return makeChange(call, broker, [change], () => openExisting(call, broker, existing, flags));
+  return openOrDrop(call, broker, change, () => openExisting(call, broker, existing, flags));
 }
 
 export const openCalls = {

@@ -20,6 +20,7 @@ const KINDS: Record<string, PermissionOptionKind> = {
   later: 'reject_once',
   run: 'allow_always',
   always: 'allow_always',
+  everywhere: 'allow_always',
 };
 
 export interface Session {

@@ -2,6 +2,7 @@
 import { join } from 'node:path';
 import * as z from 'zod/mini';
 import { isOption, mayContain, toWords } from '../../policy/arguments.ts';
+import { expandBraces } from '../../policy/globs.ts';
 import { lazy } from '../../policy/lazy.ts';
 import { nameOf } from '../../policy/paths.ts';
 import { OPERATIONS, type WriteOperation } from '../../policy/types.ts';
@@ -28,6 +29,7 @@ const [flag, operation] = [z.optional(z.boolean()), z.optional(z.enum(OPERATIONS
 const schema = z.strictObject({
   version: z.literal(1),
   builtins: z.array(z.string()),
+  changes: z.array(z.string()),
   starts: z.record(z.string(), z.strictObject({ ...syntax, assigns: flag, appends: flag, after: words })),
   writes: z.record(z.string(), z.strictObject({ ...syntax, operation, destination: operation })),
 });
@@ -100,4 +102,13 @@ export function writesMadeBy([program, ...args]: Argument[]): ForeseenWrite[] {
     ...(operation ? sources.map((source) => ({ target: source, operation })) : []),
     ...(target && destination ? [{ target, operation: destination, sources }] : []),
   ];
+}
+
+/** Whether changing files is what a command is for. `words` are its program and subcommands. */
+export function changesFiles(words: string[], argv: string[]): boolean {
+  const text = `${words.join(' ')} `;
+  const isListed = facts()
+    .changes.flatMap(expandBraces)
+    .some((start) => text.startsWith(`${start} `));
+  return isListed || writesMadeBy(argv.map((word) => ({ text: word, known: true }))).length > 0;
 }
