@@ -52,7 +52,7 @@ test('it folds what a shell line started, like refusals, and the middle of a lon
   const box = createSandbox({
     files: { 'deep.sh': 'if [ $1 = 0 ]; then echo > x; else sh deep.sh $(($1 - 1)); fi; true' },
   });
-  await box.guarded(`sh -c 'sh deep.sh 5; touch x'; python3 -c "open('/proc/$$/oom_score_adj', 'w')"; true`);
+  await box.guarded(`sh -c 'sh deep.sh 5; touch x'; python3 -c "open('/proc/$$/oom_adj', 'w')"; true`);
   const { stdout } = await box.planguard(['report', '--out', '-']);
   const rowsIn = (id) =>
     new RegExp(`<section id="${id}">.*?</section>`, 's').exec(stdout)[0].split('class="row"').length - 1;
@@ -60,5 +60,5 @@ test('it folds what a shell line started, like refusals, and the middle of a lon
   for (const text of ['5 more steps', 'by 2 commands', 'started 7 commands', '<b>10</b> commands run'])
     expect(stdout.includes(text), text).toBe(true);
   expect(stdout).not.toMatch(/And \d+ more/);
-  expect((await box.log('--all')).find(({ path }) => path?.endsWith('oom_score_adj'))).toMatchObject({ quiet: true });
+  expect((await box.log('--all')).find(({ path }) => path?.endsWith('oom_adj'))).toMatchObject({ quiet: true });
 });

@@ -139,7 +139,9 @@ test.each(['claude', 'codex'])(
     const status = JSON.parse((await box.planguard(['status', '--json'])).stdout);
     expect(status).toMatchObject({ mode: 'plan', blocked: 0, paused: [] });
     expect(status.prompt).toBeUndefined();
-    await until(() => box.read('../home/stop.log').split('\n').length === 3, 'a line for each turn', PATIENCE);
+    const [holdsLog] = await term.turn([{ shell: "ls -l /proc/$(pgrep -nf '^npm run dev')/fd" }]);
+    expect(holdsLog).toContain('/.npm/_logs/');
+    await until(() => box.read('../home/stop.log').split('\n').length === 4, 'a line for each turn', PATIENCE);
     if (process.env.QDUMP)
       require('node:fs').writeFileSync(
         `/var/tmp/q-${name}.html`,
