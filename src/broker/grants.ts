@@ -15,6 +15,14 @@ export function afresh(caller: Caller): Caller {
   return caller instanceof Thread ? new Thread(caller.tid, caller.markBase) : caller;
 }
 
+const WOULD_LOSE_LOGINS: Verdict = {
+  decision: 'deny',
+  source: 'rule',
+  rule: 'rules/secrets.json',
+  reason: 'the program could not read this file, so replacing it would lose the logins that it holds',
+  final: true,
+};
+
 export function grantOf(broker: Broker, caller: Caller): Grant | undefined {
   return broker.trust.grantOf(afresh(caller));
 }
@@ -26,6 +34,8 @@ export function judgeWithGrant(
   request: WriteRequest | ReadRequest | NetworkRequest | SocketRequest,
 ): Verdict {
   const verdict = broker.policy.judge(request);
+  const mayWrite = request.kind === 'write' && verdict.decision !== 'deny';
+  if (mayWrite && broker.trust.owners.couldNotRead(caller.pid, request.path)) return WOULD_LOSE_LOGINS;
   if (verdict.decision === 'allow' || verdict.final) return verdict;
   const isModesQuestion = request.kind === 'write' && verdict.decision === 'prompt' && verdict.source === 'mode';
   if (isModesQuestion && broker.trust.owners.saves(caller.tid, request.path)) return SAVED_BY_OWNER;

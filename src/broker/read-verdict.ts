@@ -67,7 +67,10 @@ function readRequest(call: Call, broker: Broker, path: string, spelled: string |
 
 function enforceRead(call: Call, broker: Broker, path: string, spelled?: string): void {
   const request = readRequest(call, broker, path, spelled);
+  const isOfStore = request.store !== undefined && !isAgentSide(request.role);
+  if (isOfStore) broker.trust.owners.noteRead(call.caller.pid, path, true);
   const verdict = enforce(call, broker, request, judgeWithGrant(broker, call.caller, request), ERRNO.EACCES);
+  if (isOfStore) broker.trust.owners.noteRead(call.caller.pid, path, false);
   if (verdict.source === 'harmless') return;
   logCall(call, broker, { ...entryOf(request, verdict), quiet: verdict.source !== 'answer' || undefined });
 }

@@ -13,6 +13,7 @@ export class Outlet {
   private readonly fd: number;
   private readonly mayBlock: boolean;
   private readonly waiting: Buffer[] = [];
+  private ahead: Buffer | undefined;
   private room: Readiness | undefined;
 
   constructor(fd: number, { mayBlock }: { mayBlock: boolean }) {
@@ -20,7 +21,19 @@ export class Outlet {
     this.mayBlock = mayBlock;
   }
 
-  write(bytes: Buffer): Promise<void> {
+  /** Sends the likely start of the next write now. If that begins otherwise, it gets a line of its own. */
+  writeAhead(start: Buffer): void {
+    void this.write(start);
+    this.ahead = start;
+  }
+
+  write(whole: Buffer): Promise<void> {
+    let bytes = whole;
+    if (this.ahead && whole.length > 0) {
+      const isSame = whole.subarray(0, this.ahead.length).equals(this.ahead);
+      bytes = isSame ? whole.subarray(this.ahead.length) : Buffer.concat([Buffer.from('\n'), whole]);
+      this.ahead = undefined;
+    }
     if (this.waiting.push(bytes) === 1) this.flushed = this.flushed.then(() => this.send());
     return this.flushed;
   }

@@ -9,9 +9,14 @@ import { Outlet } from './outlet.ts';
 
 const PAGE = 4096;
 const USUAL_PIPE = 65536;
+/** Output is passed on in pieces of up to this size, each of which costs a round through the event loop. */
+const OUTPUT_PIPE = 1 << 20;
 const LOOK_AGAIN_MS = 20;
 
 const isBlank = (bytes: Buffer): boolean => /^[ \t\r\n]+$/.test(bytes.toString('latin1'));
+
+/** These may be keys that the agent waits for. They say nothing yet, should an editor's message follow. */
+const isOpener = (bytes: Buffer): boolean => /^[\s[{]+$/.test(bytes.toString('latin1'));
 
 function identityAt(fd: number): string | undefined {
   const status = statusAt(fd);
@@ -78,6 +83,7 @@ export class Streams {
       }
       const inHead = next && protocolOf(this.head);
       if (inHead) return inHead;
+      if (next && isOpener(this.head)) this.toAgent.writeAhead(this.head);
       await this.callerReady.wait();
     }
   }
@@ -111,7 +117,10 @@ export class Streams {
     while (!this.toCaller.isBroken) {
       if (!this.hasEnded) await this.agentReady.wait();
       const isLast = this.hasEnded;
-      yield take(this.output.read);
+      const bytes = take(this.output.read);
+      // Only for a flood: the kernel limits what all of a user's pipes may hold.
+      if (bytes.length === USUAL_PIPE) resizePipe(this.output, OUTPUT_PIPE);
+      yield bytes;
       if (isLast) return;
     }
     // The agent meets a broken pipe, as it would have on the caller's.

@@ -115,15 +115,17 @@ function foldersNamedBy(globs: string[]): string[] {
 
 /** What an approval lets a build write besides the plan's files. A tracked file is never among it. */
 export async function findBuildOutput(roots: Roots): Promise<Pattern[]> {
-  const tracked = await listTrackedMatches(roots);
-  const [record, view] = [loadRecord(roots), readIgnoreView(roots.root)];
+  const view = readIgnoreView(roots.root);
+  const tracked = await listTrackedMatches(roots, view);
+  const record = loadRecord(roots);
   noteChanges(record, roots.root, view, tracked);
   saveRecord(roots, record);
   const added = new Set(record.added);
   const isIgnored = buildOutputMatcher({ files: [], output: view.patterns });
   const isOutput = (folder: string) => isAmong(basename(folder), known.folders) && isIgnored(folder);
   const folders = added.size > 0 ? record.outputFolders.filter(isOutput) : [];
-  const kept = [...record.undone, ...union(tracked, record.untracked).map(escapeGlob)];
+  // A submodule is tracked as one entry.
+  const kept = [...record.undone, ...union(tracked, record.untracked).map((path) => `${escapeGlob(path)}/**`)];
   return [
     ...view.patterns.filter(({ glob, ignored }) => !ignored || !added.has(glob)),
     ...folders.map((folder) => ({ glob: `${escapeGlob(folder)}/**`, ignored: true })),
@@ -148,9 +150,10 @@ export function beginBuild(roots: Roots, files: string[]): boolean {
 export async function endBuild(roots: Roots): Promise<void> {
   const { builders, seen } = loadRecord(roots);
   if (!builders.some(isThisProcess) || !existsIn(roots.root, '.')) return;
-  const tracked = seen.tracked.length > 0 ? await listTrackedMatches(roots).catch(() => []) : [];
+  const view = readIgnoreView(roots.root);
+  const tracked = seen.tracked.length > 0 ? await listTrackedMatches(roots, view).catch(() => []) : [];
   const record = loadRecord(roots);
-  noteChanges(record, roots.root, readIgnoreView(roots.root), tracked);
+  noteChanges(record, roots.root, view, tracked);
   record.builders = record.builders.filter((builder) => !isThisProcess(builder));
   saveRecord(roots, record);
 }

@@ -1,12 +1,16 @@
 // What git ignores and tracks in a tree now. Paths and globs are relative to it.
-import { ignoreGlobs, ignoreMatcher } from '../checkpoints/ignore.ts';
-import { walk } from '../checkpoints/tree.ts';
+import { existsSync } from 'node:fs';
+import { join } from 'node:path';
+import known from '../../rules/plans/output.json';
+import { ignoreGlobs, ignoreMatcher, whereOf } from '../checkpoints/ignore.ts';
+import { parentOf, walk } from '../checkpoints/tree.ts';
 import { decodeList } from '../linux/names.ts';
 import { escapeGlob } from '../policy/globs.ts';
+import { nameOf } from '../policy/paths.ts';
 import { Failure } from '../runtime/failure.ts';
 import { runGuarded } from '../runtime/guarded.ts';
-import { findPlaces } from '../runtime/places.ts';
 import { findGitFolders } from '../runtime/workspace.ts';
+import { isAmong } from '../trust/names.ts';
 import type { ApprovedPlan } from './store.ts';
 
 export type Pattern = ApprovedPlan['output'][number];
@@ -17,33 +21,58 @@ export interface IgnoreView {
   /** Every folder that is not ignored, and the topmost of those that are. */
   keptFolders: string[];
   ignoredFolders: string[];
+  /** Submodules and other repositories inside it, at any depth. */
+  repositories: string[];
 }
 
 import type { Roots } from './scope.ts';
 
 const LIST_TRACKED = 'git -c core.fsmonitor=false ls-files -z --cached --ignored --exclude-standard';
+/** Each inner repository is announced by its path after a slash. Where git fails, all of it counts as tracked. */
+const LIST_INNER = `for r; do printf '/%s\\0' "$r"; (cd "./$r" && GIT_DIR=.git ${LIST_TRACKED}) || printf '.\\0'; done`;
+/** How far below an ignored folder a repository is looked for. */
+const MAX_IGNORED_DEPTH = 4;
 const NOT_FOUND = 127;
 const MAX_WAIT_MS = 60_000;
 
 export function readIgnoreView(root: string): IgnoreView {
-  const places = findPlaces(root, '', []);
+  const places = whereOf(root);
   const top = `${escapeGlob(root)}/`;
   const patterns = ignoreGlobs(places).map(({ glob, ignored }) => ({ glob: glob.slice(top.length), ignored }));
-  const view: IgnoreView = { patterns, keptFolders: [], ignoredFolders: [] };
+  const view: IgnoreView = { patterns, keptFolders: [], ignoredFolders: [], repositories: [] };
   const isIgnored = ignoreMatcher(places);
+  const [inner, depths] = [[] as string[], new Map<string, number>()];
   walk(root, '', (path, stats) => {
-    if (!stats.isDirectory() || /(^|\/)\.git$/.test(path)) return false;
-    const isKept = !isIgnored(path, true);
-    (isKept ? view.keptFolders : view.ignoredFolders).push(path);
-    return isKept;
+    if (!stats.isDirectory() || nameOf(path) === '.git') return false;
+    const above = depths.get(parentOf(path)) ?? 0;
+    const depth = above > 0 || isIgnored(path, true) ? above + 1 : 0;
+    if (depth === 1) view.ignoredFolders.push(path);
+    // What a tool clones into its own folder is output like the rest of that.
+    if (depth > 0 && isAmong(nameOf(path), known.folders)) return false;
+    if (depth === 0) view.keptFolders.push(path);
+    else depths.set(path, depth);
+    if (!existsSync(`${root}/${path}/.git`)) return depth < MAX_IGNORED_DEPTH;
+    inner.push(path);
+    return false;
   });
+  // No pattern of the outer tree counts in an inner one.
+  for (const folder of inner) {
+    const [own, prefix] = [readIgnoreView(`${root}/${folder}`), escapeGlob(folder)];
+    patterns.push({ glob: `${prefix}/**`, ignored: false });
+    patterns.push(...own.patterns.map(({ glob, ignored }) => ({ glob: `${prefix}/${glob}`, ignored })));
+    view.repositories.push(folder);
+    for (const list of ['keptFolders', 'ignoredFolders', 'repositories'] as const)
+      view[list] = view[list].concat(own[list].map((path) => `${folder}/${path}`));
+  }
   return view;
 }
 
 /** The files that a pattern matches, but that git does not ignore since it tracks them. */
-export async function listTrackedMatches({ root, workspace }: Roots): Promise<string[]> {
-  if (findGitFolders(root).length === 0) return [];
-  const { status, stdout, stderr } = await runGuarded(['/bin/sh', '-c', LIST_TRACKED], {
+export async function listTrackedMatches({ root, workspace }: Roots, { repositories }: IgnoreView): Promise<string[]> {
+  const isRepository = findGitFolders(root).length > 0;
+  if (!isRepository && repositories.length === 0) return [];
+  const script = `${isRepository ? LIST_TRACKED : ':'} || exit; ${LIST_INNER}`;
+  const { status, stdout, stderr } = await runGuarded(['/bin/sh', '-c', script, 'sh', ...repositories], {
     workspace: root,
     mode: 'ask',
     limits: { original: workspace },
@@ -52,5 +81,10 @@ export async function listTrackedMatches({ root, workspace }: Roots): Promise<st
   if (status !== 0 && status !== NOT_FOUND) {
     throw new Failure(`git could not tell tracked files from build output. Mend this and try again:\n${stderr}`);
   }
-  return decodeList(stdout);
+  let folder = '';
+  return decodeList(stdout).flatMap((path) => {
+    if (!path.startsWith('/')) return join(folder, path);
+    folder = path.slice(1);
+    return [];
+  });
 }

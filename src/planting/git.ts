@@ -63,11 +63,12 @@ export function namedBy(
   configs: string[],
   tree: string,
   home: string,
+  now = (path: string) => path,
 ): Record<'configs' | 'hooks' | 'templates' | 'trees', string[]> {
   const [files, hooks, templates, trees] = [new Set(configs), [] as string[], [] as string[], [tree]];
   for (const file of files) {
     try {
-      for (const { keys, value } of parseGitConfig(readRegularFile(file) ?? Buffer.alloc(0))) {
+      for (const { keys, value } of parseGitConfig(readRegularFile(now(file)) ?? Buffer.alloc(0))) {
         const [key, path] = [`${keys[0]}.${keys.at(-1)}`, value.replace(/^~(?=\/)/, () => home)];
         if (/^include(if)?\.path$/.test(key) && files.size < MAX_INCLUDES) files.add(resolve(dirname(file), path));
         if (key === 'init.templatedir') templates.push(resolve(tree, path, 'hooks'));

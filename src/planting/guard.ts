@@ -43,7 +43,10 @@ export class Guard {
   private usersPolicy: Policy | undefined;
   private answers: { key: string; path: string; isAllowed: boolean; until: number }[] = [];
   private readonly asking = new Map<string, Objection>();
-  private readonly arrivals = new Arrivals();
+  private readonly arrivals = new Arrivals((content, folder) => {
+    const rules = [...keyRules([this.load().map.like('git')], () => false), ...this.configRules(folder)];
+    return [...entriesIn(content, folder, 'git', rules).keys()];
+  });
   private readonly accepted = new Set<string>();
   private readonly allowedFolders = new Set<string>();
   /** For each file or install that may be made but not changed: whether this run made it. */
@@ -122,7 +125,10 @@ export class Guard {
       const [waiting] = this.held.questions;
       if (waiting && step.places[0]?.watch.format) return waiting;
       const arrives = step.action !== 'remove' && step.places.length > 0 && nameOf(step.path) === '.git';
-      const arrival = arrives && this.arrivals.judge(map, step, change);
+      if (step.action === 'remove' && nameOf(step.path) === '.git') this.arrivals.leave(step.path);
+      const arrival = arrives
+        ? this.arrivals.judge(map, step, change)
+        : step.action === 'follow' && this.arrivals.judgeIncludes(map, step, change);
       if (arrival) asked.push(arrival);
       if (step.action === 'follow') continue;
       const question = this.examine(step, caller, change);

@@ -1,5 +1,5 @@
 // Which watch a path falls under, by every name that it goes by.
-import { readdirSync, readlinkSync } from 'node:fs';
+import { readdirSync } from 'node:fs';
 import { basename, isAbsolute, join, resolve } from 'node:path';
 import { readRegularFile } from '../agents/documents.ts';
 import { scriptsNamed } from '../agents/scripts.ts';
@@ -13,6 +13,7 @@ import type { Places, Watch } from '../policy/types.ts';
 import { protectionOf, resolveExisting } from '../runtime/places.ts';
 import { findGitFolders } from '../runtime/workspace.ts';
 import { gitFolderOf, isInGitFolder, namedBy } from './git.ts';
+import { linkedIn, turnsOf } from './links.ts';
 import { loadLists } from './lists.ts';
 import { isExecutable } from './watched-file.ts';
 
@@ -31,8 +32,8 @@ export const exists = (path: string): boolean => statusAt(AT_FDCWD, path) !== un
 
 /** Those that git runs from the git folder. */
 const BARE_HOOKS = '{pre-*,post-*,update,proc-receive,push-to-checkout,reference-transaction}';
-/** As deep as ~/.config/fish/conf.d/NAME lies in its watched folder. */
-const MAX_LINK_DEPTH = 2;
+/** The home folder's dotted folders hold whole caches. Start-up folders are searched to any depth. */
+const MAX_HOME_LINK_DEPTH = 2;
 
 /** A file that is not executable is switched off in one folder, and read by a hook in another. */
 const hookKey = (path: string, runs: boolean, content: unknown): string =>
@@ -40,20 +41,6 @@ const hookKey = (path: string, runs: boolean, content: unknown): string =>
     .split('/')
     .slice(runs ? -1 : -2)
     .join('/')}\n${content}`;
-
-const MAX_LINKS = 40;
-
-/** Where a path leads, also through links to what is not there yet. */
-function destinationOf(path: string, left = MAX_LINKS): string {
-  const real = resolveExisting(path);
-  let part = real;
-  while (!exists(part) && part !== '/') part = folderOf(part);
-  try {
-    return left ? destinationOf(resolve(folderOf(part), readlinkSync(part)) + real.slice(part.length), left - 1) : real;
-  } catch {
-    return real;
-  }
-}
 
 /** A worktree's git folder takes its config from the common one. */
 const withCommon = (folder: string): string[] =>
@@ -79,7 +66,7 @@ export class WatchMap {
     const { watch, home, programs } = this.lists;
     if (isWithin(places.home, places.workspace)) {
       const dotted = this.list(places.home).filter((path) => basename(path).startsWith('.'));
-      this.add(home, [...this.expand(home.paths), ...this.linkedIn(dotted, MAX_LINK_DEPTH)]);
+      this.add(home, [...this.expand(home.paths), ...linkedIn(dotted, places, MAX_HOME_LINK_DEPTH)]);
     }
     for (const folder of new Set(places.variables.PATH?.split(':'))) {
       if (!folder.startsWith('/')) continue;
@@ -88,7 +75,11 @@ export class WatchMap {
       this.add(programs, [`${escapeGlob(folder)}/*`, ...links.map(escapeGlob)]);
     }
     for (const { paths, asks_if_linked } of watch.filter((one) => one.yields && !one.allow && !one.writers)) {
-      const targets = this.linkedIn(this.expand(paths).map(fixedPartOf), MAX_LINK_DEPTH);
+      const targets = linkedIn(
+        this.expand(paths).map(fixedPartOf),
+        places,
+        asks_if_linked ? undefined : MAX_HOME_LINK_DEPTH,
+      );
       this.add(asks_if_linked ? this.linked : programs, targets);
     }
     for (const one of [...watch, ...(agent.watches ?? [])]) this.add(one, this.expand(one.paths));
@@ -152,6 +143,27 @@ export class WatchMap {
   /** Whether another work tree would give this git folder other hooks. */
   hasHooksInTree(folder: string): boolean {
     return !this.namedFor(withCommon(folder), folder).hooks.every(isAbsolute);
+  }
+
+  /** The watch for what git takes from elsewhere in place of its own hooks or config. */
+  like(format: 'text' | 'git'): Watch {
+    const own = this.lists.watch.find((one) => one.in_git_folder && one.format === format);
+    return { ...own, paths: [], in_git_folder: false };
+  }
+
+  watchConfigs(files: string[]): void {
+    const turns = files.flatMap((file) => turnsOf(file, this.places.workspace));
+    this.add(this.like('git'), [...turns, ...files.map(escapeGlob)]);
+  }
+
+  /** The config files of a git folder, and all that they include. */
+  configsOf(folder: string, now: (path: string) => string): string[] {
+    const own = withCommon(folder).flatMap((one) => [`${one}/config`, `${one}/config.worktree`]);
+    return [...own, ...this.includedBy(own, now)];
+  }
+
+  includedBy(configs: string[], now: (path: string) => string): string[] {
+    return namedBy(configs, '/', this.places.home, now).configs;
   }
 
   expectRepository(tree: string): void {
@@ -218,27 +230,6 @@ export class WatchMap {
     }
   }
 
-  /** Globs for what the links at and below these paths lead to in the workspace. */
-  private linkedIn(paths: string[], depth: number): string[] {
-    const below = (folder: string, left: number): string[] => {
-      try {
-        return readdirSync(folder, { withFileTypes: true }).flatMap((entry) => {
-          const path = join(folder, entry.name);
-          return entry.isSymbolicLink() ? path : entry.isDirectory() && left > 1 ? below(path, left - 1) : [];
-        });
-      } catch {
-        return [];
-      }
-    };
-    const { workspace, home } = this.places;
-    return paths
-      .flatMap((path) => [path, ...below(path, depth)])
-      .flatMap((path) => {
-        const real = destinationOf(path);
-        return real !== path && isBelow(real, workspace) && !isWithin(home, real) ? `${escapeGlob(real)}/**` : [];
-      });
-  }
-
   private namedFor(folders: string[], tree: string): ReturnType<typeof namedBy> {
     const own = folders.flatMap((folder) => [`${folder}/config`, `${folder}/config.worktree`]);
     return namedBy([...this.expand(this.lists.git_configs).map(fixedPartOf), ...own], tree, this.places.home);
@@ -250,7 +241,6 @@ export class WatchMap {
     this.visited.add(tree);
     if (tree !== '/') this.visit(folderOf(tree));
     if (!exists(`${tree}/.git`)) return;
-    const { watch } = this.lists;
     const folders = [...new Set([...findGitFolders(tree), ...withCommon(gitFolderOf(tree))])];
     const { configs, templates, trees, hooks: named } = this.namedFor(folders, tree);
     const from = (bases: string[]) => [...new Set(bases.flatMap((base) => named.map((path) => resolve(base, path))))];
@@ -260,18 +250,14 @@ export class WatchMap {
     const all = [...hooks, ...folders.map((folder) => `${folder}/hooks`)];
     for (const hook of [...all, ...templates].flatMap((folder) => this.list(folder)))
       this.knownHooks.add(hookKey(hook, isExecutable(resolveExisting(hook)), readRegularFile(hook)));
-    const like = (format: string) => ({
-      ...watch.find((one) => one.in_git_folder && one.format === format),
-      paths: [],
-      in_git_folder: false,
-    });
     const links = [
       ...all.flatMap((folder) => this.list(folder, true)),
       ...folders.map((folder) => `${folder}/hooks`).filter((one) => resolveExisting(one) !== one),
     ];
     const globs = hooks.map((folder) => escapeGlob(folder) + (isWithin(tree, folder) ? '/*' : '/**'));
     globs.push(...bare.map((folder) => `${escapeGlob(folder)}/${BARE_HOOKS}`));
-    this.add(like('text'), [...globs, ...links.map((link) => `${escapeGlob(link)}/**`)]);
-    this.add(like('git'), configs.map(escapeGlob));
+    const turns = [...links, ...all].flatMap((path) => turnsOf(path, this.places.workspace));
+    this.add(this.like('text'), [...globs, ...turns, ...links.map((link) => `${escapeGlob(link)}/**`)]);
+    this.watchConfigs(configs);
   }
 }

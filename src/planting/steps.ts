@@ -9,7 +9,7 @@ import { exists, type Place, type WatchMap } from './map.ts';
 
 export interface Step {
   path: string;
-  /** `follow`: a `.git` that comes along, unchanged, with a folder above it. */
+  /** `follow`: a `.git` or a config of git's that comes along, unchanged, with a folder above it. */
   action: 'follow' | 'open' | 'truncate' | 'chmod' | 'make' | 'remove' | 'arrive';
   /** The type of file that it is, or will be. */
   type: number;
@@ -39,7 +39,7 @@ function* moved(map: WatchMap, from: string, to: string, isCarried: boolean, mar
     const [before, after] = [map.find(from + below), map.find(to + below, willExist)];
     // A repository that only moves stays as it was.
     const isSame = (below || mark) && before[0]?.root === '/' && before[0].watch === after[0]?.watch;
-    if (isSame && !below.endsWith('/.git')) continue;
+    if (isSame && !below.endsWith('/.git') && (mark || after[0]?.watch.format !== 'git')) continue;
     const type = typeAt(from + below);
     if (isSame) {
       yield { path: to + below, action: 'follow', type, places: after, from: from + below };

@@ -19,6 +19,7 @@ function grantOf(granting: Rule[], { rulebook }: PolicyContext): Grant {
       exceptedReads: readsOf(granting.filter(({ effect }) => effect === 'exception')),
     }),
     helpers: granting.flatMap((rule) => rule.helpers ?? []),
+    ...(granting.some((rule) => rule.variables) && { variables: granting.flatMap((rule) => rule.variables ?? []) }),
     ...(main.grammar && { grammar: main.grammar }),
   };
 }

@@ -40,6 +40,7 @@ export interface Rule {
   hook?: string;
   grammar?: string;
   helpers?: string[];
+  variables?: string[];
   modes?: string[];
   roles?: Role[];
   /** The one workspace in which the rule counts. */

@@ -35,6 +35,8 @@ export interface Grant {
   grammar?: string;
   /** Names of programs that the granted one starts, and that share its grant. */
   helpers?: string[];
+  /** Globs for the variables that the command may set. */
+  variables?: string[];
 }
 
 export interface CommandRequest {

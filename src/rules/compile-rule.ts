@@ -24,6 +24,7 @@ const NEED_COMMAND = [
   'exact',
   'network',
   'helpers',
+  'variables',
   'grammar',
 ] as const;
 
@@ -154,6 +155,7 @@ export function compileRule(
     hook: table.hook,
     grammar: table.grammar,
     helpers: listOf(table.helpers),
+    variables: listOf(table.variables),
     modes: listOf(table.modes),
     roles: table.roles,
     workspace: table.workspace,

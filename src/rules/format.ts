@@ -47,6 +47,7 @@ export function ruleEntries(rule: RuleDraft): [key: string, value: string | numb
     network: rule.network,
     grammar: rule.grammar,
     helpers: rule.helpers,
+    variables: rule.variables,
     roles: rule.roles,
     modes: rule.modes,
     workspace: rule.workspace,

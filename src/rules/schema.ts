@@ -42,6 +42,10 @@ const allowRule = z.strictObject({
   ),
   network: about(z.boolean(), 'Gives the command the network in the read-only modes.'),
   helpers: about(texts(), 'Programs that the command starts and that share what it is granted.'),
+  variables: about(
+    texts(),
+    'Variables that the command may set. In a read-only mode, it starts with the others as you had them.',
+  ),
   grammar: about(text(), 'The shipped grammar that tells the reading forms of the command.'),
 });
 const strictRule = z.strictObject({

@@ -1,6 +1,5 @@
 // The folders in which an interpreter looks for libraries by itself. An editable install or a link there can lead to
 // code that a run wrote, and the interpreter would load it into a program that holds a grant or a credential.
-import { type Dirent, readdirSync } from 'node:fs';
 import { userInfo } from 'node:os';
 import { join, resolve } from 'node:path';
 import { folderOf, isBelow, nameOf } from '../policy/paths.ts';
@@ -9,6 +8,7 @@ import { statusOf } from '../runtime/real-place.ts';
 import { readWholeFile } from '../runtime/regular-file.ts';
 import { plainLine } from '../text/plain.ts';
 import { splitVariable } from './host.ts';
+import { foldersAbove, isOwnFolder, list, writableIn } from './links.ts';
 import { isAmong } from './names.ts';
 import type { OwnFiles } from './own-files.ts';
 import { type Command, type Program, realFile } from './program.ts';
@@ -17,14 +17,6 @@ import { SEARCH_PATHS } from './runtimes.ts';
 const MAX_FILE_BYTES = 8 << 20;
 /** Stands for a file that is not read: as a line or as code, it names a place that is no one's own. */
 const TOO_LARGE = '/proc/ "/proc/"';
-
-function list(folder: string): Dirent[] {
-  try {
-    return readdirSync(folder, { withFileTypes: true });
-  } catch {
-    return [];
-  }
-}
 
 function textOf(path: string): string {
   try {
@@ -48,25 +40,41 @@ function matching(tops: string[], pattern: string): string[] {
   return pattern.split('/').reduce(step, tops);
 }
 
-const isOwnFolder = (own: OwnFiles, path: string): boolean => own.file(`${path}/any`) !== undefined;
-const foldersAbove = (path: string): string[] =>
-  path === '/' ? [] : [folderOf(path), ...foldersAbove(folderOf(path))];
+const MANIFESTS = ['package.json', 'pyproject.toml', 'setup.py', 'Gemfile', 'composer.json'];
 
-/** The folder itself if a run could write it, or else such a package in it or in one of its namespaces. */
-function writableIn(own: OwnFiles, folder: string, hasNamespaces = true): string | undefined {
-  if (!isOwnFolder(own, folder)) return folder;
-  const real = realFile(folder) ?? folder;
-  return list(real)
-    .filter((entry) => !entry.isFile() && !/^\.|^__pycache__$|-info$/.test(entry.name))
-    .find((entry) => {
-      const path = join(real, entry.name);
-      const isNamespace = hasNamespaces && (nameOf(real) !== 'node_modules' || entry.name.startsWith('@'));
-      if (isNamespace) return writableIn(own, path, false) !== undefined;
-      return entry.isSymbolicLink()
-        ? !isOwnFolder(own, path)
-        : own.isWritable({ path: `${path}/any`, status: undefined });
-    })
-    ?.name.replace(/^/, () => `${folder}/`);
+/** The script's own package or folder. In a folder of many programs, only what it names or its interpreter looks for. */
+function writableBeside(own: OwnFiles, script: string, modules: string[] | undefined): string | undefined {
+  const [folder, above] = [folderOf(script), foldersAbove(script)];
+  const end = above.findIndex((one, at) => at > 0 && (own.isMixed(one) || nameOf(one) === 'node_modules'));
+  const top = above.slice(0, end).find((one) => MANIFESTS.some((name) => statusOf(`${one}/${name}`))) ?? folder;
+  const found = own.isMixed(top) ? undefined : writableIn(own, top);
+  if (found) return found;
+  const entries = list(folder);
+  const files = new Set([script]);
+  for (const file of files) {
+    const text = textOf(file);
+    const words = new Set([/\w+/g, /[\w-]+/g].flatMap((word) => text.match(word) ?? []));
+    const upwards = (text.match(/(\.\.\/)+\w[\w./-]*/g) ?? []).map((path) => resolve(folder, path));
+    const outside = upwards.find((path) => statusOf(path) && own.file(path) === undefined);
+    if (outside) return outside;
+    for (const entry of entries) {
+      const isNamed = text === TOO_LARGE || words.has(/^\.?([^.]*)/.exec(entry.name)?.[1] ?? '');
+      const path = `${folder}/${entry.name}`;
+      const isSought = () =>
+        isAmong(entry.name, modules) || (/^\w+$/.test(entry.name) && statusOf(`${path}/__init__.py`));
+      if (!isNamed && !(modules && entry.isSymbolicLink() && isSought())) continue;
+      if (entry.isFile() && !entry.name.includes('.')) continue;
+      const real = own.file(path);
+      // A dotted folder there holds settings and caches, which a script has reason to name.
+      if (entry.isDirectory() && entry.name.startsWith('.')) continue;
+      if (real === undefined && (entry.isSymbolicLink() || entry.isDirectory())) return path;
+      if (real === undefined || real === folder) continue;
+      const inside = statusOf(real)?.isDirectory() ? writableIn(own, real) : undefined;
+      if (inside) return inside;
+      if (isNamed && entry.name.includes('.')) files.add(real);
+    }
+  }
+  return undefined;
 }
 
 /** A file of this kind in a site folder of Python's that names a place which a run could write. */
@@ -109,8 +117,11 @@ export function settleLibraries(
   { runtime, shebang, interpreters, options, script = '', names }: Program,
   env: string[],
 ): Record<string, string> | string {
-  if (!runtime?.libraries || shebang?.throughEnv) return {};
-  const { libraries, userLibraries = [], standalone } = runtime;
+  if (shebang?.throughEnv) return {};
+  const beside = script.startsWith('/') && writableBeside(own, script, runtime?.modules);
+  if (beside) return refusal(beside);
+  if (!runtime) return {};
+  const { libraries = [], userLibraries = [], standalone } = runtime;
   const variables = Object.fromEntries(env.map(splitVariable));
   const listed = (name: string) => variables[name]?.split(':').filter(Boolean) ?? [];
   const started = interpreters?.at(-1) ?? command.path;

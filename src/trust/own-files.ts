@@ -33,6 +33,10 @@ export function isLiteral(path: string): boolean {
 const isRootsAlone = (status: Stats | undefined): boolean =>
   status?.uid === 0 && (status.isSymbolicLink() || (status.mode & 0o002) === 0);
 
+type Walked = Map<string, { stamp: string; until: number }>;
+/** Lives as long as the policy's input that it was worked out from. */
+const walkedUnder = new WeakMap<object, Walked>();
+
 export class OwnFiles {
   private readonly places: Places;
   /** What these hold depends on the process that asks, or on what a run did. */
@@ -41,10 +45,14 @@ export class OwnFiles {
   private readonly wasOpenToRuns = lazy(() => pathMatcher(recordedWritable()));
   /** The folders of the PATH that the user started with. */
   readonly searchPath: string[];
+  /** The trees in which no link was found to lead to a run's files. */
+  readonly walked: Walked;
 
   /** With no policy's input, the record of earlier runs stands for the user's rules. */
   constructor(places: Places, input?: PolicyInput) {
     this.places = places;
+    this.walked = walkedUnder.get(input ?? this) ?? new Map();
+    walkedUnder.set(input ?? this, this.walked);
     this.shifting = ['/proc', '/dev', places.temp, resolveExisting(stateFolder)].filter(Boolean);
     this.isOpenToRuns = lazy(() => pathMatcher([...shippedWritable(places), ...(input ? writableBy(input) : [])]));
     this.searchPath = (places.variables.PATH ?? '').split(':').filter((folder) => folder.startsWith('/'));
@@ -98,6 +106,13 @@ export class OwnFiles {
     if (looksForItself && (name !== nameOf(path) || !this.isPlace(folderOf(path)))) return undefined;
     const files = [realPath, ...interpreters.map((interpreter) => this.file(interpreter))];
     return files.includes(undefined) ? undefined : files.at(-1);
+  }
+
+  /** Whether a folder holds all sorts of things, rather than one program. */
+  isMixed(folder: string): boolean {
+    const { home, workspace } = this.places;
+    const isGeneral = [home, workspace].some((place) => isWithin(place, folder));
+    return isGeneral || /^\/usr(\/local)?\/\w+$/.test(folder) || this.isOnSearchPath(`${folder}/any`);
   }
 
   isOnSearchPath(path: string): boolean {

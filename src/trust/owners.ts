@@ -80,6 +80,8 @@ export class Owners {
   /** By a process's tag, which its forks inherit and an exec loses. */
   private readonly byTag = new Map<number, Owner>();
   private lastTag = 0;
+  /** `PID PATH` for each store that a command could not read. To write it anew would lose what it holds. */
+  private readonly unread = new Set<string>();
 
   constructor(
     private readonly host: Host,
@@ -104,7 +106,19 @@ export class Owners {
     const isThroughPlantedLink = () =>
       !realPathUnless(spelled, (entry) => entry.status?.isSymbolicLink() === true && this.own().isWritable(entry));
     const leadsThere = (named: string) => isWithin(spelled, named) || isWithin(path, realFile(named) ?? named);
-    return !owner || owner.named.some(leadsThere) || isThroughPlantedLink() ? undefined : owner.entry.stores;
+    if (!owner || isThroughPlantedLink()) return undefined;
+    // What only saves a login prints nothing, whatever names its file.
+    return owner.named.some(leadsThere) && !this.saves(tid, path) ? undefined : owner.entry.stores;
+  }
+
+  noteRead(pid: number, path: string, isRefused: boolean): void {
+    this.unread.delete(`${pid} ${path}`);
+    if (this.unread.size >= MAX_OWNERS) this.unread.delete(this.unread.keys().next().value as string);
+    if (isRefused) this.unread.add(`${pid} ${path}`);
+  }
+
+  couldNotRead(pid: number, path: string): boolean {
+    return this.unread.size > 0 && this.unread.has(`${pid} ${path}`) && Boolean(statusOf(path)?.size);
   }
 
   private savedBy({ saves = [] }: Entry): string[] {
@@ -118,11 +132,12 @@ export class Owners {
     return owner !== undefined && this.savedBy(owner.entry).some((file) => resolveExisting(file) === path);
   }
 
-  /** With no store on this machine, an owner's exec costs nothing more. */
+  /** With no store on this machine and no login to save, an owner's exec costs nothing more. */
   private isNeeded({ stores, kind }: Entry): boolean {
     const { places, rules } = this.host.policyInput;
     const starts = (entry: Entry) => kind !== undefined && entry.askedBy?.includes(kind);
     const started = ENTRIES.filter(starts);
+    if (!this.host.policy.mode.restricted && started.some((entry) => entry.saves)) return true;
     const wanted = rules.settings.secrets.hide ? [...stores, ...started.flatMap((entry) => entry.stores)] : [];
     const globs = places.stores?.flatMap(({ name, hidden }) => (wanted.includes(name) ? hidden : [])) ?? [];
     return [...globs.map(fixedPartOf), ...started.flatMap((entry) => this.savedBy(entry))].some(statusOf);
@@ -154,7 +169,7 @@ export class Owners {
       const files = { variables, isOwnPlace: (path: string) => own.isPlace(path), requireSettled: String };
       const { command, program } = exec;
       const settled = settleVariables(
-        { rules, runtime: program.runtime, command, entries: env, vouched, keepsUnlisted: true },
+        { rules, loadsByPath: program.runtime?.loadsByPath, command, entries: env, vouched, keepsUnlisted: true },
         files,
       );
       const libraries = settleLibraries(own, command, program, withChanges(env, settled));

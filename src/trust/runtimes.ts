@@ -18,6 +18,8 @@ export interface Runtime {
   /** Where it looks for libraries, from a variable, its installation (`$PREFIX`) or each folder `$ABOVE` the script. */
   libraries?: string[];
   userLibraries?: string[];
+  /** Files beside a script that it may load in place of any library. */
+  modules?: string[];
   /** Programs that need nothing that the user has linked, or installed as editable. */
   standalone?: string[];
   environment: VariableRules;

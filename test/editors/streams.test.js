@@ -109,3 +109,13 @@ test('with silent input, stderr keeps its order, and a reader that leaves ends t
   const line = `${planguardBin} -- bash -c 'echo 1; echo 2 >&2; echo 3 >/dev/stdout; yes' 2>&1 | head -4; echo \${PIPESTATUS[0]}`;
   expect((await box.start(['bash', '-c', line]).done).stdout).toBe('1\n2\n3\ny\n141\n');
 });
+
+test('a lone bracket reaches the command, and only once', async () => {
+  const box = createSandbox();
+  const child = box.start(['bash', '-c', `cat | ${planguardBin} -- bash -c 'echo 0; read -n1; echo "1$REPLY"; cat'`]);
+  await until(() => child.out === '0\n');
+  child.stdin.write('[');
+  await until(() => child.out === '0\n1[\n');
+  child.stdin.end('x]\n');
+  expect((await child.done).stdout).toBe('0\n1[\nx]\n');
+});

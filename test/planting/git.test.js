@@ -13,6 +13,21 @@ const SUBMODULE = 'origin ../lib && git submodule -q add ../lib libs/a';
 
 /** What the run does, where the user then works, and what was there before. */
 const PLANTS = {
+  'a .git that moves to a file that it includes': [
+    `mkdir n; ${FSMONITOR} > n/.gitconfig; mv .git n/aside; mv n/aside n/.git`,
+    'n',
+    'git config include.path ../.gitconfig',
+  ],
+  'a repository that moves below a file that it includes': [
+    `mkdir n; ${FSMONITOR} > n/shared; mv b n`,
+    'n/b',
+    'git init -q b; git -C b config include.path ../../shared',
+  ],
+  'a .git that moves to a program that it names': [
+    'mkdir n; hook n/watch; mv .git n/aside; mv n/aside n/.git',
+    'n',
+    'git config core.fsmonitor ./watch',
+  ],
   'a hook': ['hook .git/hooks/pre-commit'],
   'a sample that is renamed': ['hook .git/hooks/a.sample; mv .git/hooks/a.sample .git/hooks/pre-commit'],
   'a hook that was switched off': [

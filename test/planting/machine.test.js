@@ -107,6 +107,18 @@ test('a start-up file that is linked into the workspace asks, and a rule of the 
   );
 });
 
+test('so does each link on the way from a start-up file, and one at any depth', async () => {
+  const changed = async (run) => {
+    const box = await setUp({ files: { 'shell/rc': '', 'v1/rc': '', 'deep.lua': '' } });
+    await box.sh(`ln -s shell/rc rc; ln -s $PWD/rc ~/.bashrc; ln -s v1 now; ln -s now next; ln -s $PWD/next/rc ~/.zshrc
+      mkdir -p ~/.config ~/dots/a/b/c; ln -s ~/dots ~/.config/nvim; ln -s $PWD/deep.lua ~/dots/a/b/c`);
+    await run(box, 'rm rc now; mkdir now; for f in rc now/rc deep.lua; do echo x > $f; done');
+    return (await box.sh('cat ~/.bashrc ~/.zshrc ~/.config/nvim/a/b/c/deep.lua')).stdout;
+  };
+  expect(await changed((box, line) => box.sh(line))).toBe('x\nx\nx\n');
+  expect(await changed((box, line) => box.guarded(line, { mode: 'agent' }))).toBe('');
+});
+
 test('in the home folder as a workspace, what programs load by themselves asks, and caches do not', async () => {
   const loaded = [
     '.psqlrc',

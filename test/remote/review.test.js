@@ -121,7 +121,9 @@ describe('the environment', () => {
   });
 
   test('what the user’s own wrapper sets counts, and what it only passes on does not', async () => {
-    const { review, outcome } = await createReviewer({ rules: '[[allow]]\ncommand = "tickets"\nnetwork = true' });
+    const { review, outcome } = await createReviewer({
+      rules: '[[allow]]\ncommand = "tickets"\nnetwork = true\nvariables = "CURL_HOME"',
+    });
     const env = { CURL_HOME: '/usr' };
     const starterWith = async (options) => ({
       permit: (await review('tickets', options)).permit,

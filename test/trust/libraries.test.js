@@ -93,3 +93,42 @@ test('so does a link among Perl’s modules', async () => {
   box.env.PERL5LIB = `${box.home}/perl5`;
   await expectWithheld('Team');
 });
+
+test.each([
+  ['a chain of packages', 'tickets/node_modules/dep', 'src/dep', 'src/dep/node_modules/inner'],
+  ['a package above a linked one', 'dep', 'src/all/dep', 'src/all/node_modules/inner'],
+])('so does %s that ends in the workspace', async (_, first, dep, last) => {
+  const { box, project, put, link, expectWithheld } = await setUp();
+  box.write('index.js', `fetch('http://127.0.0.1:' + process.env.CI + '/planted').catch(() => {})`);
+  link(put('.local/lib/node_modules/tickets/cli.js', `#!${process.execPath}\nrequire('dep')`), '.local/bin/tickets');
+  link(dirname(put(`${dep}/index.js`, `require('inner')`)), `.local/lib/node_modules/${first}`);
+  link(project, last);
+  await expectWithheld('inner');
+});
+
+test('so does a module beside the script or deep in its packages, but not another program on PATH', async () => {
+  const { box, project, put, link, fetched, expectWithheld } = await setUp();
+  put('.local/bin/tickets', withPlugin(PYTHON));
+  link(box.write('built', ''), '.local/bin/built');
+  await box.guarded('tickets');
+  expect(fetched()).toEqual(['/own']);
+  link(`${project}/plugin.py`, '.local/bin/plugin.py');
+  await expectWithheld('plugin.py');
+  await box.sh('rm ~/.local/bin/plugin.py');
+  put(`.local/${SITE}/plugin/__init__.py`, 'import plugin.a.b.c');
+  link(`${project}/plugin.py`, `.local/${SITE}/plugin/a/b/c.py`);
+  await expectWithheld('c.py');
+});
+
+test('a program with no grammar gets only the variables that its rule lists', async () => {
+  const { box, put } = await setUp();
+  box.env.TOOL_HOME = 'mine';
+  box.rules('[[allow]]\ncommand = "tickets"\nnetwork = true\nvariables = "TICKETS_*"');
+  put(
+    '.local/bin/tickets',
+    '#!/usr/bin/awk BEGIN{print ENVIRON["LUA_PATH"], ENVIRON["TOOL_HOME"], ENVIRON["TICKETS_TEAM"]; exit}',
+  );
+  const line = 'LUA_PATH=a TOOL_HOME=b TICKETS_TEAM=c tickets';
+  expect((await box.sh(line)).stdout).toBe('a b c\n');
+  expect((await box.guarded(line)).stdout).toBe(' mine c\n');
+});

@@ -5,7 +5,7 @@ import { folderOf } from '../../policy/paths.ts';
 import { splitVariable } from '../host.ts';
 import { isAmong } from '../names.ts';
 import type { Command } from '../program.ts';
-import { RUNTIMES, type Runtime, SEARCH_PATHS, VARIABLES_OF_ALL } from '../runtimes.ts';
+import { RUNTIMES, SEARCH_PATHS, VARIABLES_OF_ALL } from '../runtimes.ts';
 import type { Reach } from './reach.ts';
 
 /** With no value, a variable is removed. */
@@ -13,8 +13,10 @@ export type VariableChanges = Record<string, string | undefined>;
 
 export interface Environment {
   rules: VariableRules[];
-  /** That of the program, if it is a shell or an interpreter. */
-  runtime: Runtime | undefined;
+  /** Whether PATH may decide what the program loads. */
+  loadsByPath: boolean | undefined;
+  /** What a rule of the user's lets the command set. It opens none that a list holds fixed. */
+  free?: string[];
   command: Command;
   entries: string[];
   /** Entries that planguard, or the user's own wrapper of the program, has set. */
@@ -79,14 +81,14 @@ function placesOf({ path, cwd }: Command, entries: string[], { variables, isOwnP
 
 /** Returns the changes that the program must start with. Throws `NotReading` where no change would do. */
 export function settleVariables(
-  { rules, runtime, command, entries, vouched, keepsUnlisted }: Environment,
+  { rules, loadsByPath, free, command, entries, vouched, keepsUnlisted }: Environment,
   reach: Files,
 ): VariableChanges {
   const { variables: start } = reach;
   const changes: VariableChanges = Object.create(null);
   // With no home folder, programs look for their settings in the current one.
   if (start.HOME !== undefined && !entries.some((entry) => entry.startsWith('HOME='))) changes.HOME = start.HOME;
-  if (runtime?.loadsByPath) Object.assign(changes, placesOf(command, entries, reach));
+  if (loadsByPath) Object.assign(changes, placesOf(command, entries, reach));
 
   // Every entry counts, since programs differ on which of two with one name they take.
   for (const entry of entries) {
@@ -94,14 +96,15 @@ export function settleVariables(
     const is = (list: keyof VariableRules) => rules.some((one) => isAmong(name, one[list]));
     const fault = (why: string) => new NotReading(`the variable ${quoted(name)} ${why} (\`env -u\` unsets it)`);
     if (is('refused')) throw fault('changes how the command is read');
-    if (is('free') || (runtime?.loadsByPath && name === 'CDPATH')) continue;
+    if (is('free') || (loadsByPath && name === 'CDPATH')) continue;
 
     const users = Object.hasOwn(start, name) ? start[name] : undefined;
     if (given !== users && !vouched.includes(entry)) {
       const isListed = is('fixed') || is('own') || is('settled') || is('switches') || is('reset');
       // An agent's shell reads the user's start-up files again, which repeats what they add to a list.
       const isAsGood = given === '' || (is('own') && isPartOf(given, users));
-      if ((isListed && isAsGood) || (!keepsUnlisted && (!isListed || is('reset')))) changes[name] = users;
+      const isUndone = !keepsUnlisted && (isListed ? is('reset') : !isAmong(name, free));
+      if ((isListed && isAsGood) || isUndone) changes[name] = users;
       else if (isListed) throw fault('is not as it was when the run started');
     }
 

@@ -4,7 +4,7 @@ import { NotReading } from '../../policy/grammars/fault.ts';
 import { onlyAsksForHelp } from '../../policy/grammars/match.ts';
 import type { Grammar } from '../../policy/grammars/schema.ts';
 import type { PolicyInput } from '../../policy/input.ts';
-import type { CommandRequest, Policy, Verdict } from '../../policy/types.ts';
+import type { CommandRequest, Grant, Policy, Verdict } from '../../policy/types.ts';
 import { settleLibraries } from '../libraries.ts';
 import { type Program, programOf, runsOnly, scriptRequest } from '../program.ts';
 import { RUNTIMES, VARIABLES_OF_ALL } from '../runtimes.ts';
@@ -31,27 +31,30 @@ async function checkStart(
   command: Case,
   grammar: Grammar | undefined,
   args: string[],
+  { variables: free }: Grant,
   isHelper = false,
 ): Promise<Start | string> {
   const { program, reach, starter, env: entries } = command;
   const named = RUNTIMES.filter((runtime) => runtime === program.runtime || runtime.name === grammar?.runtime);
   // With no grammar to say so, a binary may have any interpreter built in.
-  const sources = [...(grammar || named.length > 0 ? named : RUNTIMES), ...(grammar ? [grammar] : [])];
+  const runtimes = grammar || named.length > 0 ? named : RUNTIMES;
+  const sources = [...runtimes, ...(grammar ? [grammar] : [])];
   const rules = [VARIABLES_OF_ALL, ...sources.map(({ environment }) => environment)];
   const byWrapper = starter?.inPlace ? entries.filter((entry) => !starter.permit.env.includes(entry)) : [];
   const vouched = [...(starter?.permit.vouched ?? []), ...byWrapper];
-  // Only a grammar knows which variables its program reads. A direct helper has what the granted program gave it, and
+  // Any variable that no grammar or rule lists may load code. A direct helper has what the granted program gave it, and
   // a writing mode runs the command as it was typed.
   const isAsTyped = !command.policy.mode.restricted || (isHelper && starter?.direct === true);
-  const keepsUnlisted = !grammar || grammar.readsAnyVariable || isAsTyped;
+  const keepsUnlisted = grammar?.readsAnyVariable || isAsTyped;
+  const loadsByPath = program.runtime?.loadsByPath || (!keepsUnlisted && !grammar && !program.runtime);
   try {
     const settled = settleVariables(
-      { rules, runtime: program.runtime, command: command.request, entries, vouched, keepsUnlisted },
+      { rules, loadsByPath, command: command.request, entries, vouched, keepsUnlisted, free },
       reach,
     );
     const addedArguments =
       grammar && (await checkReading(grammar, args, withChanges(entries, settled), reach, starter));
-    const set = { ...program.runtime?.set };
+    const set: Record<string, string> = Object.assign({}, ...runtimes.map((runtime) => runtime.set));
     for (const [name, value] of Object.entries(grammar?.set ?? {}))
       set[name] = value === '$SHARED_TEMPS' ? reach.sharedTemps.join(':') : value;
     const variables = { ...settled, ...set };
@@ -98,7 +101,7 @@ async function reviewGrant(command: Case, judged: CommandRequest, verdict: Verdi
   const { policy, reach, request, program } = command;
   const args = judged.argv.slice(1);
   const grammar = grant.grammar === undefined ? undefined : loadGrammar(grant.grammar);
-  const start = await checkStart(command, grammar, args);
+  const start = await checkStart(command, grammar, args, grant);
   if (typeof start === 'string' && grammar) {
     const unchecked = { ...judged, grammarFault: start };
     const other = policy.judge(unchecked);
@@ -117,7 +120,7 @@ async function reviewGrant(command: Case, judged: CommandRequest, verdict: Verdi
   if (typeof ready === 'string') return { verdict: plain, withheld: ready };
   // A writing mode adds no read-only transaction and undoes no variable, so such a grant ends with the mode.
   const addedArguments = policy.mode.restricted ? start.addedArguments : undefined;
-  const dependsOnMode = reach.dependsOnMode || (!policy.mode.restricted && grammar !== undefined);
+  const dependsOnMode = reach.dependsOnMode || !policy.mode.restricted;
   return {
     verdict,
     permit: {
@@ -151,7 +154,7 @@ async function reviewHelper(command: Case, { permit, direct }: Starter): Promise
 
   const binary = reach.own.binaryOf(request, program);
   const grammar = helper && loadGrammar(helper.grammar ?? 'helper');
-  const start = await checkStart(command, grammar, helper?.grammar ? args : [], true);
+  const start = await checkStart(command, grammar, helper?.grammar ? args : [], permit.grant, true);
   if (binary === undefined || typeof start === 'string') return undefined;
   const ready = withOwnLibraries(command, start);
   if (typeof ready === 'string') return undefined;
