@@ -40,6 +40,8 @@ function matching(tops: string[], pattern: string): string[] {
   return pattern.split('/').reduce(step, tops);
 }
 
+/** A file's name as code would give it. With a version for an ending, as in `python3.12`, it is a program. */
+const STEM = /^\.?([^.]+)(?:$|\.\D)/;
 const MANIFESTS = ['package.json', 'pyproject.toml', 'setup.py', 'Gemfile', 'composer.json'];
 
 /** The script's own package or folder. In a folder of many programs, only what it names or its interpreter looks for. */
@@ -52,13 +54,13 @@ function writableBeside(own: OwnFiles, script: string, modules: string[] | undef
   const entries = list(folder);
   const files = new Set([script]);
   for (const file of files) {
-    const text = textOf(file);
+    const text = textOf(file).replace(/^#!.*/, '');
     const words = new Set([/\w+/g, /[\w-]+/g].flatMap((word) => text.match(word) ?? []));
     const upwards = (text.match(/(\.\.\/)+\w[\w./-]*/g) ?? []).map((path) => resolve(folder, path));
     const outside = upwards.find((path) => statusOf(path) && own.file(path) === undefined);
     if (outside) return outside;
     for (const entry of entries) {
-      const isNamed = text === TOO_LARGE || words.has(/^\.?([^.]*)/.exec(entry.name)?.[1] ?? '');
+      const isNamed = text === TOO_LARGE || words.has(STEM.exec(entry.name)?.[1] ?? '');
       const path = `${folder}/${entry.name}`;
       const isSought = () =>
         isAmong(entry.name, modules) || (/^\w+$/.test(entry.name) && statusOf(`${path}/__init__.py`));
@@ -71,7 +73,7 @@ function writableBeside(own: OwnFiles, script: string, modules: string[] | undef
       if (real === undefined || real === folder) continue;
       const inside = statusOf(real)?.isDirectory() ? writableIn(own, real) : undefined;
       if (inside) return inside;
-      if (isNamed && entry.name.includes('.')) files.add(real);
+      if (isNamed && entry.name.includes('.') && !/\.(so|node|exe)\b/.test(entry.name)) files.add(real);
     }
   }
   return undefined;
