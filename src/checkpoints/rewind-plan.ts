@@ -269,10 +269,19 @@ export function planRewind(run: RunInfo, request: RewindRequest, verifies = fals
   if (!last) throw new Failure(`run ${run.id} has no checkpoints, so there is nothing to rewind.`);
   const matters = turnsThatMatter(checkpoints);
   // After a rewind that left new commits, `--git` finishes it, where a plain one would undo it.
-  const changed = checkpoints.filter(({ paths, cause }) => paths > 0 && !(request.git && cause === 'before rewind'));
+  const isRewindToFinish = ({ cause }: Checkpoint) => request.git && cause === 'before rewind';
+  const changed = checkpoints.filter(({ paths }) => paths > 0);
+  // The turns that a rewind has undone are no place to go back to: that would bring their files back.
+  let undoneFrom = Number.POSITIVE_INFINITY;
   for (const checkpoint of changed.toReversed()) {
-    const plan = matters(checkpoint) ? planOf(checkpoint) : undefined;
+    if (checkpoint.number >= undoneFrom) continue;
+    let goal: Checkpoint | undefined;
+    if (isRewindToFinish(checkpoint)) {
+      undoneFrom = checkpoint.target ?? undoneFrom;
+      goal = checkpoints.find((one) => one.number === checkpoint.target && !isRewindToFinish(one));
+    } else if (matters(checkpoint)) goal = checkpoint;
+    const plan = goal && planOf(goal);
     if (plan && plan.steps.length + plan.skipped.length > 0) return plan;
   }
-  return planOf(changed[0] ?? last);
+  return planOf(changed.find((one) => !isRewindToFinish(one)) ?? last);
 }

@@ -17,7 +17,7 @@ export function rewind(
     const plan = planRewind(run, request, true);
     onPlan(plan);
     if (plan.steps.length === 0) return plan;
-    transact(run.id, 'rewind', plan.checkpoint.store, plan.steps);
+    transact(run.id, 'rewind', plan.checkpoint.store, plan.steps, plan.checkpoint.number);
     log(auditEntryOf('rewind', summarizeRewind(plan), plan.steps));
     // To undo the rewind takes what was staged before it. That stays in the repository until a `git gc`.
     if (plan.gitLines.length > 0) await pinObjects(plan.checkpoint.store, Date.now() + 1).catch(() => {});

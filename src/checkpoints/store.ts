@@ -25,6 +25,8 @@ export interface CheckpointRecord {
   /** Why it was taken, for people. */
   cause: string;
   name?: string;
+  /** Before a rewind: the number of the checkpoint that it went to. */
+  target?: number;
 }
 
 export type StoreRecord =

@@ -24,6 +24,8 @@ interface Journal extends Work {
   time: number;
   /** The length of the store's log before this transaction. */
   logSize: number;
+  /** The number of the checkpoint that a rewind goes to. */
+  target?: number;
 }
 
 function journalFile(runId: string): string {
@@ -40,10 +42,10 @@ function saveJournal(runId: string, journal: Journal): void {
 }
 
 /** Logs the transaction as changes after a checkpoint of its own, so that it can be rewound even with no journal. */
-function announce({ store, steps, kind, time, logSize }: Journal): void {
+function announce({ store, steps, kind, time, logSize, target }: Journal): void {
   fs.truncateSync(log.logOf(store), logSize);
   const states = steps.map(({ path, from }) => ({ t: 'old' as const, path, state: from }));
-  log.appendRecords(store, [{ t: 'checkpoint', time, cause: `before ${kind}` }, ...states]);
+  log.appendRecords(store, [{ t: 'checkpoint', time, cause: `before ${kind}`, target }, ...states]);
   log.flush(store.folder, ['log.jsonl']);
 }
 
@@ -72,7 +74,7 @@ function lockedFolders(root: string, steps: Step[]): Step[] {
   });
 }
 
-function prepare(runId: string, kind: Journal['kind'], store: log.Store, planned: Step[]): Journal {
+function prepare(runId: string, kind: Journal['kind'], store: log.Store, planned: Step[], target?: number): Journal {
   let journal: Journal | undefined;
   try {
     fs.closeSync(log.openLog(store));
@@ -94,6 +96,7 @@ function prepare(runId: string, kind: Journal['kind'], store: log.Store, planned
     journal = {
       v: log.VERSION,
       kind,
+      target,
       store,
       time,
       logSize: fs.statSync(log.logOf(store)).size,
@@ -117,8 +120,8 @@ function prepare(runId: string, kind: Journal['kind'], store: log.Store, planned
 }
 
 /** Call it from `exclusively`. Each step's `to` is already in the store, or comes with its content. */
-export function transact(runId: string, kind: Journal['kind'], store: log.Store, steps: Step[]): void {
-  const journal = prepare(runId, kind, store, steps);
+export function transact(runId: string, kind: Journal['kind'], store: log.Store, steps: Step[], target?: number): void {
+  const journal = prepare(runId, kind, store, steps, target);
   const stuck = new Set<string>();
   try {
     perform(journal, (path, problem) => {

@@ -87,3 +87,18 @@ test('after a plain rewind, --git moves the commits back and leaves the files re
   await succeed(box, 'rewind', '--git', '--yes');
   expect(await sh(box, 'state')).toBe(before);
 });
+
+test('--git finishes a rewind over several turns, but not one that was undone', async () => {
+  const box = await repository();
+  const start = await sh(box, 'state');
+  const shell = await box.shell({ mode: 'agent' });
+  await shell.send('echo edited > a');
+  await succeed(box, 'checkpoint');
+  const edited = await sh(box, 'state');
+  await shell.send('git commit -qam run');
+  await shell.finish();
+  for (const args of [['start'], [], ['--git']]) await succeed(box, 'rewind', '--yes', ...args);
+  expect(await sh(box, 'state')).toBe(edited);
+  for (const args of [[], ['start'], ['--git'], ['--git']]) await succeed(box, 'rewind', '--yes', ...args);
+  expect(await sh(box, 'state')).toBe(start);
+});
