@@ -1,8 +1,9 @@
 // What an approved plan covers besides the files that it lists.
+import known from '../../rules/plans/output.json';
 import { escapeGlob, expandBraces } from './globs.ts';
 import type { PolicyInput } from './input.ts';
 import { PathMap } from './path-map.ts';
-import { isWithin, mayPlaceLink, nameOf } from './paths.ts';
+import { folderOf, isWithin, mayPlaceLink, nameOf } from './paths.ts';
 import type { Scope, WriteRequest } from './types.ts';
 
 /** Whether git ignored a path at approval. Secrets are ignored too, but no build makes them. */
@@ -11,6 +12,15 @@ export function buildOutputMatcher(plan: Scope['plan']): (path: string) => boole
   const places = new PathMap<number>();
   for (const [index, { glob }] of output.entries()) places.add(glob, index);
   return (path) => !nameOf(path).startsWith('.env') && (output[Math.max(-1, ...places.find(path))]?.ignored ?? false);
+}
+
+/** Where an output folder that was begun under a random name is to end up, or a mark in it. */
+export function finalPathOf({ path, isFolder }: WriteRequest): string | undefined {
+  const folder = isFolder ? path : folderOf(path);
+  const begun = known.begun.folders.find(
+    ({ as, marks }) => (isFolder || marks.includes(nameOf(path))) && new RegExp(as).test(nameOf(folder)),
+  );
+  return begun && `${folderOf(folder)}/${begun.name}${path.slice(folder.length)}`;
 }
 
 /** The globs of a plan that rule a write out. A link in place of a folder on the way would decide what they hold. */

@@ -9,7 +9,7 @@ import { findProtection } from './protection.ts';
 import { isAgentSide } from './roles.ts';
 import { fixedPartOf } from './rule-paths.ts';
 import { isStrict, type PathRule } from './rulebook.ts';
-import { buildOutputMatcher, gitPartOf, ruledOutBy } from './scope.ts';
+import { buildOutputMatcher, finalPathOf, gitPartOf, ruledOutBy } from './scope.ts';
 import { readSureTempName, tempNameReader } from './temp-names.ts';
 import type { Verdict, WriteOperation, WriteRequest } from './types.ts';
 import { isPermission, modeVerdict, type PolicyContext, permissionOf, quieted, restrictionOf } from './verdicts.ts';
@@ -42,6 +42,7 @@ const ON_PROVISIONAL = new Set<WriteOperation>([
   'times',
   'xattr',
   'unlink',
+  'rmdir',
   'rename-from',
 ]);
 
@@ -166,9 +167,23 @@ export function createWriteJudge(context: PolicyContext): WriteJudge {
     });
   }
 
+  /** The folder is provisional, so that only one which the run has just made can be renamed. */
+  function asBegunOutput(request: WriteRequest): Verdict | undefined {
+    const { operation, exists, isFolder } = request;
+    const path = mode.restricted || !isBelow(request.path, places.workspace) ? undefined : finalPathOf(request);
+    if (!path || isRuledOut(request)) return undefined;
+    const verdict = judge({ ...request, path });
+    if (verdict.decision !== 'allow' || verdict.provisional) return undefined;
+    if (isFolder) return operation === 'mkdir' && !exists ? PROVISIONAL : undefined;
+    return (exists ? operation === 'rename-from' || operation === 'unlink' : operation === 'open')
+      ? verdict
+      : undefined;
+  }
+
   function asPreparation(request: WriteRequest, refusal: Verdict, isRuled: boolean): Verdict | undefined {
     if (request.provisional && ON_PROVISIONAL.has(request.operation)) return PROVISIONAL;
-    if (request.exists || refusal.final) return undefined;
+    const begun = isRuled || refusal.final ? undefined : asBegunOutput(request);
+    if (begun || request.exists || refusal.final) return begun;
     if (request.operation === 'mkdir') {
       const leadsToState =
         isAgentSide(request.role) && agent.likelyState.some((glob) => isBelow(fixedPartOf(glob), request.path));

@@ -31,6 +31,22 @@ test('what a plan rules out stays out, whether it is ignored, a lockfile, a cach
     expect((await shell.send(line)).status, line).not.toBe(0);
 });
 
+test('output that is begun under a random name is output, and source with such a name is not', async () => {
+  const box = createProject({ '.gitignore': '/target/\n', 'targetgroups/a.js': '', targetlayout: '' });
+  const shell = await building(box);
+  const begin = (folder) => `mkdir ${folder}K1TS9O && echo tag > ${folder}K1TS9O/CACHEDIR.TAG`;
+  expect(await shell.send(`${begin('target')} && mv targetK1TS9O target`)).toMatchObject({ status: 0, stderr: '' });
+  expect(box.read('target/CACHEDIR.TAG')).toBe('tag\n');
+  for (const line of [
+    begin('src/target'),
+    `${begin('target')} && echo x > targetK1TS9O/a.js`,
+    'mv targetK1TS9O lib',
+    'mv targetgroups target/',
+    'mv targetlayout target/',
+  ])
+    expect((await shell.send(line)).stderr, line).toContain('planguard: refused');
+});
+
 test('a build that edits ignore files and the index gains nothing at the next approval', async () => {
   const box = createProject({ '.gitignore': 'dist/\n*.log\n!keep*.log\n', 'kept.log': '', 'lib/a.js': '' });
   await box.sh('git add -f kept.log && git commit -qm tracked && echo mine > notes.txt');
