@@ -1,6 +1,7 @@
 // Most programs carry on after a quiet refusal. When a command fails just after one, it is announced after all.
 import failures from '../../rules/failures.json';
 import hosts from '../../rules/hosts.json';
+import { readProcText } from '../linux/files.ts';
 import { isRunning } from '../linux/processes.ts';
 import { wordMatcher } from '../policy/globs.ts';
 import { lazy } from '../policy/lazy.ts';
@@ -14,6 +15,7 @@ const MAX_PROCESSES = 256;
 
 const isProbe = lazy(() => pathMatcher(failures.probes.paths));
 const statuses = new Map<string, number[]>(Object.entries(failures.statuses.programs));
+const restarts = new Map<string, string[]>(Object.entries(failures.restarts.statuses));
 
 interface Quiet {
   request: Request;
@@ -28,6 +30,11 @@ function mayMatter(caller: Caller, request: Request, verdict: Verdict): boolean 
   if (request.kind === 'network') return isNamed(request.target?.host);
   if (request.kind !== 'write' && request.kind !== 'socket') return false;
   return !isProbe()(request.path) || (verdict.source !== 'guard' && isNamed(nameOf(request.path)));
+}
+
+function isFailure({ pid, program }: Caller, status: number): boolean {
+  const isSet = (variable: string) => readProcText(`${pid}/environ`)?.split('\0').includes(variable);
+  return statuses.get(nameOf(program))?.includes(status) !== false && !restarts.get(`${status}`)?.some(isSet);
 }
 
 export class QuietRefusals {
@@ -46,7 +53,7 @@ export class QuietRefusals {
       const isOld = Date.now() - quiet.at > MAX_AGE_MS;
       const isIts = !isOld && (pid === caller.pid || (quiet.ppid === caller.pid && isRunning(pid)));
       if (isOld || isIts) this.byProcess.delete(pid);
-      if (isIts) return statuses.get(nameOf(caller.program))?.includes(status) === false ? undefined : quiet;
+      if (isIts) return isFailure(caller, status) ? quiet : undefined;
     }
     return undefined;
   }

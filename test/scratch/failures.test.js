@@ -13,6 +13,7 @@ describe.each(users)('as root: $root', ({ root }) => {
     for (const [line, status] of [
       ['AT=node_modules/.cache node probe.cjs 0', 0],
       ['AT=__pycache__ node probe.cjs 3', 3],
+      ['AT=node_modules/.cache WERKZEUG_RUN_MAIN=true node probe.cjs 3', 3],
       ['git diff --quiet', 1],
     ])
       expect(await shell.send(line), line).toMatchObject({ status, stderr: '' });
