@@ -1,6 +1,6 @@
 # Build tools and frameworks, for the tests of what a project's tools need in each mode.
-debian default-jdk-headless maven libmaven-compiler-plugin-java libmaven-resources-plugin-java golang-go cargo cmake make gcc \
-  python3-flask python3-venv python3-poetry pre-commit sccache watchman
+debian default-jdk-headless maven libmaven-compiler-plugin-java libmaven-resources-plugin-java junit5 golang-go cargo cmake \
+  make gcc python3-flask python3-venv python3-poetry pre-commit sccache watchman
 # Debian's Gradle is too old to stand for today's. This one runs on Debian's JDK.
 [ -e "$PLANGUARD_TOOLS/gradle/bin/gradle" ] ||
   micromamba create -y -q -p "$PLANGUARD_TOOLS/gradle" --override-channels -c conda-forge --no-deps gradle=9

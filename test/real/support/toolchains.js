@@ -32,9 +32,7 @@ export const PROJECTS = {
 };
 
 /** `packages` are linked into its node_modules. */
-export async function createProject(files, packages = []) {
-  const box = createSandbox({ git: true, files });
-  await isolate(box);
+export function addToolchains(box, packages = []) {
   Object.assign(box.env, {
     PATH: [box.env.PATH, ...FOLDERS.map((folder) => join(toolsFolder, folder))].join(':'),
     // Java takes no notice of HOME.
@@ -47,6 +45,12 @@ export async function createProject(files, packages = []) {
   });
   if (packages.length > 0) box.mkdir('node_modules');
   for (const name of packages) symlinkSync(join(WEB, name), box.path(`node_modules/${name}`));
+}
+
+export async function createProject(files, packages) {
+  const box = createSandbox({ git: true, files });
+  await isolate(box);
+  addToolchains(box, packages);
   return box;
 }
 
