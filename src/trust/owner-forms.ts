@@ -10,7 +10,7 @@ export interface Form {
   when?: Pattern;
   words?: Pattern;
   flags?: Pattern;
-  /** Flags whose next word is checked like a flag. */
+  /** Flags that are checked with their next word joined on, so that it can't pass for other flags. */
   checks?: string[];
   /** For a part of its arguments, where no list can hold them: an API's parameters, SQL, a project's scripts. */
   unless?: string;
@@ -50,7 +50,7 @@ function withoutLeading({ leading }: Form, args: string[]): string {
 export function fits(form: Form, given: string[]): boolean {
   const args = localPart(form, given);
   const flags = args
-    .map((word, at) => (form.checks?.includes(args[at - 1] ?? '') ? `-${word}` : word))
+    .map((word, at) => (form.checks?.includes(args[at - 1] ?? '') ? `${args[at - 1]}${word}` : word))
     .filter((word) => word.startsWith('-'));
   const lines = [args.join(' '), withoutLeading(form, args)];
   const isRuledOut = form.unless && lines.some((line) => new RegExp(form.unless as string, 's').test(line));

@@ -13,6 +13,8 @@ const linesOf = (text) => text.trim().split(/ ; |\n\s*/);
 const ORDINARY = String.raw`
   gpg --status-fd=2 -bsau ABCD ; gpg --batch -d a.gpg ; gpg --list-secret-keys --keyid-format long ; gpg -a --export me
   gh ; gh -R a/b pr list ; gh pr -R a/b view 3 ; gh auth status ; gh auth status -h github.com --active ; glab mr list
+  gh config get git_protocol -h a.test ; gh config get -h a.test editor ; gh alias list ; gh extension list
+  ssh -o SendEnv=GIT_PROTOCOL -p 2 h ; ssh -oForwardX11__no h ; ssh -o HashKnownHosts=no -o GSSAPIAuthentication=no h
   aws s3 ls ; aws --profile p --region r s3 sync a s3://b --delete ; aws eks --region r update-kubeconfig --name n
   aws sts get-caller-identity ; aws ecr get-login-password ; aws logs tail g --follow ; aws configure get region ; aws --version
   aws sso login --profile p ; aws lambda invoke --function-name f out ; aws ec2 run-instances --dry-run ; aws configure list
@@ -32,7 +34,8 @@ const ORDINARY = String.raw`
 
 const REVEALING = String.raw`
   gpg --export-secret-keys ; gpg --export-secret-k ; gpg --opt f ; gh auth token ; gh auth status -at ; gh auth status --show-token=true
-  gh -R a__api auth token ; gh config get oauth_token ; glab config get token
+  gh -R a__api auth token ; gh config get oauth_token ; glab config get token ; gh config get -h editor oauth_token
+  ssh -o pkcs11provider=a.so h ; ssh -o SecurityKeyProvider=a.so h ; ssh h -o proxycommand=a ; ssh -o PKCS11Provider=a.so h
   aws configure get aws_secret_access_key ; aws configure --profile p export-credentials ; aws --de s3 ls ; aws s3 ls --d
   aws sts assume-role ; aws sts --region r get-session-token ; aws --profile a__s3__ls configure export-credentials ; aws history show
   gcloud auth print-access-token ; gcloud auth --quiet describe a ; gcloud beta auth application-default print-access-token
