@@ -1,10 +1,12 @@
 // Sites share addresses, so what a client sends is held until each host that it names has been judged: TLS's server
 // name, the target and Host of each HTTP request, and what a proxy is asked for. What can't be read for sure is an error.
+import { setTimeout as sleep } from 'node:timers/promises';
 import { joinHost } from '../policy/host-names.ts';
 import type { Reader } from './reader.ts';
 
 const MAX_HEAD = 128 << 10;
-const [HANDSHAKE, CLIENT_HELLO, SERVER_NAME] = [22, 1, 0];
+const LULL_MS = 200;
+const [ALERT, HANDSHAKE, CLIENT_HELLO, SERVER_NAME] = [21, 22, 1, 0];
 const [SOCKS, SOCKS_LOGIN, SOCKS_CONNECT] = [5, 1, 1];
 
 export interface Inspection {
@@ -122,32 +124,57 @@ async function passSocks({ client, send, admit }: Inspection): Promise<void> {
   await send(request);
 }
 
+/** As much as a lenient server takes for a method. */
+const METHOD = /^[ \t]*[\w!#-'*+.^`|~-]+/.source;
+const UNFINISHED_LINE = new RegExp(`^[ \\t]+$|${METHOD}([ \\t][^\\n\\0]*)?$`);
+const REQUEST_LINE = new RegExp(`${METHOD}[ \\t][^\\n]*HTTP/1`, 'i');
+
 /** Whether a request of HTTP/1 comes next. It waits while what has come could be the start of one. */
-async function isRequestNext({ client }: Inspection): Promise<boolean> {
+async function isRequestNext(client: Reader, onLull?: (held: Buffer) => Promise<void>): Promise<boolean> {
   const start = (): string => client.held.toString('latin1', 0, MAX_HEAD);
-  while (/^[A-Za-z][\w-]*([ \t][^\n\0]*)?$/.test(start())) {
-    if (client.held.length >= MAX_HEAD) return true;
-    if (!(await client.more())) break;
+  while (UNFINISHED_LINE.test(start())) {
+    const { held } = client;
+    if (held.length >= MAX_HEAD) return true;
+    const more = client.more();
+    if (onLull && (await Promise.race([more, sleep(LULL_MS, 'lull', { ref: false })])) === 'lull') await onLull(held);
+    if (!(await more)) break;
   }
-  return /^[A-Za-z][\w-]*[ \t][^\n]*HTTP\/1/i.test(start());
+  return REQUEST_LINE.test(start());
+}
+
+/** Some servers skip an alert that comes before the hello. */
+async function isRecordNext(client: Reader): Promise<boolean> {
+  const [type] = client.held;
+  if ((type !== HANDSHAKE && type !== ALERT) || (await client.peek(2))[1] !== 3) return false;
+  return type === HANDSHAKE || (await client.peek(5)).readUInt16BE(3) === 2;
 }
 
 /** Resolves once the rest of the stream names no more hosts. A proxy is sent nothing else before its tunnel. */
-export async function inspect(inspection: Inspection, isProxy: boolean): Promise<void> {
-  const { client, send } = inspection;
+export async function inspect(given: Inspection, isProxy: boolean): Promise<void> {
+  const { client } = given;
+  // A client may wait for the reply to a bare word, as a Java debugger does. No web server acts on an unfinished line,
+  // so that goes ahead, and stays held to be judged with its end.
+  let ahead = 0;
+  async function sendAhead(held: Buffer): Promise<void> {
+    await given.send(held.subarray(ahead));
+    ahead = held.length;
+  }
+  function send(bytes: Buffer): Promise<void> {
+    const rest = bytes.subarray(ahead);
+    ahead = 0;
+    return given.send(rest);
+  }
+  const inspection = { ...given, send };
   for (let needsTunnel = isProxy; await client.hasMore(); ) {
     const [first] = client.held;
     // Servers skip empty lines before a request.
     if (first === 10 || first === 13) await send(await client.take(1));
-    else if (await isRequestNext(inspection)) needsTunnel = !(await passRequest(inspection)) && needsTunnel;
+    else if (await isRequestNext(client, isProxy ? undefined : sendAhead))
+      needsTunnel = !(await passRequest(inspection)) && needsTunnel;
     else if (needsTunnel) {
       if (first !== SOCKS) throw new Error('not a request to a proxy');
       await passSocks(inspection);
       needsTunnel = false;
-    } else return first === HANDSHAKE && (await isRecordNext(client)) ? passHello(inspection) : undefined;
+    } else return (await isRecordNext(client)) ? passHello(inspection) : void (await client.take(ahead));
   }
-}
-
-async function isRecordNext(client: Reader): Promise<boolean> {
-  return (await client.peek(2))[1] === 3;
 }

@@ -1,7 +1,7 @@
-import { Duplex, Readable } from 'node:stream';
+import { Duplex, PassThrough, Readable } from 'node:stream';
 import { connect } from 'node:tls';
 import fc from 'fast-check';
-import { expect, test } from 'vitest';
+import { expect, test, vi } from 'vitest';
 import { inspect } from '../../src/hosts/inspect.ts';
 import { Reader } from '../../src/hosts/reader.ts';
 
@@ -43,6 +43,7 @@ test('allowed streams pass whole and refused names never, however they are cut',
     [(await helloTo(host)).toString('latin1')],
     [inTwoRecords(await helloTo(host)).toString('latin1')],
     [`\r\nget / HTTP/1.1\nhOST:${host}\n\n`],
+    [`1.x / HTTP/1.1\r\nHost: ${host}\r\n\r\n`],
     [`GET / HTTP/1.1\r\nHost: a.test\r\nHost: ${host}\r\n\r\n`],
     [`POST / HTTP/1.1\r\nContent-Length: 2\r\n\r\n\0\0GET http://${host}/ HTTP/1.1\r\n\r\n`],
     [
@@ -64,6 +65,8 @@ test.each([
   'GET / HTTP/1.1\r\nHost : a.test\r\n\r\n',
   'GET / HTTP/1.1\r\nA: b\r\n Host: a.test\r\n\r\n',
   'POST / HTTP/1.1\r\nContent-Length: 1\r\nTransfer-Encoding: chunked\r\n\r\n',
+  ' GET / HTTP/1.1\r\nHost: a.test\r\n\r\n',
+  '\x15\x03\x01\0\x02\x01\x5a',
   `GET /${'a'.repeat(200_000)} HTTP/1.1\r\n\r\n`,
   '\x16\x03\x01\0\x05\x01\0\0\x01\0',
 ])('what could be read in two ways is not passed on (%#)', async (stream) => {
@@ -74,3 +77,26 @@ test.each(['SSH-2.0-OpenSSH_9 Debian\r\n', '\0\0\0\b\x04\xd2\x16/', '*1\r\n$4\r\
   '%j passes to a server, but not to a proxy',
   async (stream) => expect([await pass(stream), await pass(stream, 1e6, true)]).toEqual([stream, '']),
 );
+
+test.concurrent.for([
+  ['JDWP-Handshake', '\0\0\0\x0b', true],
+  ['GET /', ' HTTP/1.1\r\nHost: ok.test\r\n\r\n', true],
+  ['GET /', ' HTTP/1.1\r\nHost: no.test\r\n\r\n', false],
+])('%j goes ahead while the client waits, and is judged with %j', async ([start, rest, passes], { expect }) => {
+  const source = new PassThrough();
+  const client = new Reader(source);
+  let sent = '';
+  async function send(part) {
+    sent += part;
+  }
+  const admit = async (host) => expect(host).toBe('ok.test');
+  const done = inspect({ client, admit, send }, false).then(
+    () => send(client.held),
+    () => {},
+  );
+  source.write(start);
+  await vi.waitUntil(() => sent === start, { timeout: 5000 });
+  source.end(rest);
+  await done;
+  expect(sent).toBe(passes ? start + rest : start);
+});
