@@ -1,13 +1,17 @@
 // The hosts that the user's own settings name at the start. Of a workspace only git's config counts: a run can write the rest.
+import { readdirSync } from 'node:fs';
+import { basename, dirname, join, resolve } from 'node:path';
 import sources from '../../rules/host-settings.json';
 import { foldHost, isOwnAddress, joinHost } from '../policy/host-names.ts';
+import { isWithin } from '../policy/paths.ts';
 import { expandPath, fixedPartOf } from '../policy/rule-paths.ts';
 import type { NamedHosts, Places } from '../policy/types.ts';
-import { statusOf } from '../runtime/real-place.ts';
+import { statusOf, wayTo } from '../runtime/real-place.ts';
 import { readWholeFile } from '../runtime/regular-file.ts';
 import { isAmong } from '../trust/names.ts';
 
 const MAX_FILE_BYTES = 4 << 20;
+const MAX_INCLUDED_FILES = 256;
 const PROXY_PORTS: Record<string, number> = { http: 80, socks5: 1080, socks5h: 1080 };
 
 function partsOf(text: string): { scheme?: string; host?: string; port?: string } {
@@ -39,31 +43,57 @@ export function noteVariable(hosts: NamedHosts, name: string, value: string): vo
   else if (isAmong(upper, sources.variables)) for (const word of value.split(/[\s,|]+/)) noteHost(hosts, word);
 }
 
-function noteFile(hosts: NamedHosts, path: string, line: string): void {
-  let text: string;
+/** Its own program reports a file that can't be read, and its hosts are asked about. */
+function linesOf(path: string): string[] {
   try {
-    if (!statusOf(path)) return;
-    text = new TextDecoder().decode(readWholeFile(path, MAX_FILE_BYTES));
+    return statusOf(path) ? new TextDecoder().decode(readWholeFile(path, MAX_FILE_BYTES)).split(/\r?\n/) : [];
   } catch {
-    // Its own program reports it, and its hosts are asked about.
-    return;
+    return [];
   }
-  const [proxyLine, hostLine] = [new RegExp(sources.proxyLine, 'i'), new RegExp(line, 'gi')];
-  for (const one of text.split(/\r?\n/)) {
-    const proxy = proxyLine.exec(one)?.[1];
-    if (proxy) noteProxy(hosts, proxy);
-    else for (const [, ...groups] of one.matchAll(hostLine)) noteHost(hosts, groups.find(Boolean) ?? '');
+}
+
+/** What the pattern's groups hold: one word or a list, perhaps in quotes. */
+function wordsOf(lines: string[], pattern: string): string[] {
+  const expression = new RegExp(pattern, 'gi');
+  const values = lines.flatMap((line) => [...line.matchAll(expression)].map((found) => found.slice(1).find(Boolean)));
+  return values.flatMap((value) => value?.match(/[^\s,"']+/g) ?? []);
+}
+
+function noteLines(hosts: NamedHosts, lines: string[], pattern: string): void {
+  const proxyLine = new RegExp(sources.proxyLine, 'i');
+  for (const proxy of wordsOf(lines, sources.proxyLine)) noteProxy(hosts, proxy);
+  const others = lines.filter((line) => !proxyLine.test(line));
+  for (const word of wordsOf(others, pattern)) noteHost(hosts, word);
+}
+
+/** The files that a path with wildcards in its last part stands for. */
+function filesAt(path: string): string[] {
+  if (!/[*?[]/.test(basename(path))) return [path];
+  const [folder, globs] = [dirname(path), [basename(path)]];
+  try {
+    return readdirSync(folder).flatMap((name) => (isAmong(name, globs) ? join(folder, name) : []));
+  } catch {
+    return [];
   }
 }
 
 export function findNamedHosts(places: Pick<Places, 'workspace' | 'home' | 'variables' | 'gitFolders'>): NamedHosts {
   const hosts: NamedHosts = { named: [], proxies: [] };
   for (const [name, value = ''] of Object.entries(places.variables)) noteVariable(hosts, name, value);
-  for (const { line, paths } of [...sources.files, { line: sources.gitLine, paths: sources.gitFiles }]) {
+  const isOutside = (file: string): boolean =>
+    !wayTo(file).entries.some(({ path }) => isWithin(path, places.workspace));
+  for (const { line, include, paths } of [...sources.files, sources.git]) {
     // KUBECONFIG is a list.
-    const files = paths.flatMap((path) => fixedPartOf(expandPath(path, places) ?? '').split(':'));
-    for (const file of files) noteFile(hosts, file, line);
+    const files = new Set(paths.flatMap((path) => fixedPartOf(expandPath(path, places) ?? '').split(':')));
+    for (const file of files) {
+      const lines = linesOf(file);
+      noteLines(hosts, lines, line);
+      const included = (include ? wordsOf(lines, include) : []).flatMap((word) =>
+        filesAt(word.startsWith('~/') ? join(places.home, word.slice(2)) : resolve(dirname(file), word)),
+      );
+      for (const one of included) if (files.size < MAX_INCLUDED_FILES && isOutside(one)) files.add(one);
+    }
   }
-  for (const folder of places.gitFolders) noteFile(hosts, `${folder}/config`, sources.gitLine);
+  for (const folder of places.gitFolders) noteLines(hosts, linesOf(`${folder}/config`), sources.git.line);
   return hosts;
 }

@@ -33,6 +33,24 @@ test("the user's settings name hosts, and the workspace's files do not", () => {
   expect(proxies).toEqual(['localhost:3128', 'p.test:8']);
 });
 
+test('lists, quotes and included files name hosts too, but no included file of the workspace', () => {
+  const box = createSandbox();
+  const rewriting = (host) => `[url "https://${host}/"]\ninsteadOf = x:\n`;
+  const files = {
+    '../home/.ssh/config':
+      'Include conf.d/* config\nHost a.test b.test !no.test # no.test\n ProxyJump u@c.test:22,d.test',
+    '../home/.ssh/conf.d/work': 'HostName "e.test"',
+    '../home/.gitconfig': `[include]\npath = ~/more\npath = ${box.path('planted')}`,
+    '../home/more': rewriting('f.test'),
+    planted: rewriting('no.test'),
+    '../home/.pip/pip.conf': 'extra-index-url = https://g.test/s https://h.test/s # https://no.test',
+    '../home/.kube/config': "    server: 'https://i.test'",
+  };
+  for (const [path, text] of Object.entries(files)) box.write(path, text);
+  const { named } = findNamedHosts({ ...box, variables: { GIT_CONFIG_SYSTEM: '/dev/null' }, gitFolders: [] });
+  expect(named.sort()).toEqual([...'abcdefghi'].map((name) => `${name}.test`));
+});
+
 test('check tells of a host', async () => {
   const box = createSandbox();
   const check = async (host) => {
