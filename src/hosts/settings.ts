@@ -54,7 +54,7 @@ function linesOf(path: string): string[] {
 
 /** What the pattern's groups hold: one word or a list, perhaps in quotes. */
 function wordsOf(lines: string[], pattern: string): string[] {
-  const expression = new RegExp(pattern, 'gi');
+  const expression = new RegExp(pattern, 'gim');
   const values = lines.flatMap((line) => [...line.matchAll(expression)].map((found) => found.slice(1).find(Boolean)));
   return values.flatMap((value) => value?.match(/[^\s,"']+/g) ?? []);
 }
@@ -88,7 +88,7 @@ export function findNamedHosts(places: Pick<Places, 'workspace' | 'home' | 'vari
     for (const file of files) {
       const lines = linesOf(file);
       noteLines(hosts, lines, line);
-      const included = (include ? wordsOf(lines, include) : []).flatMap((word) =>
+      const included = (include ? wordsOf([lines.join('\n')], include) : []).flatMap((word) =>
         filesAt(word.startsWith('~/') ? join(places.home, word.slice(2)) : resolve(dirname(file), word)),
       );
       for (const one of included) if (files.size < MAX_INCLUDED_FILES && isOutside(one)) files.add(one);

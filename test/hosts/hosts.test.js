@@ -40,7 +40,8 @@ test('lists, quotes and included files name hosts too, but no included file of t
     '../home/.ssh/config':
       'Include conf.d/* config\nHost a.test b.test !no.test # no.test\n ProxyJump u@c.test:22,d.test',
     '../home/.ssh/conf.d/work': 'HostName "e.test"',
-    '../home/.gitconfig': `[include]\npath = ~/more\npath = ${box.path('planted')}`,
+    '../home/.gitconfig': `[include]\npath = ~/more\npath = ${box.path('planted')}\n[difftool "a"]\npath = tool`,
+    '../home/tool': rewriting('no.test'),
     '../home/more': rewriting('f.test'),
     planted: rewriting('no.test'),
     '../home/.pip/pip.conf': 'extra-index-url = https://g.test/s https://h.test/s # https://no.test',
