@@ -25,18 +25,20 @@ function withFile<Result>(path: string, flags: number, use: (file: number) => Re
   }
 }
 
+/** Whether git finds the workspace's repository from this folder. */
+export function isInWorkspaceRepository(cwd: string, { workspace, gitFolders }: Places): boolean {
+  let top = cwd;
+  while (top !== '/' && !existsSync(`${top}/.git`)) top = folderOf(top);
+  return top === workspace && gitFolders.length > 0;
+}
+
 /**
  * A copy of the workspace's git index in the run's TMPDIR; undefined when the folder is in another repository.
  * It joins `copies`, of which the oldest go.
  */
-export function copyGitIndex(
-  cwd: string,
-  { workspace, gitFolders, temp }: Places,
-  copies: string[],
-): string | undefined {
-  let top = cwd;
-  while (top !== '/' && !existsSync(`${top}/.git`)) top = folderOf(top);
-  if (top !== workspace || gitFolders[0] === undefined) return undefined;
+export function copyGitIndex(cwd: string, places: Places, copies: string[]): string | undefined {
+  if (!isInWorkspaceRepository(cwd, places)) return undefined;
+  const { gitFolders, temp } = places;
   const copy = `${temp}/git-index-${crypto.randomUUID()}`;
   try {
     if (copies.push(copy) > MAX_COPIES) rmSync(copies.shift() as string, { force: true });

@@ -5,7 +5,7 @@ import { ERRNO } from '../linux/system.ts';
 import { isWithin } from '../policy/paths.ts';
 import type { Places, Role, WriteOperation } from '../policy/types.ts';
 import { shippedRulesFolder } from '../runtime/folders.ts';
-import { copyGitIndex } from './git-index.ts';
+import { copyGitIndex, isInWorkspaceRepository } from './git-index.ts';
 import { linkInto } from './links.ts';
 import { privateFile } from './private-file.ts';
 import { PRIVATE_READER, privateWalFiles, readDatabase } from './sqlite.ts';
@@ -69,6 +69,8 @@ export const scratchPlugin: TrustedPluginFactory = (host) => {
       variable: (name) => exec.env.find((entry) => entry.startsWith(`${name}=`))?.slice(name.length + 1),
       isWritable: (path) => isInTemp(path, places),
       copyGitIndex: () => copyGitIndex(exec.command.cwd, places, indexCopies),
+      gitObjects: () =>
+        isInWorkspaceRepository(exec.command.cwd, places) ? `${places.gitFolders.at(-1)}/objects` : undefined,
       linkInto: (name, from, entries) => linkInto(`${scratch}/${name}`, from, entries),
     };
   }

@@ -11,6 +11,8 @@ interface Tool {
   /** One of these must be among the arguments, and none of `unless`. */
   when?: string[];
   unless?: string[];
+  /** Its first argument, where a file of that name must not count. */
+  first?: string;
   /** Not only in the read-only modes. */
   everyMode?: boolean;
 }
@@ -43,6 +45,8 @@ interface ToolStart extends Tool {
   arguments?: string[];
   /** It refreshes git's index, so it gets a copy. */
   gitIndex?: boolean;
+  /** It adds git objects, so it gets a store of its own in front of the workspace's. */
+  gitObjects?: boolean;
 }
 
 interface ToolFiles extends Tool {
@@ -60,11 +64,14 @@ export interface Surroundings {
   variable(name: string): string | undefined;
   isWritable(path: string): boolean;
   copyGitIndex(): string | undefined;
+  /** The workspace's store of git objects, if the command is in that repository. */
+  gitObjects(): string | undefined;
   /** Makes a folder in the scratch folder, with links to those of the entries that exist. Returns those. */
   linkInto(name: string, from: string, entries: string[]): string[];
 }
 
 const SHELL = /(^|\/)(ba|da)?sh$/;
+const GIT_PLACES = ['GIT_DIR', 'GIT_OBJECT_DIRECTORY', 'GIT_ALTERNATE_OBJECT_DIRECTORIES'];
 
 const starts = lazy(() => {
   const byName = new Map<string, ToolStart[]>();
@@ -86,9 +93,9 @@ function namesOf([program = '', first = '', second = '']: string[]): string[] {
   ];
 }
 
-function fits({ when, unless }: Tool, argv: string[]): boolean {
+function fits({ when, unless, first }: Tool, argv: string[]): boolean {
   const isGiven = (word: string) => argv.includes(word, 1);
-  return (when?.some(isGiven) ?? true) && !unless?.some(isGiven);
+  return (first === undefined || argv[1] === first) && (when?.some(isGiven) ?? true) && !unless?.some(isGiven);
 }
 
 function isRunning(tool: Tool, argv: string[]): boolean {
@@ -128,6 +135,13 @@ function changeVariables(tool: ToolStart, around: Surroundings, changes: Record<
   }
   const index = tool.gitIndex && !current('GIT_INDEX_FILE') ? around.copyGitIndex() : undefined;
   if (index) changes.GIT_INDEX_FILE = index;
+  const objects = tool.gitObjects && !GIT_PLACES.some(current) ? around.gitObjects() : undefined;
+  if (objects) {
+    around.linkInto('git-objects', objects, []);
+    changes.GIT_OBJECT_DIRECTORY = `${scratch}/git-objects`;
+    // Quoted, since a colon would split it.
+    changes.GIT_ALTERNATE_OBJECT_DIRECTORIES = JSON.stringify(objects);
+  }
 }
 
 /** What to change in a command as it starts. `surroundings` is asked only when it is one of the tools. */
@@ -135,12 +149,14 @@ export function startOf(
   argv: string[],
   surroundings: () => Surroundings,
 ): { variables: Record<string, string>; added?: AddedArguments } | undefined {
-  const found = namesOf(argv).flatMap((name, at) => (starts().get(name) ?? []).map((tool) => ({ tool, at })));
+  const found = namesOf(argv).flatMap((name, at) =>
+    (starts().get(name) ?? []).filter((tool) => fits(tool, argv)).map((tool) => ({ tool, at })),
+  );
   if (found.length === 0) return undefined;
   const [around, variables] = [surroundings(), {}];
   let added: AddedArguments | undefined;
   for (const { tool, at } of found) {
-    if (!(tool.everyMode || around.isReadOnly) || !fits(tool, argv)) continue;
+    if (!(tool.everyMode || around.isReadOnly)) continue;
     changeVariables(tool, around, variables);
     const optionOf = (word: string) => word.split('=', 1)[0];
     const args = (tool.arguments ?? []).filter((word) => !argv.some((given) => optionOf(given) === optionOf(word)));

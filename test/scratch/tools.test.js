@@ -65,3 +65,30 @@ test('each run names daemons of its own, in every mode', async () => {
     '',
   ]);
 });
+
+test('a trial merge works, and leaves no object in the repository', async () => {
+  const box = createSandbox();
+  const commit = (name) =>
+    `echo ${name} > ${name} && git add ${name} && git -c user.name=a -c user.email=a@b commit -qm ${name}`;
+  await box.sh(
+    `git init -q && ${commit('a')} && git branch other && ${commit('b')} && git checkout -q other && ${commit('c')}`,
+  );
+  const line = 'git merge-tree --write-tree HEAD @{-1}';
+  const before = box.snapshot();
+  const guarded = await box.guarded(line);
+  expect(box.snapshot()).toEqual(before);
+  expect(guarded).toMatchObject({ status: 0, stderr: '', stdout: (await box.sh(line)).stdout });
+  expect(box.snapshot()).not.toEqual(before);
+  const shown = await box.guarded(`git -c 'alias.where=!echo "[$GIT_OBJECT_DIRECTORY]"' where merge-tree`);
+  expect(shown.stdout).toBe('[] merge-tree\n');
+});
+
+test('ldd lists the libraries of a program that may not start', async () => {
+  const box = createSandbox();
+  await box.sh('cp /bin/echo ../home/tickets');
+  const listed = await box.guarded('ldd ~/tickets');
+  expect(listed).toMatchObject({ status: 0, stderr: '', stdout: expect.stringContaining('libc.so') });
+  const line = `${/\/\S*ld-linux\S+/.exec(listed.stdout)[0]} ~/tickets ran`;
+  expect(await box.guarded(line)).toMatchObject({ status: 126, stdout: '' });
+  expect((await box.sh(line)).stdout).toBe('ran\n');
+});

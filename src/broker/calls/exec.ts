@@ -7,6 +7,7 @@ import { setMark } from '../../linux/processes.ts';
 import { atFirstInstruction } from '../../linux/ptrace.ts';
 import type { AddedArguments } from '../../linux/start-environment.ts';
 import { ERRNO, must } from '../../linux/system.ts';
+import { asLibraryListing } from '../../policy/library-listing.ts';
 import type { CommandRequest, Role, Verdict } from '../../policy/types.ts';
 import { entryOf } from '../../runtime/describe.ts';
 import { markFor } from '../../runtime/marks.ts';
@@ -95,7 +96,8 @@ function requestOf({ command: { argv, path, realPath, cwd } }: Exec, role: Role)
 }
 
 function judge({ caller }: Call, { policy, trust }: Broker, exec: Exec, request: CommandRequest): Verdict {
-  const first = asGitAlias(policy, request, () => exec.env, policy.judge(request));
+  const env = () => exec.env;
+  const first = asLibraryListing(policy, request, env, asGitAlias(policy, request, env, policy.judge(request)));
   const isRuledOut = first.decision !== 'allow' && first.source === 'rule';
   // Where a push goes takes files to tell, so it is looked up only when it can matter.
   const verdict = isRuledOut ? policy.judge(withPushTarget(request, exec.env)) : first;
