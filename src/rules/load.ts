@@ -21,6 +21,8 @@ export interface LoadOptions {
   reuses?: boolean;
   /** Leaves out the earlier versions of the workspace's file. */
   asAccepted?: boolean;
+  /** Leaves out the workspace's file as it is now, and remembers nothing of it. */
+  asHeld?: boolean;
   links?: LinkMemory;
 }
 
@@ -99,7 +101,12 @@ export async function loadRules(options: LoadOptions): Promise<LoadedRules> {
   const held = options.asAccepted ? [] : listHeld(workspace);
   const own =
     source || held.length > 0
-      ? await (await import('./workspace-file.ts')).loadWorkspaceFile(workspace, source, reuses, held)
+      ? await (await import('./workspace-file.ts')).loadWorkspaceFile(
+          workspace,
+          options.asHeld ? undefined : source,
+          reuses,
+          held,
+        )
       : undefined;
   const { present = [], inForce = [], earlier = [], withheld = 0, dropped = [], redefined = [] } = own ?? {};
   const all = [...others, ...present];
@@ -112,7 +119,7 @@ export async function loadRules(options: LoadOptions): Promise<LoadedRules> {
     ...all,
     ...earlier.map((file, at) => ({ ...without(modesOf([...all, ...earlier.slice(0, at)]))(file), rules: [] })),
   ]);
-  if (reuses) own?.remember();
+  if (reuses && !options.asHeld) own?.remember();
   const counted = [...readShipped(gated), ...others, ...inForce, ...earlier.map(without(modesOf(others)))];
   const rules = mergeRules(counted, pathContextOf(workspace), options.links);
   rules.modes = rules.modes.filter((mode) => !lineageOf(rules, mode).some((name) => redefined.includes(name)));

@@ -38,19 +38,22 @@ export function reloadOnChange(run: Run, options: LoadOptions, pending: { notice
     tell('unwatched', `a change of the rules may need a restart: ${messageOf(error)}`);
   }
 
+  /** Returns whether they differ from those in force. */
+  async function putInForce(rules: LoadedRules['rules']): Promise<boolean> {
+    if (isDeepStrictEqual(rules, run.policyInput.rules)) return false;
+    const { mode } = run.policyInput;
+    if (!rules.modes.includes(mode)) throw new Failure(`the run is in mode "${mode}", which they no longer define.`);
+    if (hidesAnything(rules) && !run.pluginConfig.floor)
+      throw new Failure('this run started with nothing to hide, so it does not see reads. Start it again.');
+    const change = await run.changePolicy(() => ({ rules }));
+    if (!change.applied) throw new Failure(change.reason);
+    return true;
+  }
+
   async function apply(loaded: LoadedRules): Promise<void> {
     const [told, notice] = [pending.notice, pendingNotice(loaded.pending)];
     pending.notice = notice;
-    const isChanged = !isDeepStrictEqual(loaded.rules, run.policyInput.rules);
-    if (isChanged) {
-      const { mode } = run.policyInput;
-      if (!loaded.rules.modes.includes(mode))
-        throw new Failure(`the run is in mode "${mode}", which they no longer define.`);
-      if (hidesAnything(loaded.rules) && !run.pluginConfig.floor)
-        throw new Failure('this run started with nothing to hide, so it does not see reads. Start it again.');
-      const change = await run.changePolicy(() => ({ rules: loaded.rules }));
-      if (!change.applied) throw new Failure(change.reason);
-    }
+    const isChanged = await putInForce(loaded.rules);
     if (isChanged || problem) tell('reloaded', 'rules reloaded');
     if (notice && notice !== told) tell('pending', notice);
     problem = '';
@@ -63,13 +66,25 @@ export function reloadOnChange(run: Run, options: LoadOptions, pending: { notice
     if (!change.applied) throw new Failure(change.reason);
   }
 
+  /** A run can break the workspace's file, and that must not keep the user's other rules from counting. */
+  async function load(): Promise<LoadedRules> {
+    try {
+      return await loadRules(options);
+    } catch (error) {
+      await loadRules({ ...options, asHeld: true })
+        .then(({ rules }) => putInForce(rules))
+        .catch(() => undefined);
+      throw error;
+    }
+  }
+
   async function reload(): Promise<void> {
     try {
       const sources = findSources(options.workspace, options.files ?? []);
       await follow(watchedFor(options, sources));
       // First, so that a file that does not load is not the run's to mend.
       await protect(sources);
-      await apply(await loadRules(options));
+      await apply(await load());
     } catch (error) {
       if (messageOf(error) !== problem) tell('rejected', `the last good rules stay in force: ${messageOf(error)}`);
       problem = messageOf(error);

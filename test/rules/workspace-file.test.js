@@ -91,3 +91,14 @@ test('the panel shows what a change loosens, and accepts what it showed', async 
   await term.answer('y');
   expect((await box.guarded('id >/dev/null; echo -n "$? "; echo > more; echo $?')).stdout).toBe('0 1\n');
 });
+
+test('a run that breaks the file still gets the user’s new rules, and keeps what the file forbade', async () => {
+  const box = createSandbox({ files: { [FILE]: deny('id') } });
+  const shell = await box.shell({ mode: 'agent' });
+  await shell.send(`echo '[' > ${FILE}`);
+  await until(() => shell.err.includes('not valid TOML'));
+  expect((await shell.send('uname')).status).toBe(0);
+  box.rules(deny('uname'));
+  await becomes(shell, 'uname', 126);
+  expect((await shell.send('id')).status).toBe(126);
+});
