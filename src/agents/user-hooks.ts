@@ -75,6 +75,7 @@ export function describeHooks(found: FoundHook[], input: PolicyInput, folder: st
       ...(typeof command !== 'string' && { argv: command }),
       isOwn,
       isPlain: isOwn && !READS_MORE_CODE.test(text),
+      files: files.map((path) => ({ path, real: resolveExisting(path) })),
       scripts,
       writes: namedIn(text, WRITTEN).map((path) => resolve(path)),
       hosts: namedIn(text, HOST).flatMap((host) => hostPattern(host) ?? []),

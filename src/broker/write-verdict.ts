@@ -31,6 +31,7 @@ export function writeRequest(broker: Broker, caller: Caller, change: Change, fol
     exists: status !== undefined,
     isFolder: folder ?? (operation === 'mkdir' || isFolder(status)),
     truncates: operation === 'open' && ((change.flags ?? 0) & O.O_TRUNC) !== 0,
+    overwrites: operation === 'open' && ((change.flags ?? O.O_APPEND) & O.O_APPEND) === 0,
     locksOut: change.locksOut,
     ownTemp: broker.ledger.isOwnTemp(path, status),
     provisional: broker.ledger.isProvisional(path, status),

@@ -7,3 +7,4 @@ const [tools, names] = [lazy(() => pathMatcher(logs.tools.paths)), lazy(() => pa
 
 export const isToolsLog = (path: string): boolean => tools()(path);
 export const isNamedAsLog = (path: string): boolean => names()(path);
+export const isLogWriter = (name: string): boolean => logs.writers.programs.includes(name);

@@ -88,6 +88,8 @@ export interface WriteRequest {
   locksOut?: boolean;
   /** For `open`: it would empty the file, so it is no mere probe. */
   truncates?: boolean;
+  /** An open without `O_APPEND`. */
+  overwrites?: boolean;
   /** The path is, or lies in, an entry that this run created in a shared temp folder. */
   ownTemp?: boolean;
   /** The path is a provisional file that this run created. */

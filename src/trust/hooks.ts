@@ -4,22 +4,26 @@ import { statSync } from 'node:fs';
 import { fsPath } from '../linux/names.ts';
 import { statOf } from '../linux/processes.ts';
 import { escapeGlob } from '../policy/globs.ts';
-import { isNamedAsLog } from '../policy/logs.ts';
-import { isWithin, nameOf } from '../policy/paths.ts';
+import { isLogWriter, isNamedAsLog } from '../policy/logs.ts';
+import { folderOf, isWithin, nameOf } from '../policy/paths.ts';
 import { createPolicy } from '../policy/policy.ts';
 import { rulesInForce } from '../policy/rulebook.ts';
 import type { Grant, HookName, NetworkRequest, Policy, Request, Role, Verdict, WriteRequest } from '../policy/types.ts';
 import { quieted } from '../policy/verdicts.ts';
+import { loadsOwnCode } from './grants/environment.ts';
 import type { Reviewed } from './grants/holders.ts';
 import type { Caller, Exec, Host } from './host.ts';
+import { settleLibraries } from './libraries.ts';
 import { isSame } from './names.ts';
 import type { OwnFiles } from './own-files.ts';
 import type { Processes, ProcessRecord } from './processes.ts';
-import { hasPlainOptions } from './program.ts';
+import { hasPlainOptions, realFile } from './program.ts';
 
 export interface UserHook extends HookName {
   /** For one that the agent starts with no shell. The agent may add arguments. */
   argv?: string[];
+  /** The files that its line names, and where each led at the start. */
+  files: { path: string; real: string }[];
   /** The scripts of the user's that it names. */
   scripts: string[];
   /** What its text names: files that it writes, and hosts. */
@@ -59,10 +63,11 @@ const SHELL_OPTION = /^-[cl]+$|^--(login|noprofile|norc)$/;
 
 const byHook = (reason: string): Verdict => ({ decision: 'allow', source: 'hook', rule: 'hook', reason });
 
-/** Adding to a log, or making its folder. */
-function isLogging({ path, operation, exists, truncates }: WriteRequest): boolean {
+/** Adding to a log, or making its folder. A folder such as `.bashrc.d` is read whole, whatever the names in it. */
+function isLogging({ path, operation, exists, truncates, overwrites }: WriteRequest): boolean {
   if (operation === 'mkdir') return /^logs?$/.test(nameOf(path));
-  return operation === 'open' && !(exists && truncates) && isNamedAsLog(path);
+  const replaces = exists && (truncates || overwrites);
+  return operation === 'open' && !replaces && isNamedAsLog(path) && !folderOf(path).endsWith('.d');
 }
 
 export class Hooks {
@@ -77,6 +82,7 @@ export class Hooks {
     private readonly config: HooksConfig,
     private readonly processes: Processes,
     private readonly own: () => OwnFiles,
+    private readonly environmentOf: (caller: Caller, exec: Exec) => string[],
   ) {}
 
   private partOf(caller: Caller): HookPart | undefined {
@@ -95,21 +101,47 @@ export class Hooks {
     if (caller.role !== 'agent' || (commandMarker !== undefined && caller.argv[1] === commandMarker)) return undefined;
     const { command, program } = exec;
     const isLine = program.options.every((word) => SHELL_OPTION.test(word));
-    return hooks.find(({ line, argv }) =>
+    const hook = hooks.find(({ line, argv }) =>
       argv ? isSame(command.argv.slice(0, argv.length), argv) : isLine && program.line === line,
     );
+    return hook && this.isUsualFolder(command.cwd) ? hook : undefined;
+  }
+
+  /** The model can have the agent start a hook's very line, in a folder that it has filled with code of its own. */
+  private isUsualFolder(cwd: string): boolean {
+    const { workspace, temp } = this.host.policyInput.places;
+    if (!isWithin(cwd, workspace)) return this.own().isPlace(cwd);
+    return !isWithin(cwd, temp) || isWithin(workspace, temp);
+  }
+
+  private hasChanged(file: string): boolean {
+    return (statSync(fsPath(file), { throwIfNoEntry: false })?.ctimeMs ?? Number.POSITIVE_INFINITY) > this.config.since;
+  }
+
+  private standingAtStart({ files, isPlain }: UserHook): number {
+    if (files.some(({ path, real }) => realFile(path) !== real || (!isPlain && this.hasChanged(real)))) return CHANGED;
+    return isPlain ? OWN : OTHER;
+  }
+
+  /** Whether its variables and its interpreter's libraries lead to no code that a run could write. */
+  private loadsOnlyOwn(caller: Caller, exec: Exec): boolean {
+    const [own, env, { command, program }] = [this.own(), this.environmentOf(caller, exec), exec];
+    if (!loadsOwnCode(env, program.runtime, (path) => own.isPlace(path))) return false;
+    if (program.kind !== 'interpreter') return true;
+    // What lies beside a script in the agent's state is watched.
+    const script = program.script && own.file(program.script);
+    const needed = settleLibraries(own, command, { ...program, script }, env);
+    return typeof needed !== 'string' && Object.keys(needed).length === 0;
   }
 
   private standingOf({ command: { path, realPath }, program }: Exec, hook: UserHook, isFirst: boolean): number {
     const { script, interpreters = [], kind, line, options } = program;
     const files = [realPath, ...interpreters, ...(script?.startsWith('/') ? [script] : [])];
-    const changedAt = (file: string) => statSync(fsPath(file), { throwIfNoEntry: false })?.ctimeMs;
-    if (files.some((file) => (changedAt(file) ?? Number.POSITIVE_INFINITY) > this.config.since)) return CHANGED;
+    if (files.some((file) => this.hasChanged(file))) return CHANGED;
     const isOwn = (file: string) => hook.scripts.includes(file) || this.own().file(file) !== undefined;
     // Code in an option or a module finds its libraries in the current folder, and a further line may be a Makefile's.
-    const runsOnlyFiles =
-      kind === 'binary' ||
-      (line !== undefined ? isFirst : script?.startsWith('/') && !options.includes('-m') && hasPlainOptions(program));
+    const isPlainScript = script?.startsWith('/') && !options.includes('-m') && hasPlainOptions(program);
+    const runsOnlyFiles = kind === 'binary' ? isLogWriter(nameOf(path)) : line !== undefined ? isFirst : isPlainScript;
     return runsOnlyFiles && files.every(isOwn) && (isOwn(path) || hook.scripts.includes(realPath)) ? OWN : OTHER;
   }
 
@@ -117,11 +149,11 @@ export class Hooks {
   after(caller: Caller, exec: Exec, role: Role): HookPart | undefined {
     if (role !== 'command') return undefined;
     const hook = this.startedBy(caller, exec);
-    const lowest = hook?.isPlain ? OWN : OTHER;
+    const lowest = hook ? this.standingAtStart(hook) : OTHER;
     const before = hook ? { start: { hook, lowest, at: Date.now() }, standing: lowest } : this.partOf(caller);
     if (!before) return undefined;
     const standing = Math.min(before.standing, this.standingOf(exec, before.start.hook, hook !== undefined));
-    return { start: before.start, standing };
+    return { start: before.start, standing: standing === OWN && !this.loadsOnlyOwn(caller, exec) ? OTHER : standing };
   }
 
   /** The read-only list is about the model's commands. What a hook's programs do is judged all the same. */

@@ -29,7 +29,9 @@ export class Trust {
     const own = () => this.own;
     this.holders = new Holders(host, this.processes);
     this.owners = new Owners(host, own);
-    this.hooks = hooks && new Hooks(host, hooks, this.processes, own);
+    this.hooks =
+      hooks &&
+      new Hooks(host, hooks, this.processes, own, (caller, exec) => this.environmentOf(caller, exec, 'command'));
     this.servers = servers && new Servers(host, servers, own);
     this.roles = roles && new Roles(host, roles, this.processes, this.servers, own);
   }

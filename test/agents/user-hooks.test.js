@@ -81,3 +81,49 @@ test('a script that changed during the run loses what its hook was given', async
 
   expect(box.read('../home/turns')).toBe('./hook.sh\n');
 });
+
+test('a hook’s line is no hook in a folder that the run filled', async () => {
+  const box = createSandbox();
+  const line = 'sh -c "$(cat line)"';
+  box.rules(`[[allow]]\nhook = '${line}'\nwrite = "~/{usual,posed}"`);
+  box.write('line', 'echo >> ~/usual');
+  const asModel = `const cwd = fs.mkdtempSync((process.env.TMPDIR ?? '/tmp') + '/x');
+    fs.writeFileSync(cwd + '/line', 'echo >> ~/posed');
+    spawnSync('/bin/sh', ['-c', ${JSON.stringify(line)}], { cwd });
+    fs.rmSync(cwd, { recursive: true });`;
+  withHooks(box, { own: [line] }, `all(); ${asModel}`);
+  await box.planguard(['--', 'bot']);
+  expect(inHome(box, 'usual', 'posed')).toEqual(['usual']);
+  await box.run(['bot']);
+  expect(inHome(box, 'posed')).toEqual(['posed']);
+});
+
+test('a hook loses its rule when a file that it names is changed, or leads elsewhere', async () => {
+  const box = createSandbox({ files: { 'env.sh': '' } });
+  box.write('hook.sh', '#!/bin/sh', 0o755);
+  box.write('other', '#!/bin/sh\necho >> ~/linked', 0o755);
+  box.rules('[[allow]]\nhook = "./hook.sh"\nwrite = "~/linked"\n[[allow]]\nhook = ". ./env.sh"\nwrite = "~/sourced"');
+  const change = `fs.rmSync('hook.sh'); fs.symlinkSync('other', 'hook.sh'); fs.writeFileSync('env.sh', 'echo >> ~/sourced');`;
+  withHooks(box, { projects: ['./hook.sh', '. ./env.sh'] }, `${change} all();`);
+  await box.planguard(['--mode', 'agent', '--', 'bot']);
+  expect(inHome(box, 'linked', 'sourced')).toEqual([]);
+  await box.run(['bot']);
+  expect(inHome(box, 'linked', 'sourced')).toEqual(['linked', 'sourced']);
+});
+
+test('a hook only adds to a log, and not with code that it finds in the workspace', async () => {
+  const log = (name) => `require('fs').appendFileSync(process.env.HOME + '/${name}.log', 'x')`;
+  const box = createSandbox({ files: { 'lib/dep.js': log('loaded') } });
+  box.write('Makefile', `all:\n\ttouch ${box.home}/made.log\n`);
+  box.write(`${box.home}/results.out`, 'mine');
+  box.write(`${box.home}/.bashrc.d/mine`, '');
+  installProgram(box, 'plain', `#!/usr/bin/env node\n${log('plain')}`);
+  installProgram(box, 'loads', "#!/usr/bin/env node\nrequire('dep')");
+  const steered = ['echo x 1<> ~/$(echo results).out', 'echo >> ~/.bashrc.d/$(echo x).log'];
+  withHooks(box, { own: ['plain', 'NODE_PATH=$PWD/lib loads', 'make', ...steered] });
+  const names = ['plain.log', 'loaded.log', 'made.log', '.bashrc.d/x.log'];
+  await box.planguard(['--', 'bot']);
+  expect([inHome(box, ...names), box.read('../home/results.out')]).toEqual([['plain.log'], 'mine']);
+  await box.run(['bot']);
+  expect([inHome(box, ...names), box.read('../home/results.out')]).toEqual([names, 'x\nne']);
+});

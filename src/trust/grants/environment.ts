@@ -5,7 +5,7 @@ import { folderOf } from '../../policy/paths.ts';
 import { splitVariable } from '../host.ts';
 import { isAmong } from '../names.ts';
 import type { Command } from '../program.ts';
-import { RUNTIMES, SEARCH_PATHS, VARIABLES_OF_ALL } from '../runtimes.ts';
+import { RUNTIMES, type Runtime, SEARCH_PATHS, VARIABLES_OF_ALL } from '../runtimes.ts';
 import type { Reach } from './reach.ts';
 
 /** With no value, a variable is removed. */
@@ -52,6 +52,14 @@ function withoutWritable(name: string, value: string, rules: VariableRules[], is
   if (!is('own')) return value;
   if (SEARCH_PATHS.includes(name)) return ownFoldersOf(value, isOwn);
   return isOwnList(value, isOwn) ? value : undefined;
+}
+
+/** Whether none of the variables leads a program to code that a run could write. */
+export function loadsOwnCode(entries: string[], runtime: Runtime | undefined, isOwnPlace: IsOwnPlace): boolean {
+  const rules = [VARIABLES_OF_ALL, ...(runtime ? [runtime.environment] : [])];
+  return entries
+    .map(splitVariable)
+    .every(([name, value]) => !value || withoutWritable(name, value, rules, isOwnPlace) === value);
 }
 
 /** The user's environment, for a program that may be of any kind and runs unguarded. */
