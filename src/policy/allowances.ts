@@ -19,6 +19,10 @@ const MAX_SUBCOMMANDS = 2;
 /** A write to these needs the files beside them too: a database's journal, and the file that a lock or a temp file is for. */
 const DATABASE = /^(.+\.(?:db3?|sqlite3?))(?:-wal|-shm|-journal)?$/s;
 const ON_THE_WAY = /^(.*\/[^/]{4,}?)\.(?:lock|tmp|temp|new)(?:[.-]?\w*\d\w*)?$/s;
+/** How a push to a bare repository begins. */
+const PUSHED_TO = /^(.*[^/]\.git)\/(?:objects\/(?:tmp_objdir-)?incoming-\w+|refs\/.+\.lock)$/s;
+/** Neither its hooks nor its config. */
+const PUSH_WRITES = '{objects/**,refs/**,logs/**,reftable/**,HEAD.lock,packed-refs*}';
 /** Below the home folder. Each entry of these is another program's, or the user's. */
 const SHARED_FOLDERS = /^\/(\.(config|cache|local(\/\w+)?)|bin|Desktop|Documents|Downloads)$/;
 
@@ -91,6 +95,8 @@ export function burstFor(request: WriteRequest, input: PolicyInput): Allowance {
 function lastingGlobFor(request: WriteRequest, input: PolicyInput): string {
   const { exists, operation, isFolder } = request;
   if (exists && operation !== 'open') return globFor(request, input, escapeGlob);
+  const remote = isWithin(request.path, input.places.workspace) ? undefined : PUSHED_TO.exec(request.path)?.[1];
+  if (remote) return `${escapeGlob(remote)}/${PUSH_WRITES}`;
   return globFor(request, input, (path) => {
     const isOutside = !isWithin(path, input.places.workspace);
     const main = isFolder ? undefined : (DATABASE.exec(path) ?? (isOutside ? ON_THE_WAY.exec(path) : null))?.[1];

@@ -34,6 +34,17 @@ test('no, once, this run and always each reach as far as they say', async () => 
   expect(Object.keys(box.snapshot()).sort()).toEqual(['b', 'd', 'e']);
 });
 
+test('a lasting yes covers the pushes to a bare repository, but not its hooks', async () => {
+  const box = createSandbox({ git: true, files: { a: 'a\n' } });
+  await box.sh('git clone -q --bare . ~/shop.git && git remote add origin ~/shop.git');
+  const push = (text) => `echo ${text} > a && git commit -qam ${text} && git push -q origin main main:${text}`;
+  const term = await guardedShell(box);
+  expect(await term.run(push('first'), 'a')).toBe(0);
+  expect(await term.run('touch ~/shop.git/hooks/update', 'n')).toBe(1);
+  expect(await box.guarded(push('second'), { mode: 'agent' })).toMatchObject({ status: 0, stderr: '' });
+  expect((await box.sh('git -C ~/shop.git log --format=%s')).stdout).toBe('second\nfirst\nstart\n');
+});
+
 test('one answer covers a tree, and a temp file with its rename', async () => {
   const box = createSandbox({ files: { 'tree/a/b': '', 'tree/c': '', '../home/notes': 'old\n' } });
   const term = await guardedShell(box);
