@@ -25,6 +25,8 @@ export interface Step {
   relinks?: true;
   /** For a `to` that is not in the store yet. */
   content?: Buffer;
+  /** For a list of git's refs: the paths of the refs that change with it, and have no file of their own. */
+  refs?: string[];
 }
 
 export interface Work {

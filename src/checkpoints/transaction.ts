@@ -13,7 +13,7 @@ import { Meanings } from './git/meaning.ts';
 import { historySince, readCheckpoints } from './history.ts';
 import { ignoreMatcher, whereOf } from './ignore.ts';
 import { finishMoves, moveReplaced, saveReplaced } from './replaced.ts';
-import { inspect, isUnedited } from './state.ts';
+import { inspect, isUnedited, NONE } from './state.ts';
 import { byPath, perform, performRest, removeTemps, type Step, type Work } from './steps.ts';
 import * as log from './store.ts';
 import { ancestorsOf } from './tree.ts';
@@ -74,13 +74,21 @@ function lockedFolders(root: string, steps: Step[]): Step[] {
   });
 }
 
+/** These steps change nothing. They log each ref's value, which outlasts a `git gc` that rewrites the list. */
+function listedRefs(steps: Step[], meanings: Meanings): Step[] {
+  const paths = new Set(steps.flatMap(({ refs = [] }) => refs));
+  for (const { path } of steps) paths.delete(path);
+  return [...paths].map((path) => ({ path, from: meanings.added(path, NONE), to: NONE }));
+}
+
 function prepare(runId: string, kind: Journal['kind'], store: log.Store, planned: Step[], target?: number): Journal {
   let journal: Journal | undefined;
   try {
     fs.closeSync(log.openLog(store));
     const isOutput = ignoreMatcher(whereOf(store.root));
-    const steps = planned.map(({ content, ...step }) => {
-      const from = saveReplaced(store, step);
+    const meanings = new Meanings(store.root);
+    const steps = planned.map(({ content, refs: _, ...step }) => {
+      const from = meanings.added(step.path, saveReplaced(store, step));
       if (!isUnedited(step.from, from)) throw new Error(`${plainLine(step.path)} changed meanwhile`);
       const to = content ? log.saveContent(store, step.to, content) : step.to;
       const keepsTime =
@@ -101,7 +109,7 @@ function prepare(runId: string, kind: Journal['kind'], store: log.Store, planned
       time,
       logSize: fs.statSync(log.logOf(store)).size,
       temp: tempName(time),
-      steps: [...steps, ...lockedFolders(store.root, steps)].sort(byPath),
+      steps: [...steps, ...lockedFolders(store.root, steps), ...listedRefs(planned, meanings)].sort(byPath),
     };
     saveJournal(runId, journal);
     announce(journal);

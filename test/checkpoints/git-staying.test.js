@@ -37,3 +37,32 @@ test('a rewind returns to a branch that had no commit, after another rewind left
   await succeed(box, 'rewind', 'bare', '--yes', '--git');
   expect(box.read('.git/HEAD')).toBe('ref: refs/heads/bare\n');
 });
+
+test.each([
+  ['deleted', 'git branch -D old; git tag -d v1; git stash drop'],
+  ['made', 'git branch new; git tag v2; git pack-refs --all'],
+])('refs that the run %s follow a rewind and its undoing, with a git gc before each', async (_, line) => {
+  const box = createSandbox();
+  await sh(box, 'git init -qb main --template=; commit a one; git branch old; git tag v1; echo two > a; git stash -q');
+  const refs = () => sh(box, 'git gc -q; git for-each-ref refs/heads refs/tags; git stash list');
+  const before = await sh(box, 'git for-each-ref refs/heads refs/tags; git stash list');
+  await change(box, line);
+  const after = await refs();
+  await succeed(box, 'rewind', '--git', '--yes');
+  expect(await refs()).toBe(before);
+  await succeed(box, 'rewind', '--yes');
+  expect(await refs()).toBe(after);
+});
+
+test('what was staged returns after a git gc has packed a branch that the run never touched', async () => {
+  const box = createSandbox();
+  await sh(
+    box,
+    'git init -qb main --template=; commit a one; git branch old; git pack-refs --all; git switch -qc work',
+  );
+  await sh(box, 'echo two > a; git add a');
+  await change(box, 'git branch -D old; git restore --staged a');
+  await sh(box, 'git gc -q');
+  await succeed(box, 'rewind', '--yes');
+  expect(await sh(box, 'git status -s')).toMatch(/^M {2}a\s*$/);
+});

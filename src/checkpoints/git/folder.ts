@@ -2,7 +2,7 @@
 import { isBelow } from '../../policy/paths.ts';
 import type { Difference } from '../differences.ts';
 import type { Checkpoint, PathHistory } from '../history.ts';
-import type { State } from '../state.ts';
+import { inspect, isUnedited, type State } from '../state.ts';
 import { childOf, parentOf } from '../tree.ts';
 import { readVersion, savedVersion } from '../versions.ts';
 import { OBJECT_ID } from './bytes.ts';
@@ -98,19 +98,27 @@ export class GitFolder {
     if (!this.bothRefs) {
       const isReftable = usesReftable(this.past.kind('') === 'folder' ? this.past : this.now);
       const [past, now] = [readRefs(this.past, isReftable), readRefs(this.now, isReftable)];
-      this.addPackedByOthers(past.values);
+      this.addPackedByOthers(past.values, now.values);
       this.bothRefs = { past, now };
     }
     return this.bothRefs;
   }
 
   /** Another's `git gc` takes a ref's file away unseen, so the saved files alone may lack it. */
-  private addPackedByOthers(values: Map<string, string>): void {
-    const { isMixed, byOthers, later = [] } = this.history.get(this.refList) ?? {};
+  private addPackedByOthers(values: Map<string, string>, present: Map<string, string>): void {
+    const { left, isMixed, byOthers, later = [] } = this.history.get(this.refList) ?? {};
     for (const state of isMixed ? later : []) {
       for (const { name, id } of packedRefsIn(this.contentOf(state)))
         if (!this.history.has(name) || !values.has(name)) values.set(name, id);
     }
+    const packed = childOf(this.path, 'packed-refs');
+    if (
+      left &&
+      !byOthers &&
+      this.history.has('packed-refs') &&
+      !isUnedited(left, inspect(this.checkpoint.store.root, packed))
+    )
+      for (const [name, value] of present) if (!this.history.has(name)) values.set(name, value);
     for (const [name, { old }] of this.history) {
       if (!name.startsWith('refs/') || old.kind !== 'none') continue;
       if (old.meaning === '' && !byOthers) values.delete(name);

@@ -1,6 +1,6 @@
 // Decides what becomes of a git folder's branches, tags, stashes and reflogs.
 import { counted } from '../../audit/describe.ts';
-import { ancestorsOf } from '../tree.ts';
+import { ancestorsOf, childOf } from '../tree.ts';
 import { OBJECT_ID } from './bytes.ts';
 import type { GitFolder } from './folder.ts';
 import { KEPT, overtakenIn } from './kept-refs.ts';
@@ -191,5 +191,8 @@ export class RefPlan {
     for (const [path, content] of now.filesFor(edits)) {
       if (edits.size > 0 || folder.differences.has(path)) outcome.write(folder, path, content);
     }
+    const list = outcome.steps.get(childOf(folder.path, folder.refList));
+    const isListed = (name: string) => name.startsWith('refs/') && folder.now.kind(name) === 'none';
+    if (list) list.refs = [...edits.keys()].filter(isListed).map((name) => childOf(folder.path, name));
   }
 }
