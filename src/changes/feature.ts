@@ -1,4 +1,4 @@
-// The diff and the apply of a live run, in its panel. The inside of the run gets the diff alone.
+// The diff and the apply of a live run, in its panel. The inside of the run gets the diff and the checkpoints alone.
 import { Failure } from '../runtime/failure.ts';
 import type { Feature } from '../runtime/run.ts';
 import type { DiffRequest, DiffResult } from './live-diff.ts';
@@ -6,6 +6,7 @@ import type { DiffRequest, DiffResult } from './live-diff.ts';
 declare module '../runtime/protocol.ts' {
   interface InsideRequests {
     'changes.diff'(request: DiffRequest): DiffResult;
+    'changes.checkpoints'(): DiffResult;
   }
 }
 
@@ -13,17 +14,19 @@ export const changesFeature: Feature = {
   start(run) {
     if (run.options.side) return;
     let turn: Promise<unknown> = Promise.resolve();
+    // One at a time, as each is a process.
+    const inTurn = (work: (tools: typeof import('./live-diff.ts')) => Promise<DiffResult>) => {
+      const result = turn.then(async () => work(await import('./live-diff.ts')));
+      turn = result.catch(() => {});
+      return result;
+    };
     run.onInside('changes.diff', ({ checkpoint, stat, ignored, colour, onTerminal }, closed) => {
       if (checkpoint !== undefined && (typeof checkpoint !== 'string' || !/^[^\0]{1,1000}$/.test(checkpoint)))
         throw new Failure('that is no name of a checkpoint. `planguard checkpoint --list` lists them.');
       const request = { checkpoint, stat: stat === true, ignored: ignored === true, colour: colour === true };
-      // One at a time, as each is a process.
-      const result = turn.then(async () =>
-        (await import('./live-diff.ts')).diffOf(run.id, onTerminal ? 'run-terminal' : 'run', request, closed),
-      );
-      turn = result.catch(() => {});
-      return result;
+      return inTurn(({ diffOf }) => diffOf(run.id, onTerminal ? 'run-terminal' : 'run', request, closed));
     });
+    run.onInside('changes.checkpoints', (_, closed) => inTurn(({ checkpointsOf }) => checkpointsOf(run.id, closed)));
     run.ui.addPanelAction({ key: 'd', label: 'Diff', run: async () => (await import('./panel.ts')).showDiff(run) });
     run.ui.addPanelAction({
       key: 'y',

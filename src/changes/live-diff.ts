@@ -1,4 +1,4 @@
-// A live run's diff, made by a process of its own: a large one must not hold up the terminal, or a flip.
+// A live run's diff and its list of checkpoints, each made by a process of its own: a large one must not hold up the terminal, or a flip.
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { planguardCommand } from '../runtime/folders.ts';
@@ -23,18 +23,26 @@ export interface DiffResult {
 
 const MAX_MEGABYTES = { run: 64, 'run-terminal': 64, panel: 4 };
 
-export async function diffOf(
+export function diffOf(
   runId: string,
   reader: DiffReader,
   { checkpoint, stat, ignored, colour }: DiffRequest,
   signal?: AbortSignal,
 ): Promise<DiffResult> {
-  signal?.throwIfAborted();
-  const [node, main] = planguardCommand as [string, string];
   const flags = [stat && '--stat', ignored && '--ignored', colour && '--color=always'].flatMap((flag) => flag || []);
   const words = ['diff', '--run', runId, '--for', reader, ...flags, '--', ...(checkpoint ? [checkpoint] : [])];
+  return outputOf(words, MAX_MEGABYTES[reader], signal);
+}
+
+export function checkpointsOf(runId: string, signal: AbortSignal): Promise<DiffResult> {
+  return outputOf(['checkpoint', '--list', '--run', runId], MAX_MEGABYTES.run, signal);
+}
+
+async function outputOf(words: string[], megabytes: number, signal?: AbortSignal): Promise<DiffResult> {
+  signal?.throwIfAborted();
+  const [node, main] = planguardCommand as [string, string];
   const child = spawn(node, [main, ...words], { cwd: '/', signal, stdio: ['ignore', 'pipe', 'pipe'] });
-  const most = MAX_MEGABYTES[reader] << 20;
+  const most = megabytes << 20;
   const chunks: Buffer[] = [];
   let [size, messages] = [0, ''];
   child.stdout.on('data', (chunk: Buffer) => {
@@ -48,6 +56,6 @@ export async function diffOf(
   const [status] = await once(child, 'close');
   const output = Buffer.concat(chunks).toString('base64');
   if (size <= most) return { output, messages, status: status ?? 125 };
-  const cut = `planguard: the diff is cut at ${MAX_MEGABYTES[reader]} MB. \`planguard diff\` outside the run shows all.\n`;
+  const cut = `planguard: the diff is cut at ${megabytes} MB. \`planguard diff\` outside the run shows all.\n`;
   return { output, messages: cut, status: 1 };
 }

@@ -22,7 +22,7 @@ declare module '../runtime/protocol.ts' {
     'checkpoints.failed'(problem: string): void;
   }
   interface BrokerServices {
-    /** Gives the checkpoint's number. */
+    /** Gives the checkpoint's number, not counting those before a rewind or an apply. */
     'checkpoints.take'(request: CheckpointRequest): number;
     /** Gives the milliseconds until the next look, if one is needed. */
     'checkpoints.look'(): number | undefined;

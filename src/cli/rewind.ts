@@ -4,16 +4,31 @@ import { listCheckpoint, listRewind, type RewindReport, reportOf } from '../chec
 import { askRun, settleRun } from '../checkpoints/requests.ts';
 import { rewind } from '../checkpoints/rewind.ts';
 import { planRewind } from '../checkpoints/rewind-plan.ts';
+import { callFromInside } from '../runtime/channel.ts';
 import { Failure, ONLY_THE_USER } from '../runtime/failure.ts';
-import { INSIDE_VARIABLE } from '../runtime/names.ts';
+import { INSIDE_VARIABLE, RUN_VARIABLE } from '../runtime/names.ts';
 import { isLive } from '../runtime/runs.ts';
+import { say } from '../runtime/say.ts';
 import { plainLine } from '../text/plain.ts';
 import { confirm, printLines } from './confirm.ts';
 import { pickLiveRun, pickRun } from './pick-run.ts';
 
+/** The store is closed to the run, so its supervisor reads it. */
+async function listFromInside(wanted: string | undefined): Promise<void> {
+  if (wanted !== undefined && (await pickRun(wanted)).id !== process.env[RUN_VARIABLE])
+    throw new Failure(
+      "inside a run, only that run's checkpoints are listed. Leave out --run, or use another terminal.",
+    );
+  const { output, messages, status } = await callFromInside('changes.checkpoints');
+  process.stdout.write(Buffer.from(output, 'base64'));
+  if (messages) say(messages.trimEnd());
+  process.exitCode = status;
+}
+
 export async function checkpoint(name: string | undefined, options: { list?: boolean; run?: string }): Promise<void> {
   if (options.list) {
     if (name !== undefined) throw new Failure('--list takes no name. Leave out one of the two.');
+    if (process.env[INSIDE_VARIABLE]) return listFromInside(options.run);
     return printLines(readCheckpoints(await pickRun(options.run)).map(listCheckpoint));
   }
   if (name !== undefined && (/^\s*\d*\s*$|^start$/.test(name) || name.length > 200)) {
@@ -22,7 +37,10 @@ export async function checkpoint(name: string | undefined, options: { list?: boo
     );
   }
   const run = await pickLiveRun(options.run);
-  const number = await askRun(run, 'checkpoints.take', { name, cause: 'by command' });
+  const cause = 'by command';
+  await askRun(run, 'checkpoints.take', { name, cause });
+  // Rewinds and applies add checkpoints that the run does not count.
+  const number = readCheckpoints(run).findLast((one) => one.cause === cause && one.name === name)?.number;
   printLines([name === undefined ? `Took checkpoint ${number}.` : `Took checkpoint ${number} (${plainLine(name)}).`]);
 }
 

@@ -291,3 +291,14 @@ test('a suspended run shows its diff, and says why it cannot rewind', async () =
   await rewind(box);
   expect(box.read('b.txt')).toBe('bee\n');
 });
+
+test('a checkpoint after a rewind has the number that the list gives it, inside the run too', async () => {
+  const box = createSandbox();
+  const shell = await box.shell({ mode: 'agent' });
+  await shell.send('echo one > a');
+  await succeed(box, 'rewind', '--yes');
+  expect(await succeed(box, 'checkpoint', 'next')).toBe('Took checkpoint 4 (next).\n');
+  const list = await succeed(box, 'checkpoint', '--list');
+  expect(list).toMatch(/^ +4 .* next /m);
+  expect((await shell.send(`${shell.spawnargs[0]} checkpoint --list`)).stdout).toBe(list);
+});
