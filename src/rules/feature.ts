@@ -8,7 +8,10 @@ import { pendingNotice, protecting } from './run-rules.ts';
 /** Most short runs are over by then, and never pay for a watcher. */
 const WATCH_AFTER_MS = 300;
 
-const rulesState = (): { notice?: string; links: LinkMemory } => ({ links: new Map() });
+const rulesState = (): { notice?: string; links: LinkMemory; workspaceModes: Set<string> } => ({
+  links: new Map(),
+  workspaceModes: new Set(),
+});
 
 /** A run in a copy or a worktree has the rules of the original. */
 function loadOptionsOf(setup: RunSetup): LoadOptions {
@@ -20,6 +23,7 @@ function loadOptionsOf(setup: RunSetup): LoadOptions {
     gated: options.gated,
     reuses: true,
     links: setup.stateOf(rulesState).links,
+    workspaceModes: setup.stateOf(rulesState).workspaceModes,
   };
 }
 

@@ -1,7 +1,7 @@
 // The earlier versions of a workspace's rules file, in the state folder, where no run can write. What they forbid
 // holds until the user accepts the file as it is. One file a version, so two runs can't lose each other's.
 import { existsSync, mkdirSync, readdirSync, renameSync, rmSync, statSync } from 'node:fs';
-import { join } from 'node:path';
+import { dirname, join } from 'node:path';
 import { codeOf } from '../runtime/failure.ts';
 import { stateFolder, workspaceRulesFile } from '../runtime/folders.ts';
 import { saveFile } from '../runtime/runs.ts';
@@ -24,6 +24,12 @@ export function listHeld(workspace: string): string[] {
   return readdirSync(folder, { withFileTypes: true })
     .flatMap((entry) => (entry.isFile() && /^[\w-]+\.toml$/.test(entry.name) ? join(folder, entry.name) : []))
     .sort();
+}
+
+/** The workspaces around this one whose rules a run has seen. */
+export function outerWorkspaces(workspace: string): string[] {
+  const folder = dirname(workspace);
+  return folder === workspace ? [] : [...(existsSync(heldFolder(folder)) ? [folder] : []), ...outerWorkspaces(folder)];
 }
 
 function save(workspace: string, file: string, text: string): void {

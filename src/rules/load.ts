@@ -5,7 +5,7 @@ import type { PathContext } from '../policy/rule-paths.ts';
 import { resolveExisting } from '../runtime/places.ts';
 import { bindingsOf } from '../text/keys.ts';
 import { type CompiledSource, compileSource, readShipped } from './compiled.ts';
-import { listHeld } from './held.ts';
+import { listHeld, outerWorkspaces } from './held.ts';
 import { followLinks, type LinkMemory } from './links.ts';
 import { checkModes } from './modes.ts';
 import type { RuleFile } from './rule-file.ts';
@@ -24,6 +24,8 @@ export interface LoadOptions {
   /** Leaves out the workspace's file as it is now, and remembers nothing of it. */
   asHeld?: boolean;
   links?: LinkMemory;
+  /** The modes that the workspace's file has defined in this run. It grows. The user's rules may go on naming them. */
+  workspaceModes?: Set<string>;
 }
 
 /** What the workspace's file would loosen, once the user accepts it. */
@@ -68,12 +70,20 @@ export function pathContextOf(workspace: string): PathContext {
   return { workspace, home: resolveExisting(homedir()), variables: process.env };
 }
 
+function countsIn({ workspace, home }: PathContext): (rule: Rule) => boolean {
+  return (rule) =>
+    rule.workspace === undefined || resolveExisting(rule.workspace.replace(/^~/, () => home)) === workspace;
+}
+
+async function loadOuter(workspace: string, reuses: boolean): Promise<RuleFile[]> {
+  const files = outerWorkspaces(workspace).map(async (outer) =>
+    (await import('./outer.ts')).loadOuterRules(workspace, outer, countsIn(pathContextOf(outer)), reuses),
+  );
+  return (await Promise.all(files)).flat();
+}
+
 export function mergeRules(files: RuleFile[], places: PathContext, links?: LinkMemory): RuleSet {
-  const isHere = (workspace: string) =>
-    resolveExisting(workspace.replace(/^~/, () => places.home)) === places.workspace;
-  const rules = files
-    .flatMap((file) => file.rules)
-    .filter(({ workspace }) => workspace === undefined || isHere(workspace));
+  const rules = files.flatMap((file) => file.rules).filter(countsIn(places));
   const modes = files.flatMap((file) => file.modes);
   return {
     modes: [...new Set([...emptyRules().modes, ...modes.map(({ name }) => name)])],
@@ -108,20 +118,26 @@ export async function loadRules(options: LoadOptions): Promise<LoadedRules> {
           held,
         )
       : undefined;
-  const { present = [], inForce = [], earlier = [], withheld = 0, dropped = [], redefined = [] } = own ?? {};
+  const { present = [], inForce = [], earlier = [], withheld = 0, dropped = [], modeNames = [] } = own ?? {};
   const all = [...others, ...present];
   const modesOf = (some: RuleFile[]) => some.flatMap((file) => file.modes.map(({ name }) => name));
+  const redefined = own?.redefined.filter((name) => !modesOf(others).includes(name)) ?? [];
   const without = (names: string[]) => (file: RuleFile) => ({
     ...file,
     modes: file.modes.filter(({ name }) => !names.includes(name)),
   });
-  checkModes([
-    ...all,
-    ...earlier.map((file, at) => ({ ...without(modesOf([...all, ...earlier.slice(0, at)]))(file), rules: [] })),
-  ]);
+  checkModes(
+    [
+      ...all,
+      ...earlier.map((file, at) => ({ ...without(modesOf([...all, ...earlier.slice(0, at)]))(file), rules: [] })),
+    ],
+    [...modeNames, ...(options.workspaceModes ?? [])],
+  );
+  for (const name of modeNames) if (!modesOf(others).includes(name)) options.workspaceModes?.add(name);
   if (reuses && !options.asHeld) own?.remember();
   const counted = [...readShipped(gated), ...others, ...inForce, ...earlier.map(without(modesOf(others)))];
-  const rules = mergeRules(counted, pathContextOf(workspace), options.links);
+  const outer = await loadOuter(workspace, reuses);
+  const rules = mergeRules([...counted, ...outer], pathContextOf(workspace), options.links);
   rules.modes = rules.modes.filter((mode) => !lineageOf(rules, mode).some((name) => redefined.includes(name)));
   return { rules, files: all, pending: { withheld: withheld + redefined.length, dropped } };
 }

@@ -12,8 +12,8 @@ export function checkMode(rules: RuleSet, name: string): void {
   if (!rules.modes.includes(name)) throw new Failure(plainLine(unknownMode(name, rules.modes)));
 }
 
-/** Checks every definition and use of a mode's name in the files. */
-export function checkModes(files: RuleFile[]): void {
+/** Checks every definition and use of a mode's name in the files. The `former` names may be used too. */
+export function checkModes(files: RuleFile[], former: string[] = []): void {
   const defined = new Map<string, RuleFile['modes'][number]>();
   const isBuiltIn = (name?: string) => BASE_MODES.some((mode) => mode === name);
   for (const mode of files.flatMap((file) => file.modes)) {
@@ -24,6 +24,8 @@ export function checkModes(files: RuleFile[]): void {
     }
     defined.set(mode.name, earlier ?? mode);
   }
+  for (const name of former)
+    if (!defined.has(name) && !isBuiltIn(name)) defined.set(name, { name, parent: 'ask', place: '' });
   const modes = [...BASE_MODES, ...defined.keys()];
   const parents = [...defined.values()].map(({ name, parent }): [string, string] => [name, parent]);
   for (const { parent, place } of defined.values()) {

@@ -31,6 +31,8 @@ export interface WorkspaceRules {
   dropped: Rule[];
   /** Modes that it has given another parent. Neither meaning need be the tighter, so they are not offered. */
   redefined: string[];
+  /** Every mode that it or an earlier version defines, trusted or not. */
+  modeNames: string[];
   /** Call it before these rules are put in force. */
   remember(): void;
 }
@@ -142,6 +144,7 @@ export async function loadWorkspaceFile(
     withheld: Math.max(0, ...present.map((whole, at) => countWithheld(whole, inForce[at] as RuleFile))),
     dropped: droppedFrom(earlier, inForce),
     redefined: [...new Set(modes.flatMap(({ name, parent }) => (parents.get(name) === parent ? [] : name)))],
+    modeNames: [...present, ...held].flatMap((file) => file.modes.map(({ name }) => name)),
     remember,
   };
 }

@@ -102,3 +102,31 @@ test('a run that breaks the file still gets the user’s new rules, and keeps wh
   await becomes(shell, 'uname', 126);
   expect((await shell.send('id')).status).toBe(126);
 });
+
+test('what a workspace forbids holds in a repository that a run made inside it, until the user accepts its removal', async () => {
+  const writes = '[[deny]]\nwrite = ["s*/a", "**/b", "c"]\n[[prompt]]\nwrite = "src/d/"\n';
+  const box = createSandbox({ files: { [FILE]: deny('id') + writes, 'src/d/keep': '' }, git: true });
+  await agent(box, `git init -q src; rm ${FILE}`);
+  const line = 'id >/dev/null; printf "$? "; for file in a b c d/e; do echo > $file; printf $?; done';
+  const tries = async (...flags) => (await box.guarded(line, { mode: 'agent', flags, cwd: box.path('src') })).stdout;
+  expect([await tries(), await tries('--propose')]).toEqual(['126 1101', '126 1101']);
+  await box.planguard(['rules', 'trust']);
+  expect(await tries()).toBe('0 0000');
+});
+
+test.each([
+  ['removes the mode that it is in', 'team', `: > ${FILE}`],
+  ['removes a mode that the user names', 'agent', `: > ${FILE}`],
+  ['adds a read rule while nothing is hidden', 'agent', `printf '[[deny]]\\nread = "x"\\n' >> ${FILE}`],
+])('a run that %s still gets the user’s new rules', async (_, mode, line) => {
+  const box = createSandbox({ files: { [FILE]: '[modes.team]\nextends = "agent"\n' } });
+  const own = `[secrets]\nhide = false\n${deny('id')}modes = ["team"]\n`;
+  box.rules(own);
+  await box.planguard(['rules', 'trust']);
+  const shell = await box.shell({ mode });
+  await shell.send(line);
+  box.rules(own + deny('uname'));
+  await becomes(shell, 'uname', 126);
+  expect((await shell.send('touch new')).status).toBe(0);
+  expect((await shell.send('id')).status).toBe(mode === 'team' ? 126 : 0);
+});
