@@ -53,5 +53,6 @@ export function hookSettings(
   add(names.turn, 'turn');
   if (tools.length > 0) add(names.tool, 'tool', tools);
   if (names.approval && fileTools(names).length > 0) add(names.approval, 'tool', fileTools(names));
+  if (names.failure && blocksOnFailure && fileTools(names).length > 0) add(names.failure, 'tool', fileTools(names));
   return { hooks: names.trust_source ? { ...hooks, state } : hooks };
 }

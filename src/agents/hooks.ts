@@ -1,4 +1,5 @@
 // Answers the agent's hooks. Claude Code and Codex share the format.
+import { refusalLine } from '../runtime/describe.ts';
 import { Failure, messageOf } from '../runtime/failure.ts';
 import type { Run } from '../runtime/run.ts';
 import type { Agent, HookAnswer, HookCall } from './agent.ts';
@@ -49,9 +50,18 @@ export function serveHooks(run: Run, agent: Agent): void {
   const { profile } = agent;
   const approval = profile?.hooks?.approval;
 
+  /** Why the agent's own write was last refused, since its last file tool began. The tool itself sees only an errno. */
+  let refused: string | undefined;
+  run.events.on('refusal', ({ request, verdict, subject }) => {
+    if (request?.kind === 'write' && request.role === 'agent')
+      refused = refusalLine(subject, verdict, run.policy.mode.name);
+  });
+
   async function onEdit(call: HookCall): Promise<HookAnswer | undefined> {
     if (!profile?.hooks || !fileTools(profile.hooks).includes(call.tool ?? '')) return undefined;
-    return (await import('./edits.ts')).judgeEdit(run, profile, call);
+    const answer = (await import('./edits.ts')).judgeEdit(run, profile, call);
+    refused = undefined;
+    return answer;
   }
   agent.onHook('tool', async (call) => {
     const answer = await onEdit(call);
@@ -95,6 +105,9 @@ export function serveHooks(run: Run, agent: Agent): void {
       prompt: typeof report.prompt === 'string' ? report.prompt : undefined,
       folder: typeof report.cwd === 'string' ? report.cwd : undefined,
     };
+    const failure = profile?.hooks?.failure;
+    if (failure && report.hook_event_name === failure)
+      return JSON.stringify({ hookSpecificOutput: { hookEventName: failure, additionalContext: refused } });
     if (approval && report.hook_event_name === approval) {
       const { deny, allow } = (await onEdit(call)) ?? {};
       const decision = deny ? { behavior: 'deny', message: deny } : allow ? { behavior: 'allow' } : undefined;

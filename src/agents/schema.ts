@@ -117,6 +117,8 @@ export const profileSchema = z.strictObject({
     tool: z.string(),
     /** The event before the agent asks the user, where a tool's hook can't spare that question. */
     approval: text,
+    /** The event after a tool has failed. Used from `blocks_since` on, as an older version may reject its name. */
+    failure: text,
     /** File tools, each with the key of its input that holds the path, or a patch. */
     edits: texts,
     patches: texts,

@@ -64,6 +64,19 @@ test('claude: its own deny and ask rules hold inside a plan', async () => {
   expect(['src/denied.js', 'src/asked.js'].filter(box.exists)).toEqual([]);
 });
 
+test("claude: the model hears that the user said no to a file tool's write", async () => {
+  const { box, interactive, model } = await setUpAgent('claude', { files: PROJECT });
+  box.rules('[[prompt]]\nwrite = "src/new.js"\nonly_tightens = true');
+  const term = await interactive();
+  await box.planguard(['mode', 'agent']);
+  const turn = term.turn([{ write: 'src/new.js', content: 'new\n' }]);
+  await term.waitFor('Allow the agent to write', PATIENCE);
+  await term.answer('n');
+  await turn;
+  expect(JSON.stringify(model.requests.at(-1))).toMatch(/planguard: refused to write src\/new\.js.{0,200}said no/);
+  expect(box.exists('src/new.js')).toBe(false);
+});
+
 const HOOK_FILES = { claude: '.claude/settings.json', codex: '.codex/hooks.json', gemini: '.gemini/settings.json' };
 const TRUSTS_HOOKS = { codex: ['--dangerously-bypass-hook-trust'] };
 
