@@ -11,7 +11,7 @@ import { createPolicy } from './policy.ts';
 import { looksRandom, withoutRandomParts } from './random-names.ts';
 import { isAgentSide } from './roles.ts';
 import { isStrict, openRulebook } from './rulebook.ts';
-import { targetOfTemp } from './temp-names.ts';
+import { readSureTempName, targetOfTemp } from './temp-names.ts';
 import type { Allowance, BaseMode, CommandRequest, NetworkRequest, Places, Request, WriteRequest } from './types.ts';
 
 const SUBCOMMAND = /^[a-z][a-z\d]*(?:[-_:][a-z\d]+)*$/;
@@ -174,7 +174,7 @@ export function modesFor(request: Request, input: PolicyInput): string[] | undef
 }
 
 /** Whether it names something that will be called otherwise next time, so that a saved rule would be litter. */
-export function isPassing(allowance: Allowance, places: Places): boolean {
+export function isPassing(allowance: Allowance, { places, rules }: PolicyInput): boolean {
   const hasRandomName = (path: string, numbers?: boolean): boolean => {
     const top = commonFolderOf(path, places);
     const names = path.slice(top.length).split('/');
@@ -188,6 +188,7 @@ export function isPassing(allowance: Allowance, places: Places): boolean {
     case 'command':
       return allowance.words.some((word) => isWithin(word, places.temp) || looksRandom(nameOf(word)));
     case 'write':
+      if (readSureTempName(nameOf(allowance.glob), rules)?.nameless) return true;
       return hasRandomName(allowance.glob.replaceAll('*', '').replace(/\\(.)/gs, '$1'));
     case 'socket':
       return hasRandomName(allowance.path, false);

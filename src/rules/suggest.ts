@@ -18,6 +18,7 @@ import { subjectOf } from '../runtime/describe.ts';
 import { statusOf } from '../runtime/real-place.ts';
 import { changesFiles } from './check/foresight.ts';
 import { draftOf, formatRule, type RuleDraft } from './format.ts';
+import { intendedBy } from './intent.ts';
 import { needsException } from './remember.ts';
 import { sampleCommand, sampleWrite } from './sample.ts';
 
@@ -125,7 +126,7 @@ function draftForHook(
   if (isOnline || createPolicy(hooks).judge(request).decision === 'allow') return undefined;
   if (hook.includes('***')) return 'the log masks a secret in the line of this hook. Answer its question on a terminal';
   const wanted: Allowance = request.kind === 'network' ? { kind: 'online' } : allowanceFor(request, input);
-  if (isPassing(wanted, input.places)) return PASSING;
+  if (isPassing(wanted, input)) return PASSING;
   // Another project's hook may have the same line.
   return { ...draftFor({ ...wanted, hook }, input, options), workspace: options.workspace };
 }
@@ -197,17 +198,21 @@ export function suggestRules(records: Iterable<AuditRecord>, base: PolicyInput, 
       granteeOf(record, input, options);
     if (!grantee) {
       if (allowance.kind === 'network' && (allowance.port === DNS_PORT || !allowance.address)) return NOT_OWN;
-      if (isPassing(allowance, input.places)) return PASSING;
+      if (isPassing(allowance, input)) return PASSING;
       // What the agent itself needs is not for its commands.
       return isGrantable && request.role !== 'command' ? { ...draft, roles: [request.role] } : draft;
     }
     if (policy.judge({ ...request, grant: policy.judge(grantee).grant }).decision === 'allow') return undefined;
-    if (request.kind === 'socket' && isPassing(allowance, input.places)) return PASSING;
+    if (request.kind === 'socket' && isPassing(allowance, input)) return PASSING;
     const given = request.kind === 'network' ? { network: true } : { sockets: draft.sockets, reads: draft.reads };
     return { ...draftFor(allowanceFor(grantee, input, allowance.modes), input, options), effect: 'allow', ...given };
   }
 
-  for (const record of records) {
+  function* refusals(): Iterable<AuditRecord> {
+    for (const record of records) if (isBlocked(record)) yield* intendedBy(record, base.rules);
+  }
+
+  for (const record of refusals()) {
     const key = JSON.stringify([
       record.mode,
       record.kind,
@@ -215,7 +220,7 @@ export function suggestRules(records: Iterable<AuditRecord>, base: PolicyInput, 
       record.detail?.hook,
       record.kind === 'write' || record.argv,
     ]);
-    if (!isBlocked(record) || seen.has(key)) continue;
+    if (seen.has(key)) continue;
     if (seen.add(key).size > MAX_REFUSALS) {
       left.add(`every refusal after the first ${MAX_REFUSALS}: a writing mode may suit that work better`);
       break;

@@ -26,7 +26,7 @@ function choicesFor(run: Run, { request, verdict }: PromptQuestion, allowance: A
   // An allowance lifts only the policy's own word, and never the machine's.
   const canLast = !verdict.final && run.policy.judge(request).decision !== 'allow';
   const { places } = run.policyInput;
-  const canSave = canLast && !isPassing(allowance, places);
+  const canSave = canLast && !isPassing(allowance, run.policyInput);
   const offered = {
     no: true,
     once: !canLast || request.kind !== 'mcp',
@@ -107,7 +107,7 @@ export async function askForHook(
   if (declined.has(key)) return { allow: false };
   const { describeAllowance } = await import('../policy/describe.ts');
   // What a workspace's hook runs can be other code in the next run.
-  const canSave = isOwn && !isPassing(allowance, places);
+  const canSave = isOwn && !isPassing(allowance, run.policyInput);
   const subject = request.kind === 'network' ? 'use the network' : subjectOf(request, places.workspace, places.home);
   const answer = await run.ui.choose({
     title: `Allow ${isOwn ? 'your' : "the project's"} ${shorten(plainLine(event), 40)} hook to ${subject}?`,

@@ -66,7 +66,7 @@ function panelDialog({ run, refusals, actions, notice }: PanelContext, finish: (
       const hints = [
         ...(selected ? [hint('↑↓', 'select')] : []),
         ...(allowance ? [hint('r', 'allow for this run')] : []),
-        ...(allowance && !isPassing(allowance, run.policyInput.places) ? [hint('a', 'always allow')] : []),
+        ...(allowance && !isPassing(allowance, run.policyInput) ? [hint('a', 'always allow')] : []),
         ...available().map(({ key, label }) => hint(key, label.charAt(0).toLowerCase() + label.slice(1))),
         hint('Esc', 'close'),
       ];
@@ -93,7 +93,7 @@ function panelDialog({ run, refusals, actions, notice }: PanelContext, finish: (
       else if (step)
         selected = list[Math.max(0, Math.min(list.length - 1, list.indexOf(refusal as ListedRefusal) + step))];
       else if (refusal && allowance && name === 'r') finish(() => allowForRun(run, refusal, allowance));
-      else if (refusal && allowance && name === 'a' && !isPassing(allowance, run.policyInput.places))
+      else if (refusal && allowance && name === 'a' && !isPassing(allowance, run.policyInput))
         finish(() => allowAlways(run, refusal, allowance));
       else if (action) finish(() => action.run());
       else if (dismisses(name) || name === 'q') finish();

@@ -30,3 +30,12 @@ test('what no rule would make work gets the reason instead', async () => {
   expect(text).toMatch(/No rule can allow: write \.git\/hooks\/pre-commit: it runs by itself later/);
   expect(text).not.toMatch(/^(command|write) =/m);
 });
+
+test('a move and an edit in place get rules for what they were after, and none for a temp name', async () => {
+  const box = createSandbox({ files: { 'src/a': 'a\n', 'src/b': '', 'lib/c': 'c\n', d: '' } });
+  const line = 'cd src; sed -i s/a/x/ a; printf $?; mv b ../lib; printf $?; cd ..; mv d e; printf $?';
+  const text = await suggested(box, `${line}; echo > lib/sedAb12Cd`);
+  expect(text).toContain('No rule can allow: write lib/sedAb12Cd: its name is another each time');
+  expect(text).not.toMatch(/^write.*sed/m);
+  expect((await box.guarded(line)).stdout).toBe('000');
+});
