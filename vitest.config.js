@@ -4,6 +4,13 @@ import { defineConfig } from 'vitest/config';
 /** An emulated machine needs longer. */
 const patience = Number(process.env.PLANGUARD_TEST_PATIENCE ?? 1);
 
+/** Long counts, and long lists of cases. They need no more than the quick tests do, and run with the real ones. */
+const LONG = [
+  'test/guard/{barrier,cases,faithful,faults,interruptions,races}.test.js',
+  'test/{agents/launch,audit/retention,checkpoints/model,policy/nesting,rules/agreement,supervisor/prompts}.test.js',
+  'test/{mcp/proxy,mcp/servers,plans/gates,plans/review,planting/git,planting/state}.test.js',
+];
+
 const project = (name, options) => ({
   test: {
     name,
@@ -21,8 +28,8 @@ export default defineConfig({
     // Tests mostly wait for processes, so even two cores have room for two.
     maxWorkers: Math.max(2, availableParallelism() - 1),
     projects: [
-      project('guard', { include: ['test/guard/*.test.js'] }),
-      project('quick', { include: ['test/**/*.test.js'], exclude: ['test/{guard,real}/**'] }),
+      project('quick', { include: ['test/**/*.test.js'], exclude: ['test/real/**', ...LONG] }),
+      project('long', { include: LONG }),
       project('real', { include: ['test/real/**/*.test.js'], testTimeout: 600_000 }),
       project('bench', { include: ['bench/*.timing.js'], testTimeout: 900_000 }),
     ],

@@ -5,15 +5,23 @@ import { describe, expect, test } from 'vitest';
 import { createSandbox, hasProgram, installed, snapshot, users } from '../support/sandbox.js';
 
 const cases = join(installed, 'test/fixtures/cases');
-const linesOf = (name) => readFileSync(join(cases, name), 'utf8').trimEnd().split('\n');
 const TOOLS = ['sqlite3', 'jq', 'rg', 'python3', 'perl', 'zip', 'patch', 'file', 'strings', 'awk'];
+const missing = TOOLS.filter((tool) => !hasProgram(tool));
+const needsMissing = (line) =>
+  line.split(/[^\w.-]+/).some((word) => missing.includes(word.replace('app.db', 'sqlite3')));
+const linesOf = (name) =>
+  readFileSync(join(cases, name), 'utf8')
+    .trimEnd()
+    .split('\n')
+    .filter((line) => !needsMissing(line));
 const DATE = '2024-02-01T10:00:00Z';
 const env = { GIT_AUTHOR_DATE: DATE, GIT_COMMITTER_DATE: DATE };
 
 /** `fresh()` puts a new copy in the workspace. The copy's files look touched, so git tries to refresh its index. */
 async function repository(user) {
   const box = createSandbox(user);
-  expect((await box.sh(`bash ${cases}/make-repo.sh ../original`)).status).toBe(0);
+  const noDatabase = missing.includes('sqlite3') ? 'sqlite3() { touch "$1"; }; export -f sqlite3;' : '';
+  expect((await box.sh(`${noDatabase} bash ${cases}/make-repo.sh ../original`)).status).toBe(0);
   box.fresh = () => box.sh('find . -mindepth 1 -delete && cp -a ../original/. .');
   return box;
 }
@@ -26,7 +34,7 @@ const comparable = (box) =>
     isIncidental(name) ? value.split(' ')[0] : value,
   ]);
 
-describe.runIf(hasProgram(...TOOLS)).each(users)('root: $root', { timeout: 900_000 }, (user) => {
+describe.each(users)('root: $root', { timeout: 900_000 }, (user) => {
   test('each reading line gives in plan mode what it gives unguarded, with nothing blocked', async () => {
     const box = await repository(user);
     for (const line of linesOf('readonly.txt')) {

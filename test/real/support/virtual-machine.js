@@ -16,7 +16,7 @@ cd /project
 echo "kernel $(uname -rm), Yama $(cat /proc/sys/kernel/yama/ptrace_scope)"
 bin/planguard doctor
 ${first}
-node node_modules/vitest/vitest.mjs run --configLoader native --no-cache --project guard --maxWorkers ${CPUS} \\
+node node_modules/vitest/vitest.mjs run --configLoader native --no-cache --project quick --project long --maxWorkers ${CPUS} \\
   --reporter verbose --exclude '**/cases.test.js' -t "$(cat /job/tests)" test/guard 2>&1 | cat
 `;
   const box = createSandbox({
