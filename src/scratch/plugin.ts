@@ -1,4 +1,5 @@
 // Gives tools the scratch space that they need, with no change to any of the user's files, and daemons of the run's own.
+import { existsSync } from 'node:fs';
 import type { Caller, Change, Exec, Substitute, TrustedPluginFactory } from '../broker/plugin.ts';
 import { AT_FDCWD, O, openAt } from '../linux/files.ts';
 import { ERRNO } from '../linux/system.ts';
@@ -68,6 +69,7 @@ export const scratchPlugin: TrustedPluginFactory = (host) => {
       names: { scratch, temp, home, cache, cwd: exec.command.cwd, rules: shippedRulesFolder, port: `${RUN_PORT}` },
       variable: (name) => exec.env.find((entry) => entry.startsWith(`${name}=`))?.slice(name.length + 1),
       isWritable: (path) => isInTemp(path, places),
+      isInHome: (path) => existsSync(`${home}/${path}`),
       copyGitIndex: () => copyGitIndex(exec.command.cwd, places, indexCopies),
       gitObjects: () =>
         isInWorkspaceRepository(exec.command.cwd, places) ? `${places.gitFolders.at(-1)}/objects` : undefined,
@@ -83,8 +85,10 @@ export const scratchPlugin: TrustedPluginFactory = (host) => {
 
     isDisposable: ({ argv }) => isDaemon(argv),
 
-    substitute: (caller, change, isRefused) =>
-      isRefused ? (forSqlite(caller, change) ?? forTool(caller, change)) : undefined,
+    substitute: (caller, change, isRefused) => {
+      if (isRefused) return forSqlite(caller, change) ?? forTool(caller, change);
+      return scratchFile(() => caller.argv, change.path)?.unasked ? forTool(caller, change) : undefined;
+    },
 
     substituteMissing: (caller, operation, path) =>
       isInTemp(path, host.policyInput.places) ? undefined : forTool(caller, { operation, path, status: undefined }),

@@ -11,8 +11,8 @@ interface Tool {
   /** One of these must be among the arguments, and none of `unless`. */
   when?: string[];
   unless?: string[];
-  /** Its first argument, where a file of that name must not count. */
-  first?: string;
+  /** Its first arguments are one of these, where a file or a message of that name must not count. */
+  first?: string[];
   /** Not only in the read-only modes. */
   everyMode?: boolean;
 }
@@ -31,6 +31,8 @@ interface ToolHome {
 }
 
 interface ToolStart extends Tool {
+  /** Only at first use: none of these is in the user's home folder. */
+  missing?: string[];
   /** Variables that name a cache, each with its name in the run's scratch folder. */
   folders?: Variables;
   home?: ToolHome;
@@ -55,6 +57,8 @@ interface ToolFiles extends Tool {
   discard?: boolean;
   /** It removes one only to write it anew. */
   replaces?: boolean;
+  /** Pretended also where the mode would ask. */
+  unasked?: boolean;
 }
 
 export interface Surroundings {
@@ -63,6 +67,7 @@ export interface Surroundings {
   names: Record<'scratch' | 'temp' | 'rules' | 'home' | 'cache' | 'cwd' | 'port', string>;
   variable(name: string): string | undefined;
   isWritable(path: string): boolean;
+  isInHome(path: string): boolean;
   copyGitIndex(): string | undefined;
   /** The workspace's store of git objects, if the command is in that repository. */
   gitObjects(): string | undefined;
@@ -95,7 +100,8 @@ function namesOf([program = '', first = '', second = '']: string[]): string[] {
 
 function fits({ when, unless, first }: Tool, argv: string[]): boolean {
   const isGiven = (word: string) => argv.includes(word, 1);
-  return (first === undefined || argv[1] === first) && (when?.some(isGiven) ?? true) && !unless?.some(isGiven);
+  const isFirst = (words: string) => words.split(' ').every((word, at) => argv[at + 1] === word);
+  return (first?.some(isFirst) ?? true) && (when?.some(isGiven) ?? true) && !unless?.some(isGiven);
 }
 
 function isRunning(tool: Tool, argv: string[]): boolean {
@@ -156,7 +162,7 @@ export function startOf(
   const [around, variables] = [surroundings(), {}];
   let added: AddedArguments | undefined;
   for (const { tool, at } of found) {
-    if (!(tool.everyMode || around.isReadOnly)) continue;
+    if (!(tool.everyMode || around.isReadOnly) || tool.missing?.some(around.isInHome)) continue;
     changeVariables(tool, around, variables);
     const optionOf = (word: string) => word.split('=', 1)[0];
     const args = (tool.arguments ?? []).filter((word) => !argv.some((given) => optionOf(given) === optionOf(word)));

@@ -83,6 +83,40 @@ test('a trial merge works, and leaves no object in the repository', async () => 
   expect(shown.stdout).toBe('[] merge-tree\n');
 });
 
+test('git’s dry runs and a clone into TMPDIR work, and leave the repository as it was', async () => {
+  const box = createSandbox();
+  await box.sh('git init -q && echo a > a && git add a && git -c user.name=a -c user.email=a@b commit -qm a');
+  await box.sh('echo more >> a');
+  const dry = 'git add -n a && git mv -n a b && git rm -nf a --dry-run && git commit --dry-run --short -a';
+  const line = `${dry} && d=$(mktemp -d) && git clone -q . $d && cat $d/a && rm -rf $d`;
+  const before = box.snapshot();
+  const guarded = await box.guarded(line);
+  expect((await box.guarded('git clone -q . copy')).status).not.toBe(0);
+  expect(box.snapshot()).toEqual(before);
+  expect(guarded).toMatchObject({ status: 0, stderr: '', stdout: (await box.sh(line)).stdout });
+});
+
+test('Maven gets a stand-in only at first use, jshell always, and go for its modules', async () => {
+  const box = createSandbox();
+  for (const name of ['mvn', 'jshell', 'go'])
+    box.write(name, '#!/bin/sh\necho "$*$GOCACHE" | sed "s|$TMPDIR/tool-caches||"\n', 0o755);
+  const printed = async (line, mode = 'plan') => (await box.guarded(`unset GOCACHE; ${line}`, { mode })).stdout;
+  expect(await printed('./mvn validate; ./go mod why')).toBe('-Duser.home=/maven validate\nmod why/go\n');
+  expect(await printed('./mvn validate; ./jshell', 'agent')).toBe('validate\n-J-Djava.util.prefs.userRoot=/java\n');
+  await box.sh('mkdir -p ~/.m2/repository');
+  expect(await printed('./mvn validate')).toBe('validate\n');
+});
+
+test('the settings that Poetry makes in order to list them are only pretended', async () => {
+  const box = createSandbox();
+  box.write('poetry', '#!/bin/sh\n: > ~/.config/pypoetry/config.toml\n', 0o755);
+  await box.sh('mkdir -p ~/.config/pypoetry');
+  for (const mode of ['plan', 'agent'])
+    expect(await box.guarded('./poetry config --list', { mode })).toMatchObject({ status: 0, stderr: '' });
+  expect((await box.guarded('./poetry config a b')).status).not.toBe(0);
+  expect((await box.sh('ls ~/.config/pypoetry')).stdout).toBe('');
+});
+
 test('ldd lists the libraries of a program that may not start', async () => {
   const box = createSandbox();
   await box.sh('cp /bin/echo ../home/tickets');
