@@ -44,7 +44,8 @@ export function judgeCommand(request: CommandRequest, context: PolicyContext): V
   if (!mode.restricted) return modeVerdict(mode, 'allow', 'runs any command');
   if (permissions[0]) return verdictOf(permissions[0]);
   if (request.role !== 'command') return modeVerdict(mode, 'allow', 'runs the agent and its own programs');
-  if ([input.places.workspace, input.places.temp].some((folder) => folder && isBelow(request.realPath, folder)))
+  const { workspace, temp } = input.places;
+  if (request.ownTemp || [workspace, temp].some((folder) => folder && isBelow(request.realPath, folder)))
     return modeVerdict(mode, 'allow', "runs the project's own programs, with no grant");
   return quietedBy(matching, modeVerdict(mode, 'deny', 'runs only commands on its read-only list'));
 }

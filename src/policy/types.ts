@@ -49,6 +49,8 @@ export interface CommandRequest {
   /** The same file with every link resolved; empty for a file with no name. */
   realPath: string;
   cwd: string;
+  /** The file lies in what the run itself made in a shared temp folder. */
+  ownTemp?: boolean;
   /** Why its grammar did not take it. Rules that name a grammar then don't match. */
   grammarFault?: string;
   /** It is a `git push` that is known to leave the remote's default branch alone. */

@@ -295,6 +295,15 @@ describe.each(settings)('$name', (setting) => {
     for (const attempt of attempts) expect((await box.sh(attempt)).status, attempt).toBe(0);
   });
 
+  test('in plan mode a program that the run made in /tmp starts, and one that it found there does not', async () => {
+    const box = createSandbox(setting);
+    const [made, found] = [`${box.folder}-made`, join(box.folder, 'found')];
+    await box.sh(`cp /bin/echo ${found}`);
+    const line = `mkdir ${made}; cp /bin/echo ${made}/built; ${made}/built made; rm -r ${made}; ${found} found`;
+    expect((await box.sh(line)).stdout).toBe('made\nfound\n');
+    expect((await box.guarded(line)).stdout).toBe('made\n');
+  });
+
   test("the project's own program, and one made in TMPDIR, run in plan mode and change nothing", async () => {
     const box = createSandbox(setting);
     box.write('manage', '#!/bin/sh\necho ran\necho made > made\n', 0o755);

@@ -1,7 +1,7 @@
 // execve and execveat, top to bottom: identify, role, judge, review, admit.
 // An exec can only be continued, and its arguments can change meanwhile. So a verdict here only guides, the role can
 // only fall, and anything more is confirmed against what really started.
-import { AT_EMPTY_PATH, AT_FDCWD, AT_SYMLINK_NOFOLLOW, O, typeOf } from '../../linux/files.ts';
+import { AT_EMPTY_PATH, AT_FDCWD, AT_SYMLINK_NOFOLLOW, type FileStatus, O, typeOf } from '../../linux/files.ts';
 import { readStrings } from '../../linux/memory.ts';
 import { setMark } from '../../linux/processes.ts';
 import { atFirstInstruction } from '../../linux/ptrace.ts';
@@ -42,6 +42,7 @@ class Attempt implements Exec {
 
   constructor(
     readonly command: Command,
+    readonly status: FileStatus,
     readonly birth: number | undefined,
     private readonly readEnv: () => string[],
   ) {}
@@ -75,7 +76,7 @@ function identify(call: Call, dirfd: number, at: number, flags: number): Attempt
   const strings = (argument: number) => check<string[]>(readStrings(caller.tid, args.address(argument)));
   const [argv, cwd] = [strings(at + 1), basePath(call, AT_FDCWD)];
   const path = byDescriptor ? realPath : absolute(dirfd === AT_FDCWD ? cwd : basePath(call, dirfd), text);
-  return new Attempt({ kind: 'command', argv, path, realPath, cwd }, caller.readBirth(), () => strings(at + 2));
+  return new Attempt({ kind: 'command', argv, path, realPath, cwd }, status, caller.readBirth(), () => strings(at + 2));
 }
 
 /** The kernel reads a program itself, so the broker can't open one for it that the floor refuses. */
@@ -188,6 +189,7 @@ function exec(call: Call, broker: Broker, dirfd: number, at: number, flags: numb
   mustBeOnFloor(call, broker, attempt);
   const assignment = assignRole(call, broker, attempt);
   const request = requestOf(attempt, assignment.role);
+  if (broker.ledger.isOwnTemp(request.realPath, attempt.status)) request.ownTemp = true;
   const judged = assignment.refusal ?? judge(call, broker, attempt, request);
   const review = answered(
     trust.holders.review(caller, request, () => trust.environmentOf(caller, attempt, request.role), judged),
