@@ -32,7 +32,10 @@ function mayMatter(caller: Caller, request: Request, verdict: Verdict): boolean 
   return !isProbe()(request.path) || (verdict.source !== 'guard' && isNamed(nameOf(request.path)));
 }
 
-function isFailure({ pid, program }: Caller, status: number): boolean {
+function isFailure({ pid, program, argv }: Caller, status: number): boolean {
+  // npm puts its words into one, as its title.
+  const leading = argv.join(' ').split(' ', 3);
+  if (status === 1 && failures.findings.subcommands.some((word) => leading.includes(word))) return false;
   const isSet = (variable: string) => readProcText(`${pid}/environ`)?.split('\0').includes(variable);
   return statuses.get(nameOf(program))?.includes(status) !== false && !restarts.get(`${status}`)?.some(isSet);
 }
