@@ -89,6 +89,11 @@ export class Outsiders implements Bell {
     return isOwnWork;
   }
 
+  /** Before an open of the run's. Else a reader's open, such as ours for saving, passes for it, and it for a stranger's. */
+  readAhead(): void {
+    this.watches.read(this.news);
+  }
+
   noteStrangers(file: Watched): void {
     if (file.strangers === 0 || file.opens < 1) this.suspects.delete(file);
     else if (!this.suspects.has(file)) this.suspects.set(file, Date.now());

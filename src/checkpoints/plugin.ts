@@ -218,7 +218,12 @@ export const checkpointsPlugin: PluginFactory<'checkpoints'> = (host, config) =>
 
   checkpoint({ cause: 'start of the run', name: 'start' });
   return {
-    beforeChange: (caller, changes) => save(caller, changes) ?? pinFirst(caller, changes[changes.length - 1] as Change),
+    beforeChange(caller, changes) {
+      const change = changes[changes.length - 1] as Change;
+      const objection = save(caller, changes) ?? pinFirst(caller, change);
+      if (change.operation === 'open' && watches.of(change.status)) outsiders.readAhead();
+      return objection;
+    },
     onOpen,
     afterChange,
     bell: outsiders,
