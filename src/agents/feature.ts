@@ -16,8 +16,6 @@ import { confirmGuesses, watchNeeds } from './unknown-agent.ts';
 
 const agentsState = (): { session?: Session } => ({});
 
-const WARM_UP_MS = 50;
-
 export const agentsFeature: Feature = {
   async prepare(setup) {
     const catalog = await loadCatalog(setup.launch.argv);
@@ -63,8 +61,6 @@ export const agentsFeature: Feature = {
     const openPage = pageOpener(run, session.catalog.common.desktop.openers);
     run.onBroker('agents.open', openPage);
     serveIdentity(run, session);
-    // Not at once: the launch is competing for the CPUs, and a short run would only wait for it.
-    setTimeout(() => run.callBroker('trust.warmUp').catch(() => {}), WARM_UP_MS).unref();
     // Later features may have changed the mode, or added what each turn is told.
     queueMicrotask(() => agent.refreshContext());
     for (const event of ['mode', 'policy', 'userPrompt'] as const) run.events.on(event, () => agent.refreshContext());

@@ -18,6 +18,9 @@ export function isMoreTrusted(role: Role, than: Role): boolean {
 export class Thread implements Caller {
   readonly tid: number;
   readonly markBase: number;
+  /** How many files it has opened for reading, and what `searches.ts` made of that. */
+  reads = 0;
+  isCoveredSearch = false;
   private knownRole?: Role;
   private knownIds?: { pid: number; ppid: number };
   private knownProgram?: string;

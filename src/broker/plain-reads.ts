@@ -8,8 +8,10 @@ import { decodeName } from '../linux/names.ts';
 import type { Notification } from '../linux/seccomp.ts';
 import { Block, NR, syscall } from '../linux/system.ts';
 import type { Policy } from '../policy/types.ts';
+import type { Thread } from './caller.ts';
 import type { Floor } from './floor.ts';
 import { absolute } from './resolve.ts';
+import { isCoveredSearch } from './searches.ts';
 
 const { open: OPEN, openat: OPENAT, readlinkat: READLINKAT } = NR;
 const { O_NOFOLLOW, O_PATH } = O;
@@ -33,11 +35,12 @@ export class PlainReads {
     this.path.bytes[PATH_MAX - 1] = SLASH;
   }
 
-  passes(call: Notification, policy: Policy, now: number): boolean {
+  passes(call: Notification, caller: Thread, policy: Policy, now: number): boolean {
     const { floor, path } = this;
     const at = call.number === OPENAT ? 1 : 0;
     const flags = call.int(at + 1);
     if ((at === 0 && call.number !== OPEN) || flags & WRITING_OPEN_FLAGS || !floor.backs(policy)) return false;
+    if (isCoveredSearch(caller, floor, now)) return true;
     if (readMemory(call.tid, call.address(at), path, MAX_TEXT, PATH_MAX) < 0) return false;
     const { bytes } = path;
     if (bytes[PATH_MAX] === SLASH) return this.passesInFull(now);

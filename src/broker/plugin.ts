@@ -66,6 +66,8 @@ export interface Plugin {
 
   /** At most one plugin has one. */
   bell?: Bell;
+  /** In the run's first pause: does ahead what its first call would wait for. */
+  warmUp?(): void;
   /** A new policy is in force. */
   policyChanged?(): void;
   /** Every process has ended. */

@@ -8,7 +8,7 @@ import { fixedPartOf } from '../policy/rule-paths.ts';
 import type { CommandRequest, ReadRequest } from '../policy/types.ts';
 import { entryOf } from '../runtime/describe.ts';
 import { realPathUnless } from '../trust/own-files.ts';
-import { pathsNamedBy, SEARCHERS } from '../trust/owners.ts';
+import { pathsNamedBy } from '../trust/owners.ts';
 import { scriptRequest } from '../trust/program.ts';
 import type { Broker } from './broker.ts';
 import type { Call } from './call.ts';
@@ -16,6 +16,7 @@ import { Thread } from './caller.ts';
 import { enforce, logCall } from './decide.ts';
 import { judgeWithGrant } from './grants.ts';
 import { absolute, basePath, type Existing } from './resolve.ts';
+import { searcherOf } from './searches.ts';
 
 const MAX_ANCESTORS = 32;
 
@@ -52,7 +53,7 @@ function readRequest(call: Call, broker: Broker, path: string, spelled: string |
   const [cwd, store] = [basePath(call, AT_FDCWD), policy.hiding().storeOf(path)];
   const { mayHide } = policy.hiding();
   const isAimedAt = pathsNamedBy(caller.argv.slice(1), cwd).some((named) => isWithin(path, named) && mayHide(named));
-  const isSearch = [caller.program, caller.argv[0] ?? ''].some((program) => SEARCHERS.includes(nameOf(program)));
+  const isSearch = searcherOf(caller) !== undefined;
   return {
     kind: 'read',
     role: caller.role,

@@ -37,6 +37,7 @@ const POLLIN = 1;
 const CLONE_FS = 0x200;
 const LATE_DETACH_MS = 2;
 const MAX_READS_IN_A_ROW = 64;
+const PAUSE_MS = 30;
 
 interface Factories<Observer extends string, Trusted extends string, Last extends string> {
   observers: { [Name in Observer]: PluginFactory<Name> };
@@ -168,7 +169,6 @@ export function serve<Observer extends string, Trusted extends string, Last exte
     },
     'hosts.learn': (name) => broker.hosts.learn(name),
     flush: () => undefined,
-    'trust.warmUp': () => void broker.trust.own.file('/bin/sh'),
     'trust.addServer': (server) => broker.trust.servers?.add(server),
     finish() {
       broker.ledger.removeProvisional();
@@ -195,13 +195,30 @@ export function serve<Observer extends string, Trusted extends string, Last exte
   };
 
   let handled = 1;
+  let lastCall = Number.POSITIVE_INFINITY;
+  let isWarm = false;
+
+  /** Returns the milliseconds until it must be called again. */
+  const warmUpIfDue = (now: number): number => {
+    if (isWarm) return Number.POSITIVE_INFINITY;
+    if (now < lastCall + PAUSE_MS) return lastCall + PAUSE_MS - now;
+    isWarm = true;
+    try {
+      broker.trust.own.file('/bin/sh');
+      for (const plugin of broker.plugins) plugin.warmUp?.();
+    } catch {
+      // The call that needs it meets the same fault, and is refused.
+    }
+    return Number.POSITIVE_INFINITY;
+  };
 
   /** Does what is due, and returns the address of how long to wait, or 0 for no limit. */
   const tidyUp = (now: number): number => {
     if (bell && (watched.int(20) >> 16 || now >= bell.time)) bell.ring(now);
     watched.setInt(16, bell?.fd ?? -1).setInt(20, POLLIN);
     const ringsIn = (bell?.time ?? Number.POSITIVE_INFINITY) - now;
-    const due = Math.min(ringsIn, parking.wakeDue(now), main.flushIfDue(now), broker.sockets.sweepIfDue(now));
+    const soonest = Math.min(ringsIn, parking.wakeDue(now), main.flushIfDue(now));
+    const due = Math.min(soonest, broker.sockets.sweepIfDue(now), warmUpIfDue(now));
     const timeout = Math.max(0, detachLate() ? Math.min(due, LATE_DETACH_MS) : due);
     broker.prompts.withdrawUnless(parking);
     scratch.setLong(0, Math.floor(timeout / 1000)).setLong(8, Math.ceil((timeout % 1000) * 1e6));
@@ -233,12 +250,14 @@ export function serve<Observer extends string, Trusted extends string, Last exte
       handleMessages();
       return false;
     }
+    lastCall = now;
     turns?.note(notification.tid, now);
-    if (plainReads?.passes(notification, broker.policy, now)) {
+    const caller = broker.threads.get(notification.tid, now);
+    if (plainReads?.passes(notification, caller, broker.policy, now)) {
       notification.letContinue();
       return true;
     }
-    attempt(new Call(notification, broker.threads.get(notification.tid, now), now, broker.ownCredentials));
+    attempt(new Call(notification, caller, now, broker.ownCredentials));
     return false;
   };
 

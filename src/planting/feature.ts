@@ -9,7 +9,6 @@ import { plainLine } from '../text/plain.ts';
 import { serveConsent } from './consent.ts';
 import { namedLines } from './named.ts';
 
-const WARM_UP_MS = 50;
 const MAX_PAUSE_MS = 200;
 
 /** No call tells the broker of a close. */
@@ -43,8 +42,6 @@ export const plantingFeature: Feature = {
       run.ui.notify(message);
     });
     agentOf(run).onHook('turn', () => ({ context: rejected.splice(0).join('\n') }));
-    // Not at once: the launch is competing for the CPUs, and a short run would only wait for it.
-    setTimeout(() => run.callBroker('planting.warmUp').catch(() => {}), WARM_UP_MS).unref();
   },
 
   beforeFinish: settle,

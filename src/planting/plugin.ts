@@ -17,6 +17,7 @@ export const plantingPlugin: TrustedPluginFactory<'planting'> = (host, config) =
       return guard.review(caller, changes);
     },
     takeOver: () => guard.standIn?.(),
+    warmUp: () => void guard.load(),
     policyChanged: () => guard.remap(),
     finish() {
       held.settle(true);
@@ -24,7 +25,6 @@ export const plantingPlugin: TrustedPluginFactory<'planting'> = (host, config) =
       if (guard.named.size > 0) host.tell('planting.named', { paths: [...guard.named].filter(exists) });
     },
     services: {
-      'planting.warmUp': () => void guard.load(),
       'planting.settle'() {
         held.settle();
         return held.isBusy;

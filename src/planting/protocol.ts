@@ -28,7 +28,6 @@ declare module '../runtime/protocol.ts' {
     'planting.named'(written: { paths: string[] }): void;
   }
   interface BrokerServices {
-    'planting.warmUp'(): void;
     /** Whether a held file is still open, or waits for an answer. */
     'planting.settle'(): boolean;
   }

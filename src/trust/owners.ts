@@ -49,7 +49,6 @@ interface Owner {
 }
 
 const ENTRIES: Entry[] = table.owners;
-export const SEARCHERS: string[] = table.searchers;
 const MAX_OWNERS = 4096;
 const MAX_WORD = 4096;
 

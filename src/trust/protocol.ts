@@ -17,8 +17,6 @@ declare module '../runtime/protocol.ts' {
     'trust.offer'(server: { argv: string[]; cwd: string }): Offer;
   }
   interface BrokerServices {
-    /** Does ahead what the first helper would wait for. */
-    'trust.warmUp'(): void;
     'trust.addServer'(server: KnownServer): void;
   }
 }
