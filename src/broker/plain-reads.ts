@@ -1,6 +1,6 @@
 // The short way for an open for reading that the floor lets through, which is nearly every call of a search or a build.
 // It only guesses. The floor is under each open that it passes, so a wrong guess ends in EACCES and shows nothing.
-// A search sends thousands of relative paths from one folder, so those stay bytes.
+// tar, cp and git send thousands of relative paths from one folder, so those stay bytes.
 import { AT_FDCWD, close, emptyName, hasLinkInIt, O, openAt, PATH_MAX, procFolder } from '../linux/files.ts';
 import { WRITING_OPEN_FLAGS } from '../linux/filter.ts';
 import { readMemory } from '../linux/memory.ts';
@@ -22,6 +22,11 @@ const MAX_LINKS = 64;
 /** Room in a key for each descriptor that a process can have. */
 const DESCRIPTORS = 2 ** 30;
 
+export function opensForReading(call: Notification): boolean {
+  const { number } = call;
+  return (number === OPENAT || number === OPEN) && (call.int(number === OPEN ? 1 : 2) & WRITING_OPEN_FLAGS) === 0;
+}
+
 export class PlainReads {
   /** Links in /proc to threads' current folders and descriptors. Each shows where it leads at that moment. */
   private readonly links = new Map<number, number>();
@@ -37,10 +42,10 @@ export class PlainReads {
 
   passes(call: Notification, caller: Thread, policy: Policy, now: number): boolean {
     const { floor, path } = this;
+    if (!opensForReading(call) || !floor.backs(policy)) return false;
+    if (isCoveredSearch(caller, floor, now)) return true;
     const at = call.number === OPENAT ? 1 : 0;
     const flags = call.int(at + 1);
-    if ((at === 0 && call.number !== OPEN) || flags & WRITING_OPEN_FLAGS || !floor.backs(policy)) return false;
-    if (isCoveredSearch(caller, floor, now)) return true;
     if (readMemory(call.tid, call.address(at), path, MAX_TEXT, PATH_MAX) < 0) return false;
     const { bytes } = path;
     if (bytes[PATH_MAX] === SLASH) return this.passesInFull(now);

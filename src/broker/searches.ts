@@ -10,7 +10,7 @@ import type { Thread } from './caller.ts';
 import type { Floor } from './floor.ts';
 
 /** By then it has read its libraries and settings, which may lie anywhere. */
-const LOOKED_AT_FIRST = 64;
+const LOOKED_AT_FIRST = 32;
 /** A longer list is of files, each of which would be looked at all the same. */
 const MAX_WORDS = 64;
 const FOLLOWS_LINKS: Map<string, string> = new Map(Object.entries(table.followsLinks));

@@ -5,7 +5,7 @@ import { endBurstUnless } from '../linux/affinity.ts';
 import { BROKER_CAPABILITIES, keepCapabilities } from '../linux/credentials.ts';
 import { close, O } from '../linux/files.ts';
 import { detachLate } from '../linux/ptrace.ts';
-import { receive } from '../linux/seccomp.ts';
+import { type Notification, receive } from '../linux/seccomp.ts';
 import { Block, ERRNO, must, NR, syscall } from '../linux/system.ts';
 import { createPolicy } from '../policy/policy.ts';
 import { messageOf } from '../runtime/failure.ts';
@@ -26,7 +26,7 @@ import { endJobs } from './jobs.ts';
 import { Ledger } from './ledger.ts';
 import { MainThread } from './main-thread.ts';
 import { Parking } from './parking.ts';
-import { PlainReads } from './plain-reads.ts';
+import { opensForReading, PlainReads } from './plain-reads.ts';
 import type { PluginFactory, PluginHost, TrustedPluginFactory } from './plugin.ts';
 import { Prompts } from './prompts.ts';
 import { type BrokerConfig, type BrokerData, SENT_TO_BROKER, type ToBroker, WAKE_DESCRIPTOR } from './protocol.ts';
@@ -36,8 +36,9 @@ import { Turns } from './turns.ts';
 const POLLIN = 1;
 const CLONE_FS = 0x200;
 const LATE_DETACH_MS = 2;
-const MAX_READS_IN_A_ROW = 64;
+const MAX_READS_IN_A_ROW = 256;
 const PAUSE_MS = 30;
+const MAX_WAIT_MS = 2 ** 30;
 
 interface Factories<Observer extends string, Trusted extends string, Last extends string> {
   observers: { [Name in Observer]: PluginFactory<Name> };
@@ -146,7 +147,7 @@ export function serve<Observer extends string, Trusted extends string, Last exte
     broker.floor && !broker.plugins.some(({ onRead }) => onRead) ? new PlainReads(broker.floor) : undefined;
   /** struct pollfd for the listener, the wake-up and the bell. */
   const watched = new Block(24).setInt(0, -1).setInt(4, POLLIN).setInt(8, wake).setInt(12, POLLIN);
-  const scratch = new Block(16);
+  const [wait, scratch] = [new Block(16), new Block(8)];
   const bell = broker.plugins.find((plugin) => plugin.bell)?.bell;
   let turns: Turns | undefined;
 
@@ -212,17 +213,16 @@ export function serve<Observer extends string, Trusted extends string, Last exte
     return Number.POSITIVE_INFINITY;
   };
 
-  /** Does what is due, and returns the address of how long to wait, or 0 for no limit. */
-  const tidyUp = (now: number): number => {
+  /** Does what is due, and sets how long to wait. */
+  const tidyUp = (now: number): void => {
     if (bell && (watched.int(20) >> 16 || now >= bell.time)) bell.ring(now);
     watched.setInt(16, bell?.fd ?? -1).setInt(20, POLLIN);
     const ringsIn = (bell?.time ?? Number.POSITIVE_INFINITY) - now;
     const soonest = Math.min(ringsIn, parking.wakeDue(now), main.flushIfDue(now));
     const due = Math.min(soonest, broker.sockets.sweepIfDue(now), warmUpIfDue(now));
-    const timeout = Math.max(0, detachLate() ? Math.min(due, LATE_DETACH_MS) : due);
+    const timeout = Math.max(0, Math.min(due, detachLate() ? LATE_DETACH_MS : MAX_WAIT_MS));
     broker.prompts.withdrawUnless(parking);
-    scratch.setLong(0, Math.floor(timeout / 1000)).setLong(8, Math.ceil((timeout % 1000) * 1e6));
-    return Number.isFinite(timeout) ? scratch.address : 0;
+    wait.setLong(0, Math.floor(timeout / 1000)).setLong(8, Math.ceil((timeout % 1000) * 1e6));
   };
 
   const handleMessages = (): void => {
@@ -237,13 +237,18 @@ export function serve<Observer extends string, Trusted extends string, Last exte
     }
   };
 
-  /** Returns true after a plain read, which changes nothing that `tidyUp` looks at. The kernel counts the wait down. */
-  const serveOne = (timeout: number): boolean => {
-    const ready = syscall(NR.ppoll, watched.address, 3, timeout);
+  /** Undefined once something else is due. The kernel counts the wait down. */
+  const waitForCall = (): Notification | undefined => {
+    const isCall = syscall(NR.ppoll, watched.address, 3, wait.address) === 1 && (watched.int(4) >> 16) & POLLIN;
     // Messages first: one that was sent before a call was made is in force for that call.
-    const isCall = ready === 1 && (watched.int(4) >> 16) & POLLIN;
-    const notification =
-      isCall && handled === Atomics.load(data.counters, SENT_TO_BROKER) ? receive(watched.int(0)) : undefined;
+    return isCall && handled === Atomics.load(data.counters, SENT_TO_BROKER) ? receive(watched.int(0)) : undefined;
+  };
+
+  /** The threads that were found to search, since anything else last happened. */
+  const searching = new Set<number>();
+
+  /** Returns true after a plain read, which changes nothing that `tidyUp` looks at. */
+  const serveOne = (notification: Notification | undefined): boolean => {
     const now = Date.now();
     endBurstUnless(notification?.tid, now);
     if (!notification) {
@@ -253,16 +258,26 @@ export function serve<Observer extends string, Trusted extends string, Last exte
     lastCall = now;
     turns?.note(notification.tid, now);
     const caller = broker.threads.get(notification.tid, now);
-    if (plainReads?.passes(notification, caller, broker.policy, now)) {
-      notification.letContinue();
-      return true;
+    if (!plainReads?.passes(notification, caller, broker.policy, now)) {
+      attempt(new Call(notification, caller, now, broker.ownCredentials));
+      return false;
     }
-    attempt(new Call(notification, caller, now, broker.ownCredentials));
-    return false;
+    if (caller.isCoveredSearch) searching.add(caller.tid);
+    notification.letContinue();
+    return true;
+  };
+
+  const serveSome = (): void => {
+    for (let reads = 0; reads < MAX_READS_IN_A_ROW; reads++) {
+      const notification = waitForCall();
+      if (notification && searching.has(notification.tid) && opensForReading(notification)) notification.letContinue();
+      else if (!serveOne(notification)) return;
+    }
   };
 
   for (;;) {
-    const timeout = tidyUp(Date.now());
-    for (let reads = 0; serveOne(timeout) && reads < MAX_READS_IN_A_ROW; reads++);
+    tidyUp(Date.now());
+    serveSome();
+    if (searching.size > 0) searching.clear();
   }
 }

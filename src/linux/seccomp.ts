@@ -28,41 +28,38 @@ const CONTINUE = 1;
 const AT_NUMBER = 1;
 const ADD_AND_SEND = 2;
 
-const WORDS = 20;
-const received = new Block(WORDS * 4);
+/** struct seccomp_notif */
+const received = new Block(80);
 const reply = new Block(24);
 
 /** One call that waits for its answer. */
 export class Notification {
-  private readonly listener: number;
-  /** struct seccomp_notif */
-  private readonly words: number[];
-  readonly tid: number;
-  readonly number: number;
+  private readonly idLow = received.ints[0] as number;
+  private readonly idHigh = received.ints[1] as number;
+  readonly tid = received.ints[2] as number;
+  readonly number = received.ints[4] as number;
+  /** Two for each argument. No more, as V8 would keep a larger array outside its heap. */
+  private readonly words = received.ints.slice(8);
 
-  constructor(listener: number, words: number[]) {
-    this.listener = listener;
-    this.words = words;
-    this.tid = words[2] as number;
-    this.number = words[4] as number;
-  }
+  constructor(private readonly listener: number) {}
 
   /** An argument as the kernel reads a C int. */
   int(argument: number): number {
-    return this.words[8 + argument * 2] as number;
+    return this.words[argument * 2] as number;
   }
 
   /** An address or a size, without arm64's tag byte. */
   address(argument: number): number {
-    return (this.int(argument) >>> 0) + ((this.words[9 + argument * 2] as number) & 0xffffff) * 2 ** 32;
+    return (this.int(argument) >>> 0) + ((this.words[argument * 2 + 1] as number) & 0xffffff) * 2 ** 32;
   }
 
   long(argument: number): bigint {
-    return (BigInt(this.words[9 + argument * 2] as number) << 32n) | BigInt(this.int(argument) >>> 0);
+    return (BigInt(this.words[argument * 2 + 1] as number) << 32n) | BigInt(this.int(argument) >>> 0);
   }
 
   private control(request: number): number {
-    reply.setInt(0, this.words[0] as number).setInt(4, this.words[1] as number);
+    reply.ints[0] = this.idLow;
+    reply.ints[1] = this.idHigh;
     let result: number;
     do result = syscall(NR.ioctl, this.listener, request, reply.address);
     while (result === -ERRNO.EINTR);
@@ -82,7 +79,7 @@ export class Notification {
 
   /** Lets the kernel run the call, on arguments that may have changed since they were read. */
   letContinue(): void {
-    reply.setLong(8, 0).setInt(16, 0).setInt(20, CONTINUE);
+    reply.ints.fill(0)[5] = CONTINUE;
     this.control(SEND);
   }
 
@@ -105,9 +102,5 @@ export function wakeOnSameCpu(listener: number, isOn: boolean): void {
 /** Call it only when the listener is readable. Undefined if the caller was interrupted meanwhile. */
 export function receive(listener: number): Notification | undefined {
   received.ints.fill(0);
-  if (syscall(NR.ioctl, listener, RECEIVE, received.address) < 0) return undefined;
-  // A plain array: a typed one of this size would be allocated outside the heap.
-  const words = new Array<number>(WORDS);
-  for (let index = 0; index < WORDS; index++) words[index] = received.ints[index] as number;
-  return new Notification(listener, words);
+  return syscall(NR.ioctl, listener, RECEIVE, received.address) < 0 ? undefined : new Notification(listener);
 }
