@@ -24,7 +24,7 @@ const TRUST_MS = 100;
 /** Such folders come and go, and hold no program. */
 const SHORT_LIVED = /\.lock$|[./]te?mp[^/]*$/;
 
-const MAX_PASSED = 512;
+const MAX_PASSED = 2048;
 const MAY_BRING_A_LINK = new Set<WriteOperation>(['symlink', 'link', 'rename-to']);
 
 interface Place extends Readable {
@@ -35,8 +35,8 @@ export class Floor {
   private readonly places = new Map<string, Place>();
   private last: Place | undefined;
   private lastPath = '';
-  private readonly passed = new Map<string, Place>();
-  private passedUntil = 0;
+  /** Until when each of these paths is taken to lead onto the floor. */
+  private readonly passed = new Map<string, number>();
   private readonly spares: Readable[];
   private backed: { policy: Policy; isBacked: boolean } | undefined;
 
@@ -48,7 +48,8 @@ export class Floor {
   /** At each launch, which lays the floor anew. */
   reset(): void {
     this.places.clear();
-    [this.last, this.passedUntil] = [undefined, 0];
+    this.passed.clear();
+    this.last = undefined;
     for (const { path, identity } of this.config.readable) this.places.set(path, { path, identity, sameUntil: 0 });
   }
 
@@ -56,7 +57,7 @@ export class Floor {
   backs(policy: Policy): boolean {
     if (this.backed?.policy !== policy) {
       const { mayHideBelow } = policy.hiding();
-      this.passedUntil = 0;
+      this.passed.clear();
       this.backed = { policy, isBacked: ![...this.places.keys()].some(mayHideBelow) };
     }
     return this.backed.isBacked;
@@ -88,24 +89,21 @@ export class Floor {
 
   /** Whether a full path, which may have links in it, led onto the floor a moment ago. */
   letThrough(text: string, now: number): boolean {
-    return now < (this.passed.get(text)?.sameUntil ?? 0) && now < this.passedUntil;
+    return now < (this.passed.get(text) ?? 0);
   }
 
   /** Returns whether the floor covers it. */
   noteLetThrough(text: string, real: string, now: number): boolean {
-    if (now >= this.passedUntil) {
-      this.passed.clear();
-      this.passedUntil = now + TRUST_MS;
-    }
     const place = this.placeOf(real, now);
-    if (place && this.passed.size < MAX_PASSED) this.passed.set(text, place);
+    if (this.passed.size >= MAX_PASSED) this.passed.clear();
+    if (place) this.passed.set(text, place.sameUntil);
     return place !== undefined;
   }
 
   changed({ operation, path, status }: Change): void {
     const place = this.places.get(path);
     if (place) place.sameUntil = 0;
-    if (MAY_BRING_A_LINK.has(operation) || typeOf(status) === O.S_IFLNK) this.passedUntil = 0;
+    if (place || MAY_BRING_A_LINK.has(operation) || typeOf(status) === O.S_IFLNK) this.passed.clear();
   }
 
   /** Moves a spare into place for a new folder beside a hidden one, so that programs can start there. */
