@@ -1,6 +1,7 @@
 // When the broker takes the state of the files that the run wrote, and so stops watching them: at once after an edit,
 // in batches during a burst, and seldom for a file that stays open.
 // Its thread has no timers, so the main thread calls `look`.
+import { uptime } from '../linux/system.ts';
 import type { Recorder } from './recorder.ts';
 
 /** More calls than this with no pause is a burst. */
@@ -28,7 +29,7 @@ export function createLooks(recorder: Recorder, settle: (paths: string[]) => voi
     inBurst: () => calls + streak > BURST,
     look() {
       const hadCalls = calls > 0;
-      const now = performance.now();
+      const now = uptime();
       streak = calls + (now - lastActive > PAUSE ? 0 : streak);
       if (hadCalls) lastActive = now;
       calls = 0;

@@ -2,7 +2,7 @@
 import { listProc, readProcText } from '../linux/files.ts';
 import { statOf } from '../linux/processes.ts';
 import { detach, hasStopped, seize } from '../linux/ptrace.ts';
-import { NR, sleep } from '../linux/system.ts';
+import { NR, sleep, uptime } from '../linux/system.ts';
 import { processesBelow, type Writer, writersOf } from './writers.ts';
 
 const MAX_WAIT_MS = 2000;
@@ -27,17 +27,17 @@ export function pauseWriters(root: string, paths: string[]): Pause {
   };
   try {
     // A writer may have started a thread or a child before it stopped.
-    for (const deadline = performance.now() + MAX_WAIT_MS; ; ) {
+    for (const deadline = uptime() + MAX_WAIT_MS; ; ) {
       const writers = writersOf(root, paths, paths.length > 0 ? processesBelow(process.pid) : []);
       const pids = new Set([...writers.values()].flat().map(({ pid }) => pid));
       const threads = [...pids].flatMap((pid) => listProc(`${pid}/task`) ?? []).filter((tid) => !seen.has(tid));
-      if (threads.length === 0 || performance.now() > deadline) return { writers, resume };
+      if (threads.length === 0 || uptime() > deadline) return { writers, resume };
       for (const tid of threads) {
         seen.add(tid);
         // One that a mode has paused stays so.
         if (!hasStopped(tid) && seize(tid)) seized.push(tid);
       }
-      while (!seized.every(isStill) && performance.now() < deadline) sleep(0.1);
+      while (!seized.every(isStill) && uptime() < deadline) sleep(0.1);
     }
   } catch (error) {
     resume();

@@ -1,5 +1,5 @@
 // Socket addresses, descriptor passing, and the kernel's tables of sockets.
-import { O, readProcText } from './files.ts';
+import { close, O, readProcText } from './files.ts';
 import { decodeName, encodeName } from './names.ts';
 import { Block, must, NR, syscall } from './system.ts';
 
@@ -10,6 +10,7 @@ export const MSG_DONTWAIT = 0x40;
 export const MSG_NOSIGNAL = 0x4000;
 export const MAX_ADDRESS = 128;
 export const MAX_SOCKET_PATH = 108;
+const BACKLOG = 511;
 const SOL_SOCKET = 1;
 const [IPPROTO_IPV6, IPV6_V6ONLY] = [41, 26];
 const SCM_RIGHTS = 1;
@@ -61,6 +62,16 @@ export function setUnixAddress(block: Block, path: string): number {
 }
 
 /** 127.0.0.1 as that socket can reach it. Returns the address's length. */
+/** A listening Unix socket, or a negative errno. */
+export function listenAt(path: string): number {
+  const [fd, address] = [syscall(NR.socket, AF.UNIX, SOCK.STREAM | O.O_CLOEXEC), new Block(MAX_ADDRESS)];
+  if (fd < 0) return fd;
+  const result =
+    syscall(NR.bind, fd, address.address, setUnixAddress(address, path)) || syscall(NR.listen, fd, BACKLOG);
+  if (result < 0) close(fd);
+  return result || fd;
+}
+
 export function setLoopbackAddress(block: Block, { fd, domain }: { fd: number; domain: number }, port: number): number {
   block.bytes.fill(0).writeUInt16LE(domain, 0);
   block.bytes.writeUInt16BE(port, 2);

@@ -411,6 +411,8 @@ export type Architecture = keyof typeof ARCHITECTURES;
 
 export function syscallNumbers(architecture: Architecture): Record<SyscallName, number> {
   const { column } = ARCHITECTURES[architecture];
-  const entries = Object.entries(SYSCALLS).map(([name, row]) => [name, row[column]]);
-  return Object.fromEntries(entries);
+  // With a prototype, V8 would make a new shape for each name.
+  const numbers = Object.create(null);
+  for (const name of Object.keys(SYSCALLS) as SyscallName[]) numbers[name] = SYSCALLS[name][column];
+  return numbers;
 }

@@ -103,6 +103,9 @@ export function randomWords(): [number, number] {
   return [block.int(0) >>> 1, block.int(4) >>> 1];
 }
 
+/** Milliseconds on a clock that is never set. The first use of `performance` loads half a dozen modules. */
+export const uptime = (): number => process.uptime() * 1000;
+
 const sleeper = new Int32Array(new SharedArrayBuffer(4));
 
 /** Blocks this thread. */

@@ -1,7 +1,7 @@
 // Ending the processes of a run.
 import { setTimeout as delay } from 'node:timers/promises';
 import { isRunning, processesOfRun, statOf, visitNewProcesses } from '../linux/processes.ts';
-import { NR, SIGNAL, sleep, syscall } from '../linux/system.ts';
+import { NR, SIGNAL, sleep, syscall, uptime } from '../linux/system.ts';
 import { plainLine } from '../text/plain.ts';
 
 /** The end of a pipeline may be about to finish by itself. */
@@ -11,22 +11,22 @@ const KILL_MS = 5000;
 
 export function killAll(markBase: number): void {
   const seen = new Set<number>();
-  const deadline = performance.now() + KILL_MS;
+  const deadline = uptime() + KILL_MS;
   const killed: number[] = [];
   const kill = (pid: number): void => {
     syscall(NR.kill, pid, SIGNAL.SIGKILL);
     killed.push(pid);
   };
-  while (!visitNewProcesses(markBase, seen, kill) && performance.now() < deadline);
-  while (killed.some(isRunning) && performance.now() < deadline) sleep(1);
+  while (!visitNewProcesses(markBase, seen, kill) && uptime() < deadline);
+  while (killed.some(isRunning) && uptime() < deadline) sleep(1);
 }
 
 /** Asks, then forces. Returns the names of those that were left. */
 export async function endLeftovers(markBase: number): Promise<string[]> {
   const waitFor = async (milliseconds: number): Promise<number[]> => {
-    for (const deadline = performance.now() + milliseconds; ; await delay(5)) {
+    for (const deadline = uptime() + milliseconds; ; await delay(5)) {
       const running = processesOfRun(markBase).filter(isRunning);
-      if (running.length === 0 || performance.now() > deadline) return running;
+      if (running.length === 0 || uptime() > deadline) return running;
     }
   };
   const left = await waitFor(FINISH_MS);

@@ -1,5 +1,7 @@
 // Serves the requests of src/runtime/channel.ts.
-import { createServer, type Server, type Socket } from 'node:net';
+import type { Socket } from 'node:net';
+import { watchReadable } from '../linux/ffi.ts';
+import { listenAt } from '../linux/sockets.ts';
 import type { ChannelReply, ChannelRequest } from '../runtime/channel.ts';
 import { Failure, messageOf } from '../runtime/failure.ts';
 import type { WireHandler } from '../runtime/protocol.ts';
@@ -59,11 +61,14 @@ function serveOne(socket: Socket, handlers: Map<string, WireHandler>, gate: Gate
 }
 
 /** The socket exists when this returns. `gate` throws to refuse a request. */
-export function serveRequests(path: string, handlers: Map<string, WireHandler>, gate: Gate = () => {}): Server {
-  const server = createServer((socket) => serveOne(socket, handlers, gate));
-  server.maxConnections = MAX_CONNECTIONS;
-  server.on('error', () => {}).listen({ path, exclusive: true });
-  if (!server.listening)
-    throw new Failure(`can't create the socket ${path}. Check that its folder is writable and has space.`);
-  return server;
+export function serveRequests(path: string, handlers: Map<string, WireHandler>, gate: Gate = () => {}): void {
+  const fd = listenAt(path);
+  if (fd < 0) throw new Failure(`can't create the socket ${path}. Check that its folder is writable and has space.`);
+  // Node's server loads node:cluster and all that it needs, which no start should wait for.
+  const first = watchReadable(fd, () => {
+    first.close();
+    const server = process.getBuiltinModule('node:net').createServer((socket) => serveOne(socket, handlers, gate));
+    server.maxConnections = MAX_CONNECTIONS;
+    server.on('error', () => {}).listen({ fd, exclusive: true });
+  });
 }

@@ -1,4 +1,4 @@
-import { isatty } from 'node:tty';
+import { isTerminal } from '../linux/files.ts';
 import { say } from '../runtime/say.ts';
 import type { Terminal } from '../runtime/ui.ts';
 import { plainLine } from '../text/plain.ts';
@@ -24,7 +24,7 @@ const passThrough: Terminal = {
 };
 
 export async function openTerminal(options: TerminalOptions): Promise<Terminal> {
-  if (!isatty(0) || !isatty(1)) return passThrough;
+  if (!isTerminal(0) || !isTerminal(1)) return passThrough;
   const { createSession } = await import('./session.ts');
   return createSession(options);
 }
