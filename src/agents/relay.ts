@@ -1,5 +1,5 @@
 // The supervisor's end of relay.sh, through which the agent's hooks and the planning tools reach the run.
-import { Socket } from 'node:net';
+import type { Socket } from 'node:net';
 import { join } from 'node:path';
 import type { Writable } from 'node:stream';
 import { packageFolder } from '../runtime/folders.ts';
@@ -50,7 +50,7 @@ async function* inputOf(socket: Socket): AsyncGenerator<Buffer> {
 /** Anything in the run can connect, so a service only ever asks. The connection ends when `serve` does. */
 export function serveRelay(run: Run, service: Service, serve: (connection: Connection) => Promise<void>): void {
   run.onBroker(`agents.relay.${service}`, ({ fd }) => {
-    const [socket, closing] = [new Socket({ fd }), new AbortController()];
+    const [socket, closing] = [new (process.getBuiltinModule('node:net').Socket)({ fd }), new AbortController()];
     socket
       .on('error', () => {})
       .on('close', () => {

@@ -20,6 +20,7 @@ import {
 } from '../linux/files.ts';
 import { isInRun } from '../linux/processes.ts';
 import { ERRNO, NR, syscall } from '../linux/system.ts';
+import { normalized } from '../policy/paths.ts';
 import { type Call, check, Stop } from './call.ts';
 import { isMoreTrusted, Thread } from './caller.ts';
 
@@ -47,7 +48,6 @@ export type Last = 'follow' | 'no-follow' | 'entry' | 'create';
 const MAX_LINKS = 40;
 const STICKY_AND_OPEN = 0o1002;
 const DELETED = ' (deleted)';
-const NEEDS_NORMALIZING = /\/\/|\/\.\.?(\/|$)/;
 
 /**
  * The path that a link in /proc shows for a file. If that name was removed and the file lives on under another, it is
@@ -110,8 +110,7 @@ function resolveDirectly(call: Call, dirfd: number, text: string, last: Last): T
   const folder = openFolderWithoutLinks(spelled.slice(0, cut) || '/');
   if (folder === -ERRNO.ENOENT) throw new Stop(ERRNO.ENOENT);
   if (folder < 0) return undefined;
-  const path = NEEDS_NORMALIZING.test(spelled) ? posix.normalize(spelled) : spelled;
-  const target = entry(call, call.keep(folder), name, false, path);
+  const target = entry(call, call.keep(folder), name, false, normalized(spelled));
   return (last === 'follow' || last === 'create') && typeOf(target.status) === O.S_IFLNK ? undefined : target;
 }
 
@@ -220,7 +219,7 @@ export function mustExist(target: Target): Existing {
 
 /** A path as the caller means it, with no link followed. */
 export function absolute(base: string, text: string): string {
-  return text[0] === '/' && !NEEDS_NORMALIZING.test(text) ? text : posix.resolve(base, text);
+  return text[0] === '/' && normalized(text) === text ? text : posix.resolve(base, text);
 }
 
 /** The caller's current folder, or the folder of one of its descriptors. */

@@ -145,6 +145,8 @@ export function serve<Observer extends string, Trusted extends string, Last exte
   const parking = new Parking(attempt);
   const plainReads =
     broker.floor && !broker.plugins.some(({ onRead }) => onRead) ? new PlainReads(broker.floor) : undefined;
+  // Now, while the launcher lays the floor: the agent's first open would wait for it.
+  broker.floor?.backs(broker.policy);
   /** struct pollfd for the listener, the wake-up and the bell. */
   const watched = new Block(24).setInt(0, -1).setInt(4, POLLIN).setInt(8, wake).setInt(12, POLLIN);
   const [wait, scratch] = [new Block(16), new Block(8)];

@@ -1,4 +1,10 @@
+import { posix } from 'node:path';
 import type { WriteRequest } from './types.ts';
+
+/** For an absolute path. Most need no change, which a pattern finds out far sooner than node:path. */
+export function normalized(path: string): string {
+  return /\/\/|\/\.\.?(\/|$)/.test(path) ? posix.normalize(path) : path;
+}
 
 /** Whether an absolute path is the folder or lies below it. */
 export function isWithin(path: string, folder: string): boolean {

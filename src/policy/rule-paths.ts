@@ -1,5 +1,5 @@
-import { posix } from 'node:path';
 import { escapeGlob, splitGlob } from './globs.ts';
+import { normalized } from './paths.ts';
 import type { Places } from './types.ts';
 
 export type PathContext = Pick<Places, 'workspace' | 'home' | 'variables'>;
@@ -28,7 +28,7 @@ export function expandPath(pattern: string, places: PathContext): string | undef
     });
   const glob = substitute(pattern).replace(/^~(?=\/|$)/, () => escapeGlob(places.home));
   if (!complete) return undefined;
-  const absolute = posix.normalize(glob.startsWith('/') ? glob : `${escapeGlob(places.workspace)}/${glob}`);
+  const absolute = normalized(glob.startsWith('/') ? glob : `${escapeGlob(places.workspace)}/${glob}`);
   return pattern.endsWith('/') ? `${absolute}**` : absolute;
 }
 
