@@ -6,9 +6,18 @@ const patience = Number(process.env.PLANGUARD_TEST_PATIENCE ?? 1);
 
 /** Long counts, and long lists of cases. They need no more than the quick tests do, and run with the real ones. */
 const LONG = [
-  'test/guard/{barrier,cases,faithful,faults,interruptions,races}.test.js',
-  'test/{agents/launch,audit/retention,checkpoints/model,policy/nesting,rules/agreement,supervisor/prompts}.test.js',
-  'test/{mcp/proxy,mcp/servers,plans/gates,plans/review,planting/git,planting/state}.test.js',
+  'test/guard/{barrier,cases,editors,faithful,faults,interruptions,races}.test.js',
+  'test/checkpoints/{git-staying,kept,model,transaction}.test.js',
+  'test/agents/{launch,roles}.test.js',
+  'test/audit/{otel,retention}.test.js',
+  'test/mcp/{proxy,servers}.test.js',
+  'test/plans/{gates,panel,review,scope}.test.js',
+  'test/planting/{git,machine,state}.test.js',
+  'test/policy/{allowances,nesting}.test.js',
+  'test/proposals/{history,kept}.test.js',
+  'test/rules/{agreement,workspace-file}.test.js',
+  'test/trust/{commands,libraries}.test.js',
+  'test/{btw/btw,changes/one-terminal,remote/tmux,scratch/sqlite,supervisor/prompts}.test.js',
 ];
 
 const project = (name, options) => ({
