@@ -18,7 +18,7 @@ export async function run(tools) {
   );
   writeTree(join(workspace, 'repo/tree'), 10_000);
   sh(
-    'cd repo && git init -q -b empty && git commit -q --allow-empty -m empty && git checkout -qb full && git add -A && git commit -qm full && tar cf ../tree.tar tree',
+    `cd repo && git init -q -b empty && git commit -q --allow-empty -m empty && git checkout -qb full && touch -d '1 minute ago' tree/*/* && git add -A && git commit -qm full && tar cf ../tree.tar tree`,
   );
 
   const install =

@@ -7,6 +7,7 @@ import { isBelow } from '../policy/paths.ts';
 import { codeOf, Failure, messageOf } from '../runtime/failure.ts';
 import { stateFolder } from '../runtime/folders.ts';
 import { resolveExisting } from '../runtime/places.ts';
+import { statusOf } from '../runtime/real-place.ts';
 import type { RunSetup } from '../runtime/run.ts';
 import { isLive, readRunInfo } from '../runtime/runs.ts';
 import { say } from '../runtime/say.ts';
@@ -14,6 +15,8 @@ import { plainLine } from '../text/plain.ts';
 import { copyTree } from './copy.ts';
 import { dropProposal, sweepProposals } from './drop.ts';
 import { detachGit } from './git-copy.ts';
+import { carryIndexes } from './git-index.ts';
+import { readManifest } from './manifest.ts';
 import { showProgress } from './progress.ts';
 import { dataFolder, type FixedLines, manifestFile, type Proposal, recordFolder, saveProposal } from './proposal.ts';
 
@@ -38,9 +41,11 @@ export async function beginProposal({ id, workspace, policyInput }: RunSetup, fi
   saveProposal(id, proposal);
   let unreadable: string[];
   try {
+    const indexTime = gitFolders[0] === undefined ? undefined : statusOf(join(gitFolders[0], 'index'))?.mtimeMs;
     unreadable = await copyTree({ workspace, copy, excluded }, manifestFile(id), progress.update);
     if (gitFolders.length > 0 && !lstatSync(join(copy, '.git')).isDirectory())
       await detachGit(copy, gitFolders, progress.update);
+    carryIndexes(copy, readManifest(manifestFile(id)), indexTime);
   } catch (error) {
     dropProposal(id, proposal);
     const cause = codeOf(error) === 'ENOSPC' ? 'the disk is full' : plainLine(messageOf(error));

@@ -22,7 +22,7 @@ export interface Repository {
 }
 
 /** A submodule's git folder lies apart from its files. */
-function treeOf(copy: string, git: string): string {
+export function treeOf(copy: string, git: string): string {
   if (nameOf(git) === '.git') return parentOf(git);
   const named = /^\s*worktree\s*=\s*(.+)$/m.exec(readEntry(copy, `${git}/config`, MAX_CONFIG)?.toString() ?? '')?.[1];
   const tree = named && resolve(copy, git, named.trim());

@@ -199,3 +199,31 @@ test('a copy that ends just as its threads start is whole', async () => {
     expect(snapshot(copy)).toEqual(box.snapshot());
   }
 });
+
+test.each([2, 4])('git reads only the changed files of a copy, with an index of version %i', async (version) => {
+  const box = createSandbox({ files: { ...files, 'é.txt': 'e\n', 'same.txt': 's\n' }, git: true });
+  await box.sh(`touch -d '1 hour ago' *.txt src/* .gitignore; git update-index --index-version ${version} --refresh`);
+  // Only its ctime tells that this file has changed, and git goes by whole seconds.
+  await box.sh('sleep 1; echo A > new; touch -r a.txt new; cat new > a.txt; touch -r new a.txt; rm new');
+  // This lists what git would have to read.
+  const line = 'git diff-files --name-only; git status --short';
+  expect((await box.sh(`cp -a . ../plain; cd ../plain; ${line}`)).stdout).toContain('same.txt');
+  expect((await box.guarded(line, { flags: ['--propose'] })).stdout).toBe('a.txt\n M a.txt\n');
+  const edit = 'echo B > new; touch -r b.txt new; mv new b.txt; git status --short';
+  expect((await propose(box, edit)).stdout).toBe(' M a.txt\n M b.txt\n');
+});
+
+test('so it does in a submodule, a nested repository and a linked worktree, which is no change', async () => {
+  const box = createSandbox({ files, git: true });
+  const settle = (folder) => `(cd ${folder}; touch -d '1 hour ago' *.txt src/* .gitignore; git update-index --refresh)`;
+  await box.sh(`git clone -q . nested; git -c protocol.file.allow=always submodule -q add $PWD module
+    git worktree add -q ../linked; ${['nested', 'module', '../linked'].map(settle).join('; ')}`);
+  const line = 'git -C nested diff-files --name-only; git -C module diff-files --name-only';
+  expect((await box.sh(`cp -a . ../plain; cd ../plain; ${line}`)).stdout.match(/a\.txt/g)).toHaveLength(2);
+  expect(await propose(box, line)).toMatchObject({ status: 0, stdout: '' });
+  expect(await succeed(box, 'diff')).toBe('');
+  await succeed(box, 'discard');
+  expect(await succeed(box, 'kept')).not.toContain('index');
+  const linked = await propose(box, 'git diff-files --name-only', { cwd: box.path('../linked') });
+  expect(linked).toMatchObject({ status: 0, stdout: '' });
+});

@@ -79,6 +79,22 @@ export function readIndex(content: Buffer | undefined): Index | undefined {
   });
 }
 
+/** The index, after `change` has had each path, as latin1, and the bytes of what `stat` said of it. */
+export function withStats(
+  content: Buffer | undefined,
+  change: (path: string, stat: Buffer) => void,
+): Buffer | undefined {
+  return withFittingHash(content, (bytes, idBytes) => {
+    const body = Buffer.from(bytes.subarray(0, -idBytes));
+    let path = '';
+    scan(bytes, idBytes, (start, common, rest, end) => {
+      path = path.slice(0, common) + bytes.toString('latin1', rest, end);
+      change(path, body.subarray(start, start + STAT_BYTES));
+    });
+    return Buffer.concat([body, digestFor(idBytes, body)]);
+  });
+}
+
 /** With nothing of what `stat` said, so that git looks at each file anew. The stages of a path come in order. */
 export function encodeIndex(entries: IndexEntry[], idBytes: number): Buffer {
   const header = Buffer.from('DIRC'.padEnd(12, '\0'));
