@@ -1,4 +1,6 @@
 import { expect, test } from 'vitest';
+import { pinAhead } from '../../src/checkpoints/git/pinning.ts';
+import { Pins } from '../../src/checkpoints/git/pins.ts';
 import { createSandbox } from '../support/sandbox.js';
 import { rewindCases, sh, withHelpers } from './git-scenarios.js';
 import { change, succeed } from './support.js';
@@ -65,4 +67,27 @@ test('what was staged returns after a git gc has packed a branch that the run ne
   await sh(box, 'git gc -q');
   await succeed(box, 'rewind', '--yes');
   expect(await sh(box, 'git status -s')).toMatch(/^M {2}a\s*$/);
+});
+
+test('of many deletions in a row, each pins what only its ref kept, and the other refs are read once', async () => {
+  const box = createSandbox();
+  await sh(box, 'git init -qb main --template=; commit a one; git switch -qc first; commit a two');
+  await sh(box, 'git branch second; git switch -qc third main; commit a three; git switch -q main');
+  const [store, last] = [{ folder: box.path('../store'), root: box.workspace }, {}];
+  const idOf = async (name) => (await sh(box, `git rev-parse ${name}`)).trim();
+  const pinsOnDeleting = async (branch, ids) => {
+    await pinAhead(store, { git: '.git', name: `refs/heads/${branch}`, deletes: true, ms: Infinity }, last);
+    last.left.until = Infinity;
+    await sh(box, `git branch -qD ${branch}`);
+    return ids.map((id) => new Pins(store).has(id));
+  };
+  const [one, two, three] = [await idOf('main'), await idOf('first'), await idOf('third')];
+  expect(await pinsOnDeleting('first', [two])).toEqual([false]);
+  const { left } = last;
+  expect(await pinsOnDeleting('second', [one, two, three])).toEqual([false, true, false]);
+  await sh(box, 'git switch -q third; commit a four; git switch -q main');
+  expect(await pinsOnDeleting('third', [one, three, await idOf('third')])).toEqual([false, true, true]);
+  expect(last.left).toBe(left);
+  await pinAhead(store, { git: '.git', name: 'packed-refs', deletes: false, ms: Infinity }, last);
+  expect(last.left).toBeUndefined();
 });

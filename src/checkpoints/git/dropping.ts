@@ -19,6 +19,8 @@ export interface Drop {
   name: string;
   /** The path of what takes the file's place, if anything does. */
   source?: string;
+  /** The file is a ref, other than the stash's, and goes. */
+  deletes: boolean;
   /** How long the call may wait. */
   ms: number;
 }
@@ -51,7 +53,8 @@ export class Drops {
     const [, git, name] = (replaces && !path.endsWith('.lock') && HOLDS_OBJECTS.exec(path)) || [];
     if (git === undefined || name === undefined || !this.mayDrop(git, name, operation, source)) return undefined;
     const ms = isGit(caller) ? Number.POSITIVE_INFINITY : this.msForOthers;
-    return ms > 0 ? { git, name, source, ms } : undefined;
+    const deletes = operation === 'unlink' && name.startsWith('refs/') && name !== 'refs/stash';
+    return ms > 0 ? { git, name, source, deletes, ms } : undefined;
   }
 
   done({ git, name, ms }: Drop, spent: number): void {

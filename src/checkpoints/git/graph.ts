@@ -55,10 +55,12 @@ function parseTree(id: string | undefined, read: ObjectReader): Map<string, Tree
 export class Graph {
   private readonly read: ObjectReader;
   private readonly shallow: Set<string>;
-  private readonly commits = new Map<string, Commit>();
+  /** Those that were read. */
+  readonly commits: Map<string, Commit>;
 
   /** The parents of a `shallow` commit were never fetched. */
-  constructor(read: ObjectReader, shallow: Set<string>) {
+  constructor(read: ObjectReader, shallow: Set<string>, commits: Map<string, Commit> = new Map()) {
+    this.commits = commits;
     this.read = read;
     this.shallow = shallow;
   }

@@ -4,6 +4,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { messageOf } from '../../runtime/failure.ts';
 import type { Run } from '../../runtime/run.ts';
 import type { Store } from '../store.ts';
+import type { LastDeletion } from './pinning.ts';
 
 /** One git command changes several files. */
 const DELAY_MS = 20;
@@ -33,6 +34,9 @@ export function startPinner(run: Run, store: Store): () => Promise<void> {
     since = time;
     void sleep(Math.max(DELAY_MS, restsUntil - performance.now()), undefined, { ref: false }).then(flush);
   });
-  run.onBroker('checkpoints.pin', async (drop) => (await import('./pinning.ts')).pinAhead(store, drop).catch(warn));
+  const last: LastDeletion = {};
+  run.onBroker('checkpoints.pin', async (drop) =>
+    (await import('./pinning.ts')).pinAhead(store, drop, last).catch(warn),
+  );
   return flush;
 }

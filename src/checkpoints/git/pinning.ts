@@ -12,11 +12,13 @@ import { gitFoldersIn, splitOff } from './layout.ts';
 import { ObjectPool } from './lost-objects.ts';
 import { Objects } from './objects.ts';
 import { Pins } from './pins.ts';
-import { readRefs, resolve, tipsIn } from './refs.ts';
+import { idsOf, readRefs, resolve, tipsIn } from './refs.ts';
 
 const MAX_PINNED_BYTES = 512 << 20;
 /** The terminal is served by the same thread. */
 const MAX_BUSY_MS = 10;
+/** How many times as long as it took to read the refs. */
+const REUSED_FOR = 20;
 
 function* uncommitted(checkout: Files, head: string | undefined, graph: Graph, safe?: Set<string>): Generator<string> {
   const committedAt = head === undefined ? () => undefined : graph.pathsIn(head);
@@ -84,13 +86,31 @@ function withFile(files: Files, name: string, content: Buffer | undefined): File
   };
 }
 
-function* endangeredBy(store: Store, { git, name, source }: Drop, isLate = () => false): Generator<Endangered> {
+/** What the last deletion of a ref left. To read all refs anew for each of hundreds would take minutes. */
+export interface LastDeletion {
+  left?: { git: string; values: Map<string, string>; commits: Graph['commits']; until: number };
+}
+
+function* endangeredBy(store: Store, drop: Drop, last: LastDeletion, isLate = () => false): Generator<Endangered> {
+  const [{ git, name, source, deletes }, started] = [drop, performance.now()];
+  // Each other drop ends it, so what it takes to stay can only have moved on, or been changed from outside.
+  const left = deletes && last.left?.git === git && started < last.left.until ? last.left : undefined;
+  last.left = left;
   const checkout = presentFiles(store.root, git);
   const isLinked = checkout.kind('commondir') === 'file';
   const repository = isLinked ? presentFiles(store.root, parentOf(parentOf(git))) : checkout;
   const objects = new Objects(repository);
   const pool = { pins: new Pins(store), read: (id: string) => (isLate() ? undefined : objects.get(id)) };
-  const graph = new Graph(pool.read, new Set(repository.read('shallow')?.toString().split('\n')));
+  const graph = new Graph(pool.read, new Set(repository.read('shallow')?.toString().split('\n')), left?.commits);
+  function* objectsOnlyIn(tips: string[], staying: string[]): Generator<Endangered> {
+    const seen = new Set<string>();
+    for (const commit of graph.onlyIn(tips, staying)) for (const id of graph.objectsOf(commit, seen)) yield [id, pool];
+  }
+  if (left) {
+    left.values.delete(name);
+    return yield* objectsOnlyIn(idsOf([checkout.read(name)?.toString().trim()]), idsOf(left.values.values()));
+  }
+
   const refs = readRefs(checkout);
   const shared = isLinked ? readRefs(repository) : refs;
   if (name === 'index') {
@@ -99,18 +119,23 @@ function* endangeredBy(store: Store, { git, name, source }: Drop, isLate = () =>
     return;
   }
   const next = source === undefined ? undefined : readEntry(store.root, source, MAX_FILE_BYTES);
-  const staying = [...tipsIn(readRefs(withFile(checkout, name, next))), ...(isLinked ? tipsIn(shared) : [])];
-  const seen = new Set<string>();
-  for (const commit of graph.onlyIn(tipsIn(refs), staying))
-    for (const id of graph.objectsOf(commit, seen)) yield [id, pool];
+  const after = readRefs(withFile(checkout, name, next));
+  const until = performance.now() + (performance.now() - started) * REUSED_FOR;
+  if (deletes && !isLinked) last.left = { git, values: after.values, commits: graph.commits, until };
+  yield* objectsOnlyIn(tipsIn(refs), [...tipsIn(after), ...(isLinked ? tipsIn(shared) : [])]);
 }
 
 /** For a change that is yet to be made. It reads only the repository, however long the run's log is. */
-export async function pinAhead(store: Store, drop: Drop): Promise<void> {
-  if (!Number.isFinite(drop.ms)) return pinAll(endangeredBy(store, drop));
+export async function pinAhead(store: Store, drop: Drop, last: LastDeletion): Promise<void> {
+  if (!Number.isFinite(drop.ms)) return pinAll(endangeredBy(store, drop, last));
+  last.left = undefined;
   // All or nothing: a rewind checks all the history behind a pinned commit.
   const deadline = performance.now() + drop.ms;
   const isLate = () => performance.now() > deadline;
-  const found = [...endangeredBy(store, drop, isLate)].map(([id, { pins, read }]) => ({ id, pins, object: read(id) }));
+  const found = [...endangeredBy(store, drop, {}, isLate)].map(([id, { pins, read }]) => ({
+    id,
+    pins,
+    object: read(id),
+  }));
   if (!isLate()) await pinAll(found.map(({ id, pins, object }) => [id, { pins, read: () => object }]));
 }
