@@ -59,11 +59,11 @@ export function damageNote({ damagedLines }: Checkpoint): string {
 
 export function summarizeRewind({ checkpoint, steps, skipped }: RewindPlan): string {
   const conflicts = skipped.filter(({ label }) => label === 'conflict').length;
-  const left = conflicts > 0 ? `, and left ${counted(conflicts, 'conflict')} alone` : '';
-  if (steps.length === 0) return `Nothing to rewind since ${describeCheckpoint(checkpoint)}${left}.`;
+  const left = conflicts > 0 ? `left ${counted(conflicts, 'conflict')} alone` : '';
+  if (steps.length === 0) return `Nothing to rewind since ${describeCheckpoint(checkpoint)}${left && `; ${left}`}.`;
   const files = steps.filter(({ path }) => !isGits(path)).length;
   const parts = [files > 0 && counted(files, 'path'), files < steps.length && "git's state"].filter(Boolean);
-  return `Rewound ${parts.join(' and ')} to ${describeCheckpoint(checkpoint)}${left}.`;
+  return `Rewound ${parts.join(' and ')} to ${describeCheckpoint(checkpoint)}${left && `, and ${left}`}.`;
 }
 
 export function reportOf(plan: RewindPlan): RewindReport {

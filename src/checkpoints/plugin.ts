@@ -4,7 +4,7 @@ import { codeOf, messageOf } from '../runtime/failure.ts';
 import { Arrivals } from './arrivals.ts';
 import { isGits } from './coverage.ts';
 import { unlessDamaged } from './git/bytes.ts';
-import { Drops } from './git/dropping.ts';
+import { Drops, mayHoldObjects } from './git/dropping.ts';
 import { Meanings } from './git/meaning.ts';
 import { gitFolderOfList } from './git/ref-names.ts';
 import { noteGitChange } from './git/watch.ts';
@@ -83,9 +83,11 @@ export const checkpointsPlugin: PluginFactory<'checkpoints'> = (host, config) =>
     const { operation, status } = change;
     if (recorder.isUnderway(path)) return true;
     if (isIdle(change) || (status && typeOf(status) !== O.S_IFREG)) return false;
+    // A move is taken back if the call waits, and the pinner may be reading its record by then.
+    const mayMove = operation === 'unlink' && !mayHoldObjects(path);
     // A few small files are tidier in the pack.
-    const isSweep = operation === 'unlink' && looks.inBurst();
-    const move = () => (operation === 'unlink' ? recorder.saver.move(path) : undefined);
+    const isSweep = mayMove && looks.inBurst();
+    const move = () => (mayMove ? recorder.saver.move(path) : undefined);
     try {
       return recorder.saveBy(path, pid, () =>
         status ? (recorder.saver.saveSmall(change.path, status, isSweep) ?? move()) : NONE,

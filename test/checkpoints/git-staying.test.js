@@ -91,3 +91,15 @@ test('of many deletions in a row, each pins what only its ref kept, and the othe
   await pinAhead(store, { git: '.git', name: 'packed-refs', deletes: false, ms: Infinity }, last);
   expect(last.left).toBeUndefined();
 });
+
+test('a ref that waits for its pin is saved once, so that no record names what the store lacks', async () => {
+  const box = createSandbox();
+  await sh(box, 'git init -qb main --template=; commit a one');
+  await sh(box, 'for n in {1..80}; do git branch b$n $(git commit-tree -m $n HEAD^{tree}); done');
+  await change(box, 'git branch -qD b{1..80}');
+  const saved = await sh(
+    box,
+    `grep -h '"t":"old","path":".git/refs/heads/b[0-9]*"' ~/.local/state/planguard/runs/*/checkpoints/log.jsonl`,
+  );
+  expect(saved.trim().split('\n')).toHaveLength(80);
+});

@@ -227,3 +227,14 @@ test('so it does in a submodule, a nested repository and a linked worktree, whic
   const linked = await propose(box, 'git diff-files --name-only', { cwd: box.path('../linked') });
   expect(linked).toMatchObject({ status: 0, stdout: '' });
 });
+
+test('a link that leads elsewhere in the copy stays out of its commits, unless someone changed it', async () => {
+  const box = createSandbox({ files, git: true });
+  await box.sh(`ln -s $PWD/a.txt whole; ln -s ../home out; ln -s a.txt near; ln -s a.txt mine; ln -s $PWD/a.txt its
+    git add -A; git commit -qm links; ln -sf b.txt mine`);
+  const line = `readlink whole >&2; git diff-files --name-only whole out near mine; ln -sf b.txt its; git add -A; git commit -qm run
+    git show --name-only --format=`;
+  const { stdout, stderr } = await propose(box, line);
+  expect(stderr).toMatch(/proposals\/.*\/a\.txt\n/);
+  expect(stdout).toBe('mine\nits\nmine\n');
+});

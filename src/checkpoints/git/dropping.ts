@@ -3,6 +3,7 @@
 import type { Caller, Change } from '../../broker/plugin.ts';
 import { O } from '../../linux/files.ts';
 import { nameOf } from '../../policy/paths.ts';
+import { isGits } from '../coverage.ts';
 import { readEntry } from '../tree.ts';
 import { OBJECT_ID, unlessDamaged } from './bytes.ts';
 import type { Meanings } from './meaning.ts';
@@ -23,6 +24,11 @@ export interface Drop {
   deletes: boolean;
   /** How long the call may wait. */
   ms: number;
+}
+
+/** Whether a call on the path may have to wait. */
+export function mayHoldObjects(path: string): boolean {
+  return isGits(path) && HOLDS_OBJECTS.test(path);
 }
 
 export function isGit({ program }: Caller): boolean {

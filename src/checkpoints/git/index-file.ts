@@ -79,17 +79,18 @@ export function readIndex(content: Buffer | undefined): Index | undefined {
   });
 }
 
-/** The index, after `change` has had each path, as latin1, and the bytes of what `stat` said of it. */
+/** The index, after `change` has had each path, as latin1, the bytes of what `stat` said of it, and its object's id. */
 export function withStats(
   content: Buffer | undefined,
-  change: (path: string, stat: Buffer) => void,
+  change: (path: string, stat: Buffer, id: Buffer) => void,
 ): Buffer | undefined {
   return withFittingHash(content, (bytes, idBytes) => {
     const body = Buffer.from(bytes.subarray(0, -idBytes));
     let path = '';
     scan(bytes, idBytes, (start, common, rest, end) => {
       path = path.slice(0, common) + bytes.toString('latin1', rest, end);
-      change(path, body.subarray(start, start + STAT_BYTES));
+      const idAt = start + STAT_BYTES;
+      change(path, body.subarray(start, idAt), body.subarray(idAt, idAt + idBytes));
     });
     return Buffer.concat([body, digestFor(idBytes, body)]);
   });
