@@ -1,9 +1,10 @@
 // A connection that rests on a host's name goes through the supervisor, which sees what else the client names.
 import { once } from 'node:events';
-import { type AddressInfo, connect, createServer, type LookupFunction, type Socket } from 'node:net';
+import { connect, createServer, type LookupFunction, type Socket } from 'node:net';
 import { constants, networkInterfaces } from 'node:os';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Route, RouteWish } from '../broker/protocol.ts';
+import { listenOnLoopback } from '../linux/sockets.ts';
 import { isOwnAddress, parseTarget } from '../policy/host-names.ts';
 import { isAmongHosts } from '../policy/hosts.ts';
 import type { NetworkRequest, Role, Target, Verdict } from '../policy/types.ts';
@@ -17,7 +18,7 @@ import type { Resolver } from './resolver.ts';
 /** `connect` waits this long for the real outcome, even where it should not block. A later failure is a reset. */
 const OUTCOME_MS = 250;
 const PICK_UP_MS = 10_000;
-const BUFFER_BYTES = 1 << 20;
+const BUFFER_BYTES = 1 << 22;
 const { EHOSTUNREACH, EPERM } = constants.errno;
 
 class Refused {
@@ -32,6 +33,7 @@ class Refused {
 
 /** A port on loopback that takes one connection. */
 async function listenOnce(serve: (client: Socket) => void, giveUp?: () => void): Promise<number> {
+  const { fd, port } = listenOnLoopback();
   const server = createServer({ allowHalfOpen: true, noDelay: true });
   const timer = setTimeout(() => {
     server.close();
@@ -43,8 +45,8 @@ async function listenOnce(serve: (client: Socket) => void, giveUp?: () => void):
     server.close();
     serve(client.on('error', () => {}).unref());
   });
-  await once(server.listen(0, '127.0.0.1').unref(), 'listening');
-  return (server.address() as AddressInfo).port;
+  await once(server.listen({ fd }).unref(), 'listening');
+  return port;
 }
 
 export async function serveLookups(resolver: Resolver, role: Role): Promise<Route> {

@@ -13,6 +13,7 @@ export const MAX_SOCKET_PATH = 108;
 const BACKLOG = 511;
 const SOL_SOCKET = 1;
 const [IPPROTO_IPV6, IPV6_V6ONLY] = [41, 26];
+const [IPPROTO_TCP, TCP_CONGESTION] = [6, 13];
 const SCM_RIGHTS = 1;
 const MSG_CMSG_CLOEXEC = 0x40000000;
 
@@ -61,7 +62,6 @@ export function setUnixAddress(block: Block, path: string): number {
   return 2 + encodeName(path).copy(block.bytes, 2);
 }
 
-/** 127.0.0.1 as that socket can reach it. Returns the address's length. */
 /** A listening Unix socket, or a negative errno. */
 export function listenAt(path: string): number {
   const [fd, address] = [syscall(NR.socket, AF.UNIX, SOCK.STREAM | O.O_CLOEXEC), new Block(MAX_ADDRESS)];
@@ -72,6 +72,7 @@ export function listenAt(path: string): number {
   return result || fd;
 }
 
+/** 127.0.0.1 as that socket can reach it. Returns the address's length. */
 export function setLoopbackAddress(block: Block, { fd, domain }: { fd: number; domain: number }, port: number): number {
   block.bytes.fill(0).writeUInt16LE(domain, 0);
   block.bytes.writeUInt16BE(port, 2);
@@ -82,6 +83,22 @@ export function setLoopbackAddress(block: Block, { fd, domain }: { fd: number; d
   syscall(NR.setsockopt, fd, IPPROTO_IPV6, IPV6_V6ONLY, option.setInt(0, 0).address, 4);
   block.bytes.set([255, 255, 127, 0, 0, 1], 18);
   return 28;
+}
+
+/** A free TCP port of 127.0.0.1. What it accepts sends without pacing: BBR's timers would halve the speed. */
+export function listenOnLoopback(): { fd: number; port: number } {
+  const fd = must(syscall(NR.socket, AF.INET, SOCK.STREAM | O.O_CLOEXEC), 'socket');
+  const address = new Block(MAX_ADDRESS);
+  // Every kernel has Reno, and lets anyone choose it. On a connected socket it would come too late.
+  syscall(NR.setsockopt, fd, IPPROTO_TCP, TCP_CONGESTION, option.setName('reno'), 4);
+  const length = setLoopbackAddress(address, { fd, domain: AF.INET }, 0);
+  const result =
+    syscall(NR.bind, fd, address.address, length) ||
+    syscall(NR.listen, fd, BACKLOG) ||
+    syscall(NR.getsockname, fd, address.address, option.setInt(0, length).address);
+  if (result < 0) close(fd);
+  must(result, 'listening on loopback');
+  return { fd, port: address.bytes.readUInt16BE(2) };
 }
 
 export function isConnected(socket: number): boolean {
