@@ -29,6 +29,7 @@ export function contenders({ root, toolsFolder, scratch, home, workspace, plangu
     landstrip: [...landstrip, settings('landstrip.json', {}), '--'],
     'landstrip hiding nothing': [...landstrip, settings('landstrip-open.json', {}, []), '--'],
     'empty broker': [process.execPath, join(root, 'bench/empty-broker.js')],
+    'empty broker without reads': [process.execPath, join(root, 'bench/empty-broker.js'), '--no-reads'],
   };
   const chosen = { unguarded: all.unguarded, planguard: all.planguard };
   for (const name of names) {

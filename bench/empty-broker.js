@@ -1,5 +1,5 @@
 // The least that any broker costs: it runs a command, is sent each exec, change and open of a file, and lets each go on
-// unseen. x64 only.
+// unseen. After `--no-reads`, opens for reading stay in the kernel. x64 only.
 import { spawnSync } from 'node:child_process';
 import { once } from 'node:events';
 import { isMainThread, parentPort, Worker } from 'node:worker_threads';
@@ -11,17 +11,17 @@ const [IOCTL, EXIT_GROUP, SECCOMP, OPENAT] = [16, 231, 317, 257];
 /** execve, rename, mkdir, unlink, fchmod, fchown, mkdirat, unlinkat and utimensat. */
 const SENT = [59, 82, 83, 87, 91, 93, 258, 263, 280];
 const [LOAD, IF_EQUAL, IF_ANY_BIT, RETURN] = [0x20, 0x15, 0x45, 0x06];
-const [ALLOW, NOTIFY, PATH_OR_FOLDER] = [0x7fff0000, 0x7fc00000, 0o10200000];
+const [ALLOW, NOTIFY, PATH_OR_FOLDER, WRITING] = [0x7fff0000, 0x7fc00000, 0o10200000, 0o1103];
 const [RECEIVE, SEND, SET_FLAGS] = [0xc0502100, 0xc0182101, 0x40082104];
 
-function installFilter() {
+function installFilter(seesReads) {
   // Each step is a code, how far to jump if true and if false, and a value.
   const steps = [
     [LOAD, 0, 0, 0],
     ...SENT.map((number, at) => [IF_EQUAL, SENT.length - at + 3, 0, number]),
     [IF_EQUAL, 0, 2, OPENAT],
     [LOAD, 0, 0, 32],
-    [IF_ANY_BIT, 0, 1, PATH_OR_FOLDER],
+    seesReads ? [IF_ANY_BIT, 0, 1, PATH_OR_FOLDER] : [IF_ANY_BIT, 1, 0, WRITING],
     [RETURN, 0, 0, ALLOW],
     [RETURN, 0, 0, NOTIFY],
   ];
@@ -48,8 +48,10 @@ function continueAll(listener) {
 if (isMainThread) {
   const broker = new Worker(new URL(import.meta.url));
   await once(broker, 'message');
-  broker.postMessage(installFilter());
-  const { status } = spawnSync(process.argv[2], process.argv.slice(3), { stdio: 'inherit' });
+  const seesReads = process.argv[2] !== '--no-reads';
+  const [program, ...args] = process.argv.slice(seesReads ? 2 : 3);
+  broker.postMessage(installFilter(seesReads));
+  const { status } = spawnSync(program, args, { stdio: 'inherit' });
   // Node's own exit would wait for the broker.
   syscall(EXIT_GROUP, status ?? 1, 0, null);
 } else {

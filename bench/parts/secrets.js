@@ -1,5 +1,5 @@
 // What hiding files costs: with the defaults, with `hide = false`, and with a rule that makes the broker open every file.
-import { writeFileSync } from 'node:fs';
+import { mkdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { contenders, ratios, timeInside, writeCProject, writeTree } from '../contenders.js';
 
@@ -23,15 +23,21 @@ export async function run(tools) {
   const peers = contenders(tools, ['landstrip', 'landstrip hiding nothing', 'empty broker']);
   const search = row({ ...peers, ...own }, 'landstrip', '0.33x');
   const work = row({ ...contenders(tools, []), ...own }, 'hide = false', '1.2x');
+  const floor = contenders(tools, ['empty broker', 'empty broker without reads']);
+  const build = row({ ...floor, ...own }, 'hide = false', '1.2x');
 
   writeTree(join(workspace, 'tree'), 5000);
   writeCProject(join(workspace, 'c'), 40);
+  const sources = ['node_modules', 'package.json', 'rules', 'scripts', 'src', 'tsconfig.json'];
+  mkdirSync(join(workspace, 'project'));
+  tools.run(['cp', '-r', ...sources.map((name) => join(root, name)), 'project']);
   for (const name of 'abcd')
     writeFileSync(join(workspace, `${name}.test.js`), `require('node:test')('${name}', () => {});\n`);
   return [
     search('grep -r, 5,000 files', 'grep -r value4999 tree'),
     search('rg, 5,000 files', 'rg value4999 tree'),
-    work('make -j4, 40 C files', 'TMPDIR=$PWD/c make -C c -j4', 'rm -f c/*.o'),
+    build('make -j4, 40 C files', 'TMPDIR=$PWD/c make -C c -j4', 'rm -f c/*.o'),
+    work('the build of this project', 'node project/scripts/build.js'),
     work('tsc, this project', `${root}/node_modules/.bin/tsc -p ${root}`),
     work('node --test, 4 files', 'node --test *.test.js'),
   ];
