@@ -18,7 +18,7 @@ import type { Resolver } from './resolver.ts';
 /** `connect` waits this long for the real outcome, even where it should not block. A later failure is a reset. */
 const OUTCOME_MS = 250;
 const PICK_UP_MS = 10_000;
-const BUFFER_BYTES = 1 << 22;
+const [FIRST_BUFFER_BYTES, BUFFER_BYTES] = [1 << 16, 1 << 22];
 const { EHOSTUNREACH, EPERM } = constants.errno;
 
 class Refused {
@@ -117,18 +117,19 @@ export class Relay {
   private dial(addresses: string[]): Socket {
     const all = addresses.map((address) => ({ address, family: address.includes(':') ? 6 : 4 }));
     const lookup: LookupFunction = (_name, _options, done) => process.nextTick(done, null, all);
-    // One large buffer, used again once the client has taken it: this is what a download's speed rests on.
-    const buffer = Buffer.allocUnsafeSlow(BUFFER_BYTES);
+    // One buffer, used again once the client has taken it. A large one makes a download fast, and a short request slow.
+    let buffer = Buffer.allocUnsafeSlow(FIRST_BUFFER_BYTES);
     const callback = (length: number): boolean => {
       const client = this.client as Socket;
       let isWaiting = false;
       client.write(buffer.subarray(0, length), () => isWaiting && server.resume());
       isWaiting = client.writableLength > 0;
+      if (length === buffer.length && length < BUFFER_BYTES) buffer = Buffer.allocUnsafeSlow(length * 4);
       return !isWaiting;
     };
     const options = { allowHalfOpen: true, noDelay: true, keepAlive: true, keepAliveInitialDelay: 60_000 };
     const place = { host: 'judged.invalid', port: this.target.port, lookup, autoSelectFamily: true };
-    const server: Socket = connect({ ...place, ...options, onread: { buffer, callback } });
+    const server: Socket = connect({ ...place, ...options, onread: { buffer: () => buffer, callback } });
     return server.pause().unref();
   }
 
