@@ -4,19 +4,20 @@ import type { Feature, Run } from '../runtime/run.ts';
 import { plainLine } from '../text/plain.ts';
 import { serveHosts } from './serve.ts';
 import { findNamedHosts } from './settings.ts';
+import type { Upstream } from './upstream.ts';
 
 const MAX_SUMMED_UP = 10;
 
-const refusedIn = new WeakMap<object, Map<string, NetworkRequest>>();
+const trafficOf = new WeakMap<object, { refused: Map<string, NetworkRequest>; open: Set<Upstream> }>();
 
-async function summary(run: Run, refused: NetworkRequest[]): Promise<string[] | undefined> {
+async function summary(run: Run, refused: NetworkRequest[]): Promise<string[]> {
   const hosts = refused
     .filter((request) => run.policy.judge(request).decision !== 'allow')
     .flatMap((request) => {
       const allowance = allowanceFor(request, run.policyInput);
       return allowance.kind === 'host' ? allowance.host : [];
     });
-  if (hosts.length === 0) return undefined;
+  if (hosts.length === 0) return [];
   const [{ formatRule }, { userRulesFile }] = await Promise.all([
     import('../rules/format.ts'),
     import('../rules/sources.ts'),
@@ -34,9 +35,9 @@ export const hostsFeature: Feature = {
   },
 
   start(run) {
-    serveHosts(run);
-    const refused = new Map<string, NetworkRequest>();
-    refusedIn.set(run, refused);
+    const [refused, open] = [new Map<string, NetworkRequest>(), new Set<Upstream>()];
+    trafficOf.set(run, { refused, open });
+    serveHosts(run, open);
     run.events.on('refusal', ({ request, verdict, subject }) => {
       if (request?.kind !== 'network' || verdict.source === 'rule' || refused.size >= MAX_SUMMED_UP) return;
       // A local port that the agent itself needs gets a narrower rule, with its other needs.
@@ -44,5 +45,9 @@ export const hostsFeature: Feature = {
     });
   },
 
-  finish: (run) => summary(run, [...(refusedIn.get(run)?.values() ?? [])]),
+  async finish(run) {
+    const { refused, open } = trafficOf.get(run) ?? {};
+    const cut = open?.size ? await (await import('./linger.ts')).linger(open) : [];
+    return [...cut, ...(await summary(run, [...(refused?.values() ?? [])]))];
+  },
 };

@@ -1,6 +1,6 @@
 // A connection that rests on a host's name goes through the supervisor, which sees what else the client names.
 import { once } from 'node:events';
-import { connect, createServer, type LookupFunction, type Socket } from 'node:net';
+import { createServer, type Socket } from 'node:net';
 import { constants, networkInterfaces } from 'node:os';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Route, RouteWish } from '../broker/protocol.ts';
@@ -14,11 +14,12 @@ import type { Run } from '../runtime/run.ts';
 import { type Inspection, inspect } from './inspect.ts';
 import { Reader } from './reader.ts';
 import type { Resolver } from './resolver.ts';
+import { LAST_WORDS_MS, Upstream } from './upstream.ts';
 
 /** `connect` waits this long for the real outcome, even where it should not block. A later failure is a reset. */
 const OUTCOME_MS = 250;
 const PICK_UP_MS = 10_000;
-const [FIRST_BUFFER_BYTES, BUFFER_BYTES] = [1 << 16, 1 << 22];
+const PROBE_MS = 2000;
 const { EHOSTUNREACH, EPERM } = constants.errno;
 
 class Refused {
@@ -67,6 +68,12 @@ function isLocal(address: string): boolean {
 
 const reset = (socket: Socket | undefined): unknown => socket && !socket.destroyed && socket.resetAndDestroy();
 
+/** A client that closed looks like one that only stopped sending, until the kernel drops its side and a write fails. */
+function failOnceGone(client: Socket): void {
+  client.setKeepAlive(true, PROBE_MS).setTimeout(PROBE_MS);
+  client.on('timeout', () => client.writable && client.write(Buffer.alloc(0)));
+}
+
 export class Relay {
   private readonly run: Run;
   private readonly wish: RouteWish;
@@ -114,23 +121,17 @@ export class Relay {
     return [...(address ? [address] : []), ...allowed.map((target) => target.address)];
   }
 
-  private dial(addresses: string[]): Socket {
-    const all = addresses.map((address) => ({ address, family: address.includes(':') ? 6 : 4 }));
-    const lookup: LookupFunction = (_name, _options, done) => process.nextTick(done, null, all);
-    // One buffer, used again once the client has taken it. A large one makes a download fast, and a short request slow.
-    let buffer = Buffer.allocUnsafeSlow(FIRST_BUFFER_BYTES);
-    const callback = (length: number): boolean => {
+  private dial(addresses: string[], open: Set<Upstream>): Upstream {
+    const { host, address, port } = this.target;
+    // Its buffer is used again once the client has taken it.
+    const server: Upstream = new Upstream(host ?? address, open, (bytes) => {
       const client = this.client as Socket;
       let isWaiting = false;
-      client.write(buffer.subarray(0, length), () => isWaiting && server.resume());
+      client.write(bytes, () => isWaiting && server.resume());
       isWaiting = client.writableLength > 0;
-      if (length === buffer.length && length < BUFFER_BYTES) buffer = Buffer.allocUnsafeSlow(length * 4);
       return !isWaiting;
-    };
-    const options = { allowHalfOpen: true, noDelay: true, keepAlive: true, keepAliveInitialDelay: 60_000 };
-    const place = { host: 'judged.invalid', port: this.target.port, lookup, autoSelectFamily: true };
-    const server: Socket = connect({ ...place, ...options, onread: { buffer: () => buffer, callback } });
-    return server.pause().unref();
+    });
+    return server.dial(addresses, port);
   }
 
   private readonly admit: Inspection['admit'] = async (text, { speaksHttp, port, tunnel }) => {
@@ -147,14 +148,16 @@ export class Relay {
     if (tunnel) this.target = target;
   };
 
-  private async carry(client: Socket, server: Socket): Promise<void> {
+  private async carry(client: Socket, server: Upstream): Promise<void> {
     this.client = client;
     client.on('close', (hadError) => {
       this.ended.abort();
       if (hadError) server.destroy();
     });
     if (server.destroyed) return void reset(client);
-    server.on('end', () => client.end()).on('error', () => reset(client));
+    server.on('end', () => server.hasFailed || client.end());
+    server.on('error', () => setTimeout(reset, LAST_WORDS_MS, client).unref());
+    client.on('end', () => failOnceGone(client));
     server.resume();
     const reader = new Reader(client);
     const send = (bytes: Buffer): Promise<void> =>
@@ -172,10 +175,10 @@ export class Relay {
     }
   }
 
-  async open(resolver: Resolver, withdrawn?: AbortSignal): Promise<Route> {
+  async open(resolver: Resolver, open: Set<Upstream>, withdrawn?: AbortSignal): Promise<Route> {
     withdrawn?.addEventListener('abort', () => this.ended.abort());
     try {
-      const server = this.dial(await this.addresses(resolver)).on('error', () => {});
+      const server = this.dial(await this.addresses(resolver), open);
       await Promise.race([once(server, 'connect'), sleep(OUTCOME_MS, undefined, { ref: false })]);
       const serve = (client: Socket): void => void this.carry(client, server);
       return { port: await listenOnce(serve, () => server.destroy()) };

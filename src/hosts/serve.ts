@@ -1,8 +1,10 @@
 // The main thread's answers to the broker: look-ups, and connections to a name.
 import type { Run } from '../runtime/run.ts';
 import type { Resolver } from './resolver.ts';
+import type { Upstream } from './upstream.ts';
 
-export function serveHosts(run: Run): void {
+/** `open` holds the relay's connections. */
+export function serveHosts(run: Run, open: Set<Upstream>): void {
   let loading: Promise<Resolver> | undefined;
   const resolver = (): Promise<Resolver> => {
     loading ??= import('./resolver.ts').then(({ Resolver }) => new Resolver(run));
@@ -12,6 +14,6 @@ export function serveHosts(run: Run): void {
   run.onBroker('hosts.route', async (wish, withdrawn) => {
     const { Relay, serveLookups } = await import('./relay.ts');
     if (wish.isLookup) return serveLookups(await resolver(), wish.request.role);
-    return new Relay(run, wish).open(await resolver(), withdrawn);
+    return new Relay(run, wish).open(await resolver(), open, withdrawn);
   });
 }

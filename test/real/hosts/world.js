@@ -39,6 +39,7 @@ const datagrams = createSocket('udp4').on('message', (bytes) => hear('datagrams'
 function site(request, response) {
   hear('site', `${request.headers.host}${request.url}`);
   if (request.url === '/echo') request.pipe(response);
+  else if (request.url === '/full') response.writeHead(413, { connection: 'close' }).end('too large');
   else response.end(request.url.includes('info/refs') ? '' : 'served');
 }
 const secure = https.createServer({ key, cert, SNICallback: (name, done) => done(void hear('tls', name)) }, site);
@@ -47,6 +48,11 @@ const greeter = (greeting) =>
     socket.on('error', () => {}).write(greeting);
     socket.once('data', (bytes) => socket.end(() => hear('server', `${bytes}`)));
   });
+const slowReader = net.createServer((socket) => {
+  socket.on('data', () => setTimeout(() => socket.resume(), 2, socket.pause()));
+  socket.on('end', () => hear('slow', socket.bytesRead)).on('error', () => {});
+});
+const hung = net.createServer({ pauseOnConnect: true }, (socket) => socket.on('error', () => {}));
 const join = (socket, port) => socket.pipe(net.connect(port, SITES).on('error', () => {})).pipe(socket);
 const proxy = () =>
   http
@@ -87,6 +93,8 @@ await Promise.all(
     secure.listen(443),
     greeter('SSH-2.0-World\r\n').listen(22),
     greeter('').listen(5432),
+    slowReader.listen(7000),
+    hung.listen(7001),
     proxy().listen(3128),
     socks.listen(1080),
     resolved.listen(RESOLVED),
