@@ -11,10 +11,11 @@ import type { NetworkRequest, Role, Target, Verdict } from '../policy/types.ts';
 import { refusalLine, subjectOf } from '../runtime/describe.ts';
 import { codeOf } from '../runtime/failure.ts';
 import type { Run } from '../runtime/run.ts';
+import { failIfReset, resetOnceSent } from './endings.ts';
 import { type Inspection, inspect } from './inspect.ts';
 import { Reader } from './reader.ts';
 import type { Resolver } from './resolver.ts';
-import { LAST_WORDS_MS, Upstream } from './upstream.ts';
+import { Upstream } from './upstream.ts';
 
 /** `connect` waits this long for the real outcome, even where it should not block. A later failure is a reset. */
 const OUTCOME_MS = 250;
@@ -65,8 +66,6 @@ function isLocal(address: string): boolean {
   const own = Object.values(networkInterfaces()).flat();
   return isOwnAddress(address) || own.some((one) => one?.address === address);
 }
-
-const reset = (socket: Socket | undefined): unknown => socket && !socket.destroyed && socket.resetAndDestroy();
 
 /** A client that closed looks like one that only stopped sending, until the kernel drops its side and a write fails. */
 function failOnceGone(client: Socket): void {
@@ -152,12 +151,13 @@ export class Relay {
     this.client = client;
     client.on('close', (hadError) => {
       this.ended.abort();
-      if (hadError) server.destroy();
+      if (hadError) void resetOnceSent(server);
     });
-    if (server.destroyed) return void reset(client);
-    server.on('end', () => server.hasFailed || client.end());
-    server.on('error', () => setTimeout(reset, LAST_WORDS_MS, client).unref());
-    client.on('end', () => failOnceGone(client));
+    if (server.destroyed) return resetOnceSent(client);
+    for (const side of [client, server]) side.on('end', () => failIfReset(side));
+    server.on('end', () => server.hasFailed || server.errored || client.end());
+    server.on('error', () => resetOnceSent(client));
+    client.on('end', () => client.errored || failOnceGone(client));
     server.resume();
     const reader = new Reader(client);
     const send = (bytes: Buffer): Promise<void> =>
@@ -166,10 +166,13 @@ export class Relay {
       const isProxy = isAmongHosts(this.target, this.run.policyInput.hosts?.proxies);
       await inspect({ client: reader, send, admit: this.admit }, isProxy);
       if (reader.held.length > 0) server.write(reader.held);
-      client.pipe(server);
+      const end = (): unknown => client.errored || server.end();
+      if (client.readableEnded) end();
+      else client.on('end', end).pipe(server, { end: false });
     } catch (error) {
+      if (client.errored) return;
       server.destroy();
-      if (!(error instanceof Refused && error.speaksHttp)) return void reset(client);
+      if (!(error instanceof Refused && error.speaksHttp)) return resetOnceSent(client);
       const head = `HTTP/1.1 403 Refused by planguard\r\nContent-Length: ${Buffer.byteLength(error.line) + 1}`;
       client.resume().end(`${head}\r\nContent-Type: text/plain\r\nConnection: close\r\n\r\n${error.line}\n`);
     }

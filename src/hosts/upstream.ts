@@ -1,15 +1,16 @@
 // The relay's connection to a server. It loses nothing that the run's own connection would have carried.
 import { type LookupFunction, Socket, type SocketConstructorOpts } from 'node:net';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { STALL_MS, stallClock } from './endings.ts';
 
 /** A large buffer makes a download fast, and a short request slow. */
 const [FIRST_BUFFER_BYTES, BUFFER_BYTES] = [1 << 16, 1 << 22];
 /** A buffer grows only while its size, times the open connections, is below this. */
 const SHARED_BYTES = 1 << 23;
 /** A failure waits this long for what the server said before it, such as an early 413. */
-export const LAST_WORDS_MS = 100;
+const LAST_WORDS_MS = 100;
 /** How long a run's end waits with no progress. */
-const PATIENCE_MS = { forServer: 30_000, forConnect: 1000, forClient: 500 };
+const PATIENCE_MS = { forServer: STALL_MS, forConnect: 1000, forClient: 500 };
 
 type Done = (error?: Error | null) => void;
 
@@ -59,12 +60,11 @@ export class Upstream extends Socket {
   /** After the client has gone: sends the rest, as the kernel would. False if it gave up on some. */
   async sendRest(giveUp: AbortSignal): Promise<boolean> {
     const { forServer, forConnect, forClient } = PATIENCE_MS;
-    for (let [written, since] = [-1, 0]; !this.writableFinished && !this.destroyed; await sleep(2)) {
-      if (this.bytesWritten !== written) [written, since] = [this.bytesWritten, performance.now()];
+    for (const stalledMs = stallClock(this); !this.writableFinished && !this.destroyed; await sleep(2)) {
       const isHolding = this.writableLength > 0;
-      if (this.connecting && written === 0) break;
+      if (this.connecting && this.bytesWritten === 0) break;
       const patience = this.connecting ? forConnect : isHolding ? forServer : forClient;
-      if (!giveUp.aborted && performance.now() - since < patience) continue;
+      if (!giveUp.aborted && stalledMs() < patience) continue;
       // So that the server does not take a part for the whole.
       if (isHolding) this.resetAndDestroy();
       return !isHolding;

@@ -5,7 +5,15 @@ import { Block, must, NR, syscall } from './system.ts';
 
 export const AF = { UNSPEC: 0, UNIX: 1, INET: 2, INET6: 10, NETLINK: 16 } as const;
 export const SOCK = { STREAM: 1, DGRAM: 2, RAW: 3, SEQPACKET: 5, TYPE_MASK: 0xf } as const;
-export const SO = { REUSEADDR: 2, TYPE: 3, BROADCAST: 6, SNDTIMEO: 21, DOMAIN: 39, BINDTOIFINDEX: 62 } as const;
+export const SO = {
+  REUSEADDR: 2,
+  TYPE: 3,
+  ERROR: 4,
+  BROADCAST: 6,
+  SNDTIMEO: 21,
+  DOMAIN: 39,
+  BINDTOIFINDEX: 62,
+} as const;
 export const MSG_DONTWAIT = 0x40;
 export const MSG_NOSIGNAL = 0x4000;
 export const MAX_ADDRESS = 128;
@@ -14,6 +22,7 @@ const BACKLOG = 511;
 const SOL_SOCKET = 1;
 const [IPPROTO_IPV6, IPV6_V6ONLY] = [41, 26];
 const [IPPROTO_TCP, TCP_CONGESTION] = [6, 13];
+const SIOCOUTQ = 0x5411;
 const SCM_RIGHTS = 1;
 const MSG_CMSG_CLOEXEC = 0x40000000;
 
@@ -32,6 +41,10 @@ export function setSocketOption(socket: number, name: number, value: number): nu
 /** In milliseconds; 0 for none. */
 export function sendTimeout(socket: number): number {
   return socketOption(socket, SO.SNDTIMEO) < 0 ? 0 : option.long(0) * 1000 + option.long(8) / 1000;
+}
+
+export function unacknowledgedBytes(socket: number): number {
+  return syscall(NR.ioctl, socket, SIOCOUTQ, option.address) < 0 ? 0 : option.int(0);
 }
 
 export function socketPair(type: number): [number, number] {

@@ -59,3 +59,53 @@ for _ in range(50):
   box.write('seen', '');
   expect((await run.done).status).toBe(0);
 });
+
+test('a slow, steady upload outlasts the wait for a stalled one', { timeout: 120_000 }, async () => {
+  const { box, heard } = await createWorld();
+  const { stderr } = await box.guarded('head -c 7000000 /dev/zero >/dev/tcp/github.com/7002', agent);
+  expect(stderr).not.toContain('not all');
+  let log = '';
+  await until(async () => {
+    log += await heard();
+    return log.includes('crawler');
+  });
+  expect(log).toContain('crawler 7000000\n');
+});
+
+// In Python, since Node's own sockets take such a reset for an end.
+const CUTTING = `import fcntl, socket, struct, sys, termios, time
+def cut(one, size):
+    one.sendall(bytes(size))
+    while any(fcntl.ioctl(one, termios.TIOCOUTQ, bytes(4))): pass
+    one.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack('ii', 1, 0))
+    one.close()
+def take(one, size):
+    time.sleep(0.1)
+    try:
+        while part := one.recv(1 << 16): size -= len(part)
+        print('clean end', flush=True)
+    except ConnectionResetError: print('reset', size, flush=True)
+side, job = sys.argv[1:]
+if side == 'server':
+    listener = socket.create_server(('', 7003))
+    print('ready', file=sys.stderr, flush=True)
+for size in [1000, 1_000_000, 6_000_000] * 4:
+    one = listener.accept()[0] if side == 'server' else socket.create_connection(('github.com', 7003))
+    one.recv(1) if side == 'server' else one.send(b'\\0')
+    one.send(b'\\0') if side == 'server' else one.recv(1)
+    globals()[job](one, size)
+time.sleep(0.5)`;
+
+test.for([
+  ['download', 'cut', 'take'],
+  ['upload', 'take', 'cut'],
+])('a reset ends the %s as a reset, after the bytes before it', async ([, serverJob, clientJob]) => {
+  const { box } = await createWorld();
+  box.write('cutting.py', CUTTING);
+  for (const run of [(line) => box.sh(line), (line) => box.guarded(line, agent)]) {
+    const server = box.start(['python3', 'cutting.py', 'server', serverJob]);
+    await until(() => server.err.includes('ready'));
+    const client = await run(`python3 cutting.py client ${clientJob}`);
+    expect(client.stdout + (await server.done).stdout).toBe('reset 0\n'.repeat(12));
+  }
+});

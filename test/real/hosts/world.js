@@ -52,6 +52,15 @@ const slowReader = net.createServer((socket) => {
   socket.on('data', () => setTimeout(() => socket.resume(), 2, socket.pause()));
   socket.on('end', () => hear('slow', socket.bytesRead)).on('error', () => {});
 });
+// Takes some 30 kB a second for 35 s, then the rest.
+const crawler = net.createServer((socket) => {
+  const until = Date.now() + 35_000;
+  socket.on(
+    'data',
+    ({ length }) => Date.now() < until && setTimeout(() => socket.resume(), length / 30, socket.pause()),
+  );
+  socket.on('end', () => hear('crawler', socket.bytesRead)).on('error', () => {});
+});
 const hung = net.createServer({ pauseOnConnect: true }, (socket) => socket.on('error', () => {}));
 const join = (socket, port) => socket.pipe(net.connect(port, SITES).on('error', () => {})).pipe(socket);
 const proxy = () =>
@@ -95,6 +104,7 @@ await Promise.all(
     greeter('').listen(5432),
     slowReader.listen(7000),
     hung.listen(7001),
+    crawler.listen(7002),
     proxy().listen(3128),
     socks.listen(1080),
     resolved.listen(RESOLVED),
