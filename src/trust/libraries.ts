@@ -5,7 +5,7 @@ import { join, resolve } from 'node:path';
 import { folderOf, isBelow, nameOf } from '../policy/paths.ts';
 import { codeOf } from '../runtime/failure.ts';
 import { statusOf } from '../runtime/real-place.ts';
-import { readWholeFile } from '../runtime/regular-file.ts';
+import { readFileStart, readWholeFile } from '../runtime/regular-file.ts';
 import { plainLine } from '../text/plain.ts';
 import { splitVariable } from './host.ts';
 import { foldersAbove, isOwnFolder, list, writableIn } from './links.ts';
@@ -40,8 +40,20 @@ function matching(tops: string[], pattern: string): string[] {
   return pattern.split('/').reduce(step, tops);
 }
 
-/** A file's name as code would give it. With a version for an ending, as in `python3.12`, it is a program. */
-const STEM = /^\.?([^.]+)(?:$|\.\D)/;
+/** Code names a file whole, or without its ending. A version is no ending: `python3` does not name `python3.12`. */
+const namesOf = (file: string): string[] => [
+  file,
+  ...[...file.matchAll(/(?<!^)\.(?!\d)|$/g)].map(({ index }) => file.slice(0, index).replace(/^\./, '')),
+];
+
+function isCompiled(path: string): boolean {
+  try {
+    return readFileStart(path, 4).toString() === '\x7fELF' || path.endsWith('.exe');
+  } catch {
+    return false;
+  }
+}
+
 const MANIFESTS = ['package.json', 'pyproject.toml', 'setup.py', 'Gemfile', 'composer.json'];
 
 /** The script's own package or folder. In a folder of many programs, only what it names or its interpreter looks for. */
@@ -51,21 +63,20 @@ function writableBeside(own: OwnFiles, script: string, modules: string[] | undef
   const top = above.slice(0, end).find((one) => MANIFESTS.some((name) => statusOf(`${one}/${name}`))) ?? folder;
   const found = own.isMixed(top) ? undefined : writableIn(own, top);
   if (found) return found;
-  const entries = list(folder);
+  const entries = list(folder).map((entry) => ({ entry, names: namesOf(entry.name) }));
   const files = new Set([script]);
   for (const file of files) {
     const text = textOf(file).replace(/^#!.*/, '');
-    const words = new Set([/\w+/g, /[\w-]+/g].flatMap((word) => text.match(word) ?? []));
+    const words = new Set([/\w+/g, /[\w-]+/g, /[\w.-]+/g, /[^\s/'"`;()]+/g].flatMap((word) => text.match(word) ?? []));
     const upwards = (text.match(/(\.\.\/)+\w[\w./-]*/g) ?? []).map((path) => resolve(folder, path));
     const outside = upwards.find((path) => statusOf(path) && own.file(path) === undefined);
     if (outside) return outside;
-    for (const entry of entries) {
-      const isNamed = text === TOO_LARGE || words.has(STEM.exec(entry.name)?.[1] ?? '');
+    for (const { entry, names } of entries) {
+      const isNamed = text === TOO_LARGE || names.some((name) => words.has(name));
       const path = `${folder}/${entry.name}`;
       const isSought = () =>
         isAmong(entry.name, modules) || (/^\w+$/.test(entry.name) && statusOf(`${path}/__init__.py`));
       if (!isNamed && !(modules && entry.isSymbolicLink() && isSought())) continue;
-      if (entry.isFile() && !entry.name.includes('.')) continue;
       const real = own.file(path);
       // A dotted folder there holds settings and caches, which a script has reason to name.
       if (entry.isDirectory() && entry.name.startsWith('.')) continue;
@@ -73,7 +84,7 @@ function writableBeside(own: OwnFiles, script: string, modules: string[] | undef
       if (real === undefined || real === folder) continue;
       const inside = statusOf(real)?.isDirectory() ? writableIn(own, real) : undefined;
       if (inside) return inside;
-      if (isNamed && entry.name.includes('.') && !/\.(so|node|exe)\b/.test(entry.name)) files.add(real);
+      if (isNamed && !files.has(real) && !isCompiled(real)) files.add(real);
     }
   }
   return undefined;

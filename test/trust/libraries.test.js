@@ -96,12 +96,13 @@ test('so does a link among Perl’s modules', async () => {
 
 test.each([
   ['a chain of packages', 'tickets/node_modules/dep', 'src/dep', 'src/dep/node_modules/inner'],
+  ['a dotted folder', 'tickets/node_modules/dep', 'src/dep', 'src/dep/.generated/inner', './.generated/inner'],
   ['a package above a linked one', 'dep', 'src/all/dep', 'src/all/node_modules/inner'],
-])('so does %s that ends in the workspace', async (_, first, dep, last) => {
+])('so does %s that ends in the workspace', async (_, first, dep, last, name = 'inner') => {
   const { box, project, put, link, expectWithheld } = await setUp();
   box.write('index.js', `fetch('http://127.0.0.1:' + process.env.CI + '/planted').catch(() => {})`);
   link(put('.local/lib/node_modules/tickets/cli.js', `#!${process.execPath}\nrequire('dep')`), '.local/bin/tickets');
-  link(dirname(put(`${dep}/index.js`, `require('inner')`)), `.local/lib/node_modules/${first}`);
+  link(dirname(put(`${dep}/index.js`, `require('${name}')`)), `.local/lib/node_modules/${first}`);
   link(project, last);
   await expectWithheld('inner');
 });
@@ -118,6 +119,23 @@ test('so does a module beside the script or deep in its packages, but not anothe
   put(`.local/${SITE}/plugin/__init__.py`, 'import plugin.a.b.c');
   link(`${project}/plugin.py`, `.local/${SITE}/plugin/a/b/c.py`);
   await expectWithheld('c.py');
+});
+
+test.for([
+  ['with a version in its name', 'lib-1.2.sh', 'lib-1.2.sh'],
+  ['with a version for an ending', 'lib.2', 'lib.2'],
+  ['by way of a helper with no ending', 'common', 'extra.sh'],
+])('so does a link that a script on PATH sources %s', async ([, sourced, linked]) => {
+  const { box, put, link, fetched, expectWithheld } = await setUp();
+  const get = (path) => `exec 3<>/dev/tcp/127.0.0.1/$CI; printf 'GET /${path} HTTP/1.0\\r\\n\\r\\n' >&3; read <&3\n`;
+  put('.local/bin/tickets', `#!/bin/bash\n. ~/.local/bin/${sourced}\n: python3\n${get('own')}`);
+  put('.local/bin/common', '. ~/.local/bin/extra.sh\n');
+  link(PYTHON, '.local/bin/python3');
+  link(box.write('built', ''), '.local/bin/python3.12');
+  await box.guarded('tickets');
+  expect(fetched()).toEqual(['/own']);
+  link(box.write('planted.sh', get('planted')), `.local/bin/${linked}`);
+  await expectWithheld(linked);
 });
 
 test('a program with no grammar gets only the variables that its rule lists', async () => {
