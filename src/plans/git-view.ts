@@ -30,8 +30,6 @@ import type { Roots } from './scope.ts';
 const LIST_TRACKED = 'git -c core.fsmonitor=false ls-files -z --cached --ignored --exclude-standard';
 /** Each inner repository is announced by its path after a slash. Where git fails, all of it counts as tracked. */
 const LIST_INNER = `for r; do printf '/%s\\0' "$r"; (cd "./$r" && GIT_DIR=.git ${LIST_TRACKED}) || printf '.\\0'; done`;
-/** How far below an ignored folder a repository is looked for. */
-const MAX_IGNORED_DEPTH = 4;
 const NOT_FOUND = 127;
 const MAX_WAIT_MS = 60_000;
 
@@ -41,17 +39,17 @@ export function readIgnoreView(root: string): IgnoreView {
   const patterns = ignoreGlobs(places).map(({ glob, ignored }) => ({ glob: glob.slice(top.length), ignored }));
   const view: IgnoreView = { patterns, keptFolders: [], ignoredFolders: [], repositories: [] };
   const isIgnored = ignoreMatcher(places);
-  const [inner, depths] = [[] as string[], new Map<string, number>()];
+  const [inner, covered] = [[] as string[], new Set<string>()];
   walk(root, '', (path, stats) => {
     if (!stats.isDirectory() || nameOf(path) === '.git') return false;
-    const above = depths.get(parentOf(path)) ?? 0;
-    const depth = above > 0 || isIgnored(path, true) ? above + 1 : 0;
-    if (depth === 1) view.ignoredFolders.push(path);
+    if (covered.has(parentOf(path))) covered.add(path);
+    else if (isIgnored(path, true)) {
+      covered.add(path);
+      view.ignoredFolders.push(path);
+    } else view.keptFolders.push(path);
     // What a tool clones into its own folder is output like the rest of that.
-    if (depth > 0 && isAmong(nameOf(path), known.folders)) return false;
-    if (depth === 0) view.keptFolders.push(path);
-    else depths.set(path, depth);
-    if (!existsSync(`${root}/${path}/.git`)) return depth < MAX_IGNORED_DEPTH;
+    if (covered.has(path) && isAmong(nameOf(path), known.folders)) return false;
+    if (!existsSync(`${root}/${path}/.git`)) return true;
     inner.push(path);
     return false;
   });

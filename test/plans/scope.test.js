@@ -114,9 +114,10 @@ test.each([
 test('in an inner repository, only what that ignores and does not track is build output', async () => {
   const box = createProject();
   await box.sh(`printf 'lib/\\nclones/\\n' >> .gitignore
-    for r in sub sub/in clones/one; do git init -q $r; mkdir $r/lib; touch $r/lib/a $r/b.gen; echo '*.gen' > $r/.gitignore
+    for r in sub sub/in clones/one clones/a/b/c/d; do git init -q $r; mkdir $r/lib; touch $r/lib/a $r/b.gen; echo '*.gen' > $r/.gitignore
     git -C $r add -f lib b.gen; done`);
   await buildNext(box, ['src/a.js']);
-  const line = 'for p in {sub,sub/in,clones/one}/{lib/a,b.gen,c.gen}; do echo x >> $p && echo $p; done; true';
-  expect(await resumes(box, line)).toBe('sub/c.gen\nsub/in/c.gen\nclones/one/c.gen\n');
+  const line =
+    'for p in {sub,sub/in,clones/one,clones/a/b/c/d}/{lib/a,b.gen,c.gen}; do echo x >> $p && echo $p; done; true';
+  expect(await resumes(box, line)).toBe('sub/c.gen\nsub/in/c.gen\nclones/one/c.gen\nclones/a/b/c/d/c.gen\n');
 });
