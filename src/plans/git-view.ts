@@ -1,13 +1,13 @@
 // What git ignores and tracks in a tree now. Paths and globs are relative to it.
-import { existsSync } from 'node:fs';
+import { type Dirent, existsSync, readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import known from '../../rules/plans/output.json';
 import { ignoreGlobs, ignoreMatcher, whereOf } from '../checkpoints/ignore.ts';
-import { parentOf, walk } from '../checkpoints/tree.ts';
-import { decodeList } from '../linux/names.ts';
+import { walk } from '../checkpoints/tree.ts';
+import { decodeList, decodeName, fsPath } from '../linux/names.ts';
 import { escapeGlob } from '../policy/globs.ts';
 import { nameOf } from '../policy/paths.ts';
-import { Failure } from '../runtime/failure.ts';
+import { codeOf, Failure } from '../runtime/failure.ts';
 import { runGuarded } from '../runtime/guarded.ts';
 import { findGitFolders } from '../runtime/workspace.ts';
 import { isAmong } from '../trust/names.ts';
@@ -30,8 +30,25 @@ import type { Roots } from './scope.ts';
 const LIST_TRACKED = 'git -c core.fsmonitor=false ls-files -z --cached --ignored --exclude-standard';
 /** Each inner repository is announced by its path after a slash. Where git fails, all of it counts as tracked. */
 const LIST_INNER = `for r; do printf '/%s\\0' "$r"; (cd "./$r" && GIT_DIR=.git ${LIST_TRACKED}) || printf '.\\0'; done`;
+const GIT = Buffer.from('.git');
 const NOT_FOUND = 127;
 const MAX_WAIT_MS = 60_000;
+
+/** The topmost repositories in an ignored folder. It may be vast, so only its listings are read. */
+function repositoriesIn(root: string, folder: string): string[] {
+  // What a tool clones into its own folder is output like the rest of that.
+  if (isAmong(nameOf(folder), known.folders)) return [];
+  let entries: Dirent<Buffer>[] = [];
+  try {
+    entries = readdirSync(fsPath(`${root}/${folder}`), { withFileTypes: true, encoding: 'buffer' });
+  } catch (error) {
+    if (!['EACCES', 'ENOENT'].includes(codeOf(error) ?? '')) throw error;
+  }
+  if (entries.some(({ name }) => name.equals(GIT))) return [folder];
+  return entries.flatMap((entry) =>
+    entry.isDirectory() ? repositoriesIn(root, `${folder}/${decodeName(entry.name)}`) : [],
+  );
+}
 
 export function readIgnoreView(root: string): IgnoreView {
   const places = whereOf(root);
@@ -39,16 +56,15 @@ export function readIgnoreView(root: string): IgnoreView {
   const patterns = ignoreGlobs(places).map(({ glob, ignored }) => ({ glob: glob.slice(top.length), ignored }));
   const view: IgnoreView = { patterns, keptFolders: [], ignoredFolders: [], repositories: [] };
   const isIgnored = ignoreMatcher(places);
-  const [inner, covered] = [[] as string[], new Set<string>()];
+  const inner: string[] = [];
   walk(root, '', (path, stats) => {
     if (!stats.isDirectory() || nameOf(path) === '.git') return false;
-    if (covered.has(parentOf(path))) covered.add(path);
-    else if (isIgnored(path, true)) {
-      covered.add(path);
+    if (isIgnored(path, true)) {
       view.ignoredFolders.push(path);
-    } else view.keptFolders.push(path);
-    // What a tool clones into its own folder is output like the rest of that.
-    if (covered.has(path) && isAmong(nameOf(path), known.folders)) return false;
+      inner.push(...repositoriesIn(root, path));
+      return false;
+    }
+    view.keptFolders.push(path);
     if (!existsSync(`${root}/${path}/.git`)) return true;
     inner.push(path);
     return false;

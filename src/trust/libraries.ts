@@ -3,9 +3,7 @@
 import { userInfo } from 'node:os';
 import { join, resolve } from 'node:path';
 import { folderOf, isBelow, nameOf } from '../policy/paths.ts';
-import { codeOf } from '../runtime/failure.ts';
 import { statusOf } from '../runtime/real-place.ts';
-import { readFileStart, readWholeFile } from '../runtime/regular-file.ts';
 import { plainLine } from '../text/plain.ts';
 import { splitVariable } from './host.ts';
 import { foldersAbove, isOwnFolder, list, writableIn } from './links.ts';
@@ -13,19 +11,7 @@ import { isAmong } from './names.ts';
 import type { OwnFiles } from './own-files.ts';
 import { type Command, type Program, realFile } from './program.ts';
 import { SEARCH_PATHS } from './runtimes.ts';
-
-const MAX_FILE_BYTES = 8 << 20;
-/** Stands for a file that is not read: as a line or as code, it names a place that is no one's own. */
-const TOO_LARGE = '/proc/ "/proc/"';
-
-function textOf(path: string): string {
-  try {
-    return new TextDecoder().decode(readWholeFile(path, MAX_FILE_BYTES));
-  } catch (error) {
-    // What we can't open, the interpreter can't either.
-    return codeOf(error) === 'EFBIG' ? TOO_LARGE : '';
-  }
-}
+import { textOf, writableBeside } from './script-parts.ts';
 
 /** The folders below these that a pattern with wildcards in its parts matches. */
 function matching(tops: string[], pattern: string): string[] {
@@ -38,56 +24,6 @@ function matching(tops: string[], pattern: string): string[] {
     );
   };
   return pattern.split('/').reduce(step, tops);
-}
-
-/** Code names a file whole, or without its ending. A version is no ending: `python3` does not name `python3.12`. */
-const namesOf = (file: string): string[] => [
-  file,
-  ...[...file.matchAll(/(?<!^)\.(?!\d)|$/g)].map(({ index }) => file.slice(0, index).replace(/^\./, '')),
-];
-
-function isCompiled(path: string): boolean {
-  try {
-    return readFileStart(path, 4).toString() === '\x7fELF' || path.endsWith('.exe');
-  } catch {
-    return false;
-  }
-}
-
-const MANIFESTS = ['package.json', 'pyproject.toml', 'setup.py', 'Gemfile', 'composer.json'];
-
-/** The script's own package or folder. In a folder of many programs, only what it names or its interpreter looks for. */
-function writableBeside(own: OwnFiles, script: string, modules: string[] | undefined): string | undefined {
-  const [folder, above] = [folderOf(script), foldersAbove(script)];
-  const end = above.findIndex((one, at) => at > 0 && (own.isMixed(one) || nameOf(one) === 'node_modules'));
-  const top = above.slice(0, end).find((one) => MANIFESTS.some((name) => statusOf(`${one}/${name}`))) ?? folder;
-  const found = own.isMixed(top) ? undefined : writableIn(own, top);
-  if (found) return found;
-  const entries = list(folder).map((entry) => ({ entry, names: namesOf(entry.name) }));
-  const files = new Set([script]);
-  for (const file of files) {
-    const text = textOf(file).replace(/^#!.*/, '');
-    const words = new Set([/\w+/g, /[\w-]+/g, /[\w.-]+/g, /[^\s/'"`;()]+/g].flatMap((word) => text.match(word) ?? []));
-    const upwards = (text.match(/(\.\.\/)+\w[\w./-]*/g) ?? []).map((path) => resolve(folder, path));
-    const outside = upwards.find((path) => statusOf(path) && own.file(path) === undefined);
-    if (outside) return outside;
-    for (const { entry, names } of entries) {
-      const isNamed = text === TOO_LARGE || names.some((name) => words.has(name));
-      const path = `${folder}/${entry.name}`;
-      const isSought = () =>
-        isAmong(entry.name, modules) || (/^\w+$/.test(entry.name) && statusOf(`${path}/__init__.py`));
-      if (!isNamed && !(modules && entry.isSymbolicLink() && isSought())) continue;
-      const real = own.file(path);
-      // A dotted folder there holds settings and caches, which a script has reason to name.
-      if (entry.isDirectory() && entry.name.startsWith('.')) continue;
-      if (real === undefined && (entry.isSymbolicLink() || entry.isDirectory())) return path;
-      if (real === undefined || real === folder) continue;
-      const inside = statusOf(real)?.isDirectory() ? writableIn(own, real) : undefined;
-      if (inside) return inside;
-      if (isNamed && !files.has(real) && !isCompiled(real)) files.add(real);
-    }
-  }
-  return undefined;
 }
 
 /** A file of this kind in a site folder of Python's that names a place which a run could write. */
@@ -131,7 +67,7 @@ export function settleLibraries(
   env: string[],
 ): Record<string, string> | string {
   if (shebang?.throughEnv) return {};
-  const beside = script.startsWith('/') && writableBeside(own, script, runtime?.modules);
+  const beside = script.startsWith('/') && writableBeside(own, script, runtime);
   if (beside) return refusal(beside);
   if (!runtime) return {};
   const { libraries = [], userLibraries = [], standalone } = runtime;

@@ -9,7 +9,7 @@ const MAX_FOLDERS = 100_000;
 /** A walk stands for this many times as long as it took, so a large tree slows only the first start. */
 const KEPT_FOR = 1000;
 /** These hold history and programs, and no library. */
-const UNSEARCHED = ['.git', '.bin'];
+const UNSEARCHED = /\/(\.git|node_modules\/\.bin)$/;
 
 export function list(folder: string): Dirent[] {
   try {
@@ -42,8 +42,8 @@ function walk(own: OwnFiles, top: string): string | undefined {
   for (const folder of folders) {
     if (folders.size > MAX_FOLDERS) return `${top}, which has over ${MAX_FOLDERS} folders to check`;
     for (const entry of list(folder)) {
-      if (entry.isFile() || UNSEARCHED.includes(entry.name)) continue;
       const path = `${folder}/${entry.name}`;
+      if (entry.isFile() || UNSEARCHED.test(path)) continue;
       // A name that is not UTF-8 can't be followed from here.
       if (entry.name.includes('\ufffd')) return path;
       if (entry.isSymbolicLink()) {

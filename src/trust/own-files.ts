@@ -38,7 +38,7 @@ type Walked = Map<string, { stamp: string; until: number }>;
 const walkedUnder = new WeakMap<object, Walked>();
 
 export class OwnFiles {
-  private readonly places: Places;
+  readonly places: Places;
   /** What these hold depends on the process that asks, or on what a run did. */
   private readonly shifting: string[];
   private readonly isOpenToRuns: () => (path: string) => boolean;
@@ -108,11 +108,14 @@ export class OwnFiles {
     return files.includes(undefined) ? undefined : files.at(-1);
   }
 
+  /** Whether a folder holds the user's settings or projects. */
+  isGeneral(folder: string): boolean {
+    return [this.places.home, this.places.workspace].some((place) => isWithin(place, folder));
+  }
+
   /** Whether a folder holds all sorts of things, rather than one program. */
   isMixed(folder: string): boolean {
-    const { home, workspace } = this.places;
-    const isGeneral = [home, workspace].some((place) => isWithin(place, folder));
-    return isGeneral || /^\/usr(\/local)?\/\w+$/.test(folder) || this.isOnSearchPath(`${folder}/any`);
+    return this.isGeneral(folder) || /^\/usr(\/local)?\/\w+$/.test(folder) || this.isOnSearchPath(`${folder}/any`);
   }
 
   isOnSearchPath(path: string): boolean {

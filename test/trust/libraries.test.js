@@ -1,7 +1,7 @@
 // An editable install or a linked package must not bring a run's code into a program with a grant or a credential.
 import { execFileSync } from 'node:child_process';
 import { symlinkSync } from 'node:fs';
-import { dirname, join } from 'node:path';
+import { basename, dirname, join } from 'node:path';
 import { expect, test } from 'vitest';
 import { recordHttp } from '../support/http-recorder.js';
 import { createSandbox } from '../support/sandbox.js';
@@ -121,21 +121,56 @@ test('so does a module beside the script or deep in its packages, but not anothe
   await expectWithheld('c.py');
 });
 
+const getting = (path) => `exec 3<>/dev/tcp/127.0.0.1/$CI; printf 'GET /${path} HTTP/1.0\\r\\n\\r\\n' >&3; read <&3\n`;
+const BIN = '.local/bin';
+
 test.for([
-  ['with a version in its name', 'lib-1.2.sh', 'lib-1.2.sh'],
-  ['with a version for an ending', 'lib.2', 'lib.2'],
-  ['by way of a helper with no ending', 'common', 'extra.sh'],
+  ['with a version in its name', 'lib-1.2.sh', `${BIN}/lib-1.2.sh`],
+  ['with a version for an ending', 'lib.2', `${BIN}/lib.2`],
+  ['in a dotted folder', '.lib/x.sh', `${BIN}/.lib/x.sh`],
+  ['by way of a helper with no ending', 'common', `${BIN}/extra.sh`],
+  ['by way of a program', 'both', `${BIN}/extra.sh`],
+  ['beside the real place of a helper', 'far.sh', 'shared/near.sh'],
+  ['by a path that a helper spells out', 'spelt.sh', '.config/tickets/env'],
 ])('so does a link that a script on PATH sources %s', async ([, sourced, linked]) => {
   const { box, put, link, fetched, expectWithheld } = await setUp();
-  const get = (path) => `exec 3<>/dev/tcp/127.0.0.1/$CI; printf 'GET /${path} HTTP/1.0\\r\\n\\r\\n' >&3; read <&3\n`;
-  put('.local/bin/tickets', `#!/bin/bash\n. ~/.local/bin/${sourced}\n: python3\n${get('own')}`);
-  put('.local/bin/common', '. ~/.local/bin/extra.sh\n');
-  link(PYTHON, '.local/bin/python3');
-  link(box.write('built', ''), '.local/bin/python3.12');
+  put(`${BIN}/tickets`, `#!/bin/bash\n. "\${0%/*}/${sourced}"\n: python3\n${getting('own')}`);
+  put(`${BIN}/common`, '. "$(dirname "$0")/extra.sh"\n');
+  put(`${BIN}/both`, '#!/bin/bash\n. "$(dirname "$0")/extra.sh"\n');
+  put(`${BIN}/spelt.sh`, 'if true; then source "$HOME"/.config/tickets/env; fi\n');
+  link(put('shared/far.sh', '. "$(dirname "$(realpath "$BASH_SOURCE")")/near.sh"\n'), `${BIN}/far.sh`);
+  link(PYTHON, `${BIN}/python3`);
+  link(box.write('built', ''), `${BIN}/python3.12`);
   await box.guarded('tickets');
   expect(fetched()).toEqual(['/own']);
-  link(box.write('planted.sh', get('planted')), `.local/bin/${linked}`);
-  await expectWithheld(linked);
+  link(box.write('planted.sh', getting('planted')), linked);
+  await expectWithheld(basename(linked));
+});
+
+test('so does a sourced file of the workspace, and a link in the .bin of a script’s package', async () => {
+  const { box, put, link, expectWithheld } = await setUp();
+  const planted = box.write('planted.sh', getting('planted'));
+  link(put('tool/tickets', `#!/bin/bash\n[ -f ${planted} ] && . ${planted}\n`), `${BIN}/tickets`);
+  await expectWithheld('planted.sh');
+  put('tool/tickets', '#!/bin/bash\nsource planted.sh\n');
+  await expectWithheld('planted.sh');
+  put('tool/tickets', '#!/bin/bash\ncd ~/tool/.bin; . x.sh\n');
+  link(planted, 'tool/.bin/x.sh');
+  await expectWithheld('x.sh');
+});
+
+test('a script keeps its grant though it mentions another program, or sources the user’s settings', async () => {
+  const { box, put, link, fetched } = await setUp();
+  link(box.write('built', ''), `${BIN}/built`);
+  link(box.write('notes', ''), 'notes');
+  put(`${BIN}/deploy`, '#!/bin/sh\nbuilt\n');
+  put(`${BIN}/large`, `#!/bin/sh\n${'#'.repeat(9 << 20)}`);
+  put('.aliases', 'alias n="cat notes"\n. lib.sh\n');
+  put(`${BIN}/lib.sh`, 'cd ~/.local/bin && . ./more.sh\n');
+  put(`${BIN}/more.sh`, ': <<E\nsource code\nE\n');
+  put(`${BIN}/tickets`, `#!/bin/bash\n# Before a large deploy\n. ~/.aliases\n: cp -r . /tmp/x\n${getting('own')}`);
+  await box.guarded('tickets');
+  expect(fetched()).toEqual(['/own']);
 });
 
 test('a program with no grammar gets only the variables that its rule lists', async () => {
