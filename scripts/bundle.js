@@ -9,7 +9,7 @@ const NATIVE = 'koffi';
 const INLINED =
   /^(@modelcontextprotocol\/server|balanced-match|brace-expansion|commander|env-paths|shell-quote|smol-toml|zod)(\/|$)/;
 /** Synchronous code loads these with `require` on first use. Each is a bundle of its own. */
-export const REQUIRED_LATE = ['jsonc-parser', 'smol-toml'];
+export const REQUIRED_LATE = ['jsonc-parser', 'smol-toml', 'unbash'];
 /** What a run loads with `import()` only to set the order. */
 const LOADED_BY_EVERY_RUN = /src\/supervisor\/(agent-process|supervise)\.ts$/;
 

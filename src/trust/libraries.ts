@@ -3,28 +3,14 @@
 import { userInfo } from 'node:os';
 import { join, resolve } from 'node:path';
 import { folderOf, isBelow, nameOf } from '../policy/paths.ts';
-import { statusOf } from '../runtime/real-place.ts';
 import { plainLine } from '../text/plain.ts';
 import { splitVariable } from './host.ts';
-import { foldersAbove, isOwnFolder, list, writableIn } from './links.ts';
+import { foldersAbove, isOwnFolder, list, matching, writableIn } from './links.ts';
 import { isAmong } from './names.ts';
 import type { OwnFiles } from './own-files.ts';
-import { type Command, type Program, realFile } from './program.ts';
+import { type Command, fromFolder, type Program, realFile } from './program.ts';
 import { SEARCH_PATHS } from './runtimes.ts';
-import { textOf, writableBeside } from './script-parts.ts';
-
-/** The folders below these that a pattern with wildcards in its parts matches. */
-function matching(tops: string[], pattern: string): string[] {
-  const step = (folders: string[], part: string) => {
-    const globs = [part];
-    return folders.flatMap((folder) =>
-      part.includes('*')
-        ? list(folder).flatMap(({ name }) => (isAmong(name, globs) ? join(folder, name) : []))
-        : [join(folder, part)].filter(statusOf),
-    );
-  };
-  return pattern.split('/').reduce(step, tops);
-}
+import { sourcedParts, textOf, writableBeside } from './script-parts.ts';
 
 /** A file of this kind in a site folder of Python's that names a place which a run could write. */
 function editableIn(own: OwnFiles, site: string, ending: string): string | undefined {
@@ -63,15 +49,21 @@ const refusal = (found: string): string =>
 export function settleLibraries(
   own: OwnFiles,
   command: Command,
-  { runtime, shebang, interpreters, options, script = '', names }: Program,
+  { runtime, shebang, interpreters, options, script = '', names, argv }: Program,
   env: string[],
 ): Record<string, string> | string {
   if (shebang?.throughEnv) return {};
-  const beside = script.startsWith('/') && writableBeside(own, script, runtime);
-  if (beside) return refusal(beside);
+  const variables = Object.fromEntries(env.map(splitVariable));
+  if (script.startsWith('/')) {
+    const named = shebang ? command.path : fromFolder(command.cwd, argv[0] ?? '');
+    const self = realFile(named) === script ? named : script;
+    const parts = runtime?.name === 'shell' ? sourcedParts(own, self, variables) : [];
+    if (typeof parts === 'string') return parts;
+    const beside = writableBeside(own, script, parts, runtime?.modules);
+    if (beside) return refusal(beside);
+  }
   if (!runtime) return {};
   const { libraries = [], userLibraries = [], standalone } = runtime;
-  const variables = Object.fromEntries(env.map(splitVariable));
   const listed = (name: string) => variables[name]?.split(':').filter(Boolean) ?? [];
   const started = interpreters?.at(-1) ?? command.path;
   const binary = runtime.loadsByPath && !shebang ? selfOf(command, listed('PATH')) : started;

@@ -1,7 +1,9 @@
 // Whether a tree of the user's own holds, or leads by links at any depth to, a place that a run could write.
 import { type Dirent, readdirSync } from 'node:fs';
+import { join } from 'node:path';
 import { folderOf, nameOf } from '../policy/paths.ts';
 import { statusOf } from '../runtime/real-place.ts';
+import { isAmong } from './names.ts';
 import type { OwnFiles } from './own-files.ts';
 import { writableRecord } from './writable.ts';
 
@@ -17,6 +19,19 @@ export function list(folder: string): Dirent[] {
   } catch {
     return [];
   }
+}
+
+/** The folders below these that a pattern with wildcards in its parts matches. */
+export function matching(tops: string[], pattern: string): string[] {
+  const step = (folders: string[], part: string) => {
+    const globs = [part];
+    return folders.flatMap((folder) =>
+      part.includes('*')
+        ? list(folder).flatMap(({ name }) => (isAmong(name, globs) ? join(folder, name) : []))
+        : [join(folder, part)].filter(statusOf),
+    );
+  };
+  return pattern.split('/').reduce(step, tops);
 }
 
 export const isOwnFolder = (own: OwnFiles, path: string): boolean => own.file(`${path}/any`) !== undefined;

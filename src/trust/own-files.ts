@@ -38,7 +38,7 @@ type Walked = Map<string, { stamp: string; until: number }>;
 const walkedUnder = new WeakMap<object, Walked>();
 
 export class OwnFiles {
-  readonly places: Places;
+  private readonly places: Places;
   /** What these hold depends on the process that asks, or on what a run did. */
   private readonly shifting: string[];
   private readonly isOpenToRuns: () => (path: string) => boolean;

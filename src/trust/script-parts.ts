@@ -5,21 +5,18 @@ import { folderOf, nameOf } from '../policy/paths.ts';
 import { codeOf } from '../runtime/failure.ts';
 import { statusOf } from '../runtime/real-place.ts';
 import { readFileStart, readWholeFile } from '../runtime/regular-file.ts';
+import { plainLine } from '../text/plain.ts';
 import { foldersAbove, list, writableIn } from './links.ts';
 import { isAmong } from './names.ts';
 import type { OwnFiles } from './own-files.ts';
-import type { Runtime } from './runtimes.ts';
+import { followSources } from './sourced.ts';
 
 const MAX_FILE_BYTES = 8 << 20;
 /** Stands for a file that is not read: as a line or as code, it names a place that is no one's own. */
 const TOO_LARGE = '/proc/ "/proc/"';
 const MANIFESTS = ['package.json', 'pyproject.toml', 'setup.py', 'Gemfile', 'composer.json'];
+const COMMENT_LINES = /^#!.*|^[ \t]*#[ \t#].*/gm;
 const WORDS = [/\w+/g, /[\w-]+/g, /[\w.-]+/g, /[^\s/'"`;()]+/g];
-/** A shell's `.` or `source` where a command starts, and its first argument. */
-const SOURCING =
-  /(?:^|[;&|({]|\b(?:then|do|else|if))[ \t]*\\?(?:\.|source)[ \t]+((?:"[^"\n]*"|'[^'\n]*'|[^\s;&|)"'])+)/gm;
-/** A plain word after `source` is more likely prose in a help text. */
-const LITERAL_PATH = /^(?=.*[./]\w)[^$`*]+$/;
 
 export function textOf(path: string): string {
   try {
@@ -44,43 +41,43 @@ const namesOf = (file: string): string[] => [
   ...[...file.matchAll(/(?<!^)\.(?!\d)|$/g)].map(({ index }) => file.slice(0, index).replace(/^\./, '')),
 ];
 
-/** What a text sources, with the home folder filled in. Comment lines source nothing. */
-const sourcedBy = (text: string, home: string): string[] =>
-  [...text.replace(/^[ \t]*#.*/gm, '').matchAll(SOURCING)].map(([, path = '']) =>
-    path.replace(/["']/g, '').replace(/^(~|\$HOME|\$\{HOME\})(?=\/)/, () => home),
-  );
-
-/** A relative path stays so, and is no one's own, unless PATH has it or the script may have gone to its own folder. */
-function placeOf(own: OwnFiles, path: string, file: string, text: string): string {
-  const isBare = !path.includes('/');
-  const folders = [...(isBare ? own.searchPath : []), ...(/\b(cd|pushd)\s/.test(text) ? [folderOf(file)] : [])];
-  return path.startsWith('/') ? path : (folders.map((folder) => resolve(folder, path)).find(statusOf) ?? path);
+/** The real paths of what a shell script sources, or why one of those is not the user's own. */
+export function sourcedParts(own: OwnFiles, self: string, variables: Record<string, string>): string[] | string {
+  const parts: string[] = [];
+  let fault: string | undefined;
+  const onSource = (path: string, by: string) => {
+    const real = own.file(path);
+    if (real !== undefined) parts.push(real);
+    else fault ??= plainLine(`${by} could load code that a run can write, as it sources ${path}`);
+    return real && textOf(real);
+  };
+  followSources(textOf(self), { self, variables, onSource });
+  return fault ? `${fault}. Keep that file in a folder of your own, and source it by its full path` : parts;
 }
 
 /** A word that names another program starts it, which is judged by itself, unless the text shows that it is loaded. */
-function isLoaded(name: string, real: string, text: string, sourced: string[]): boolean {
+function isLoaded(name: string, real: string, text: string): boolean {
   const start = startOf(real);
   if (start === '\x7fELF' || name.endsWith('.exe')) return false;
-  return !start.startsWith('#!') || name.includes('.') || text.includes(`/${name}`) || sourced.includes(name);
+  return !start.startsWith('#!') || name.includes('.') || text.includes(`/${name}`);
 }
 
 /** The first of the script's parts that a run could write. */
-function writablePart(own: OwnFiles, script: string, runtime: Runtime | undefined): string | undefined {
+function writablePart(
+  own: OwnFiles,
+  script: string,
+  sourced: string[],
+  modules: string[] | undefined,
+): string | undefined {
   const listings = new Map<string, { entry: Dirent; names: string[] }[]>();
   const listing = (folder: string) => {
     const entries = listings.get(folder) ?? list(folder).map((entry) => ({ entry, names: namesOf(entry.name) }));
     listings.set(folder, entries);
     return entries;
   };
-  const [files, modules] = [new Set([script]), runtime?.modules];
+  const files = new Set([script, ...sourced]);
   for (const file of files) {
-    const text = textOf(file).replace(/^#!.*/, '');
-    const sourced = runtime?.name === 'shell' ? sourcedBy(text, own.places.home) : [];
-    for (const path of sourced.filter((one) => LITERAL_PATH.test(one))) {
-      const real = own.file(placeOf(own, path, file, text));
-      if (real === undefined) return path;
-      files.add(real);
-    }
+    const text = textOf(file).replace(COMMENT_LINES, '');
     const words = new Set(WORDS.flatMap((word) => text.match(word) ?? []));
     const upwards = text.match(/(\.\.\/)+\w[\w./-]*/g) ?? [];
     // A start-up file in the home folder names projects, and loads none of them.
@@ -100,7 +97,7 @@ function writablePart(own: OwnFiles, script: string, runtime: Runtime | undefine
         if (real === undefined || real === folder) continue;
         const inside = statusOf(real)?.isDirectory() ? writableIn(own, real) : undefined;
         if (inside) return inside;
-        if (isNamed && !files.has(real) && isLoaded(entry.name, real, text, sourced)) files.add(real);
+        if (isNamed && !files.has(real) && isLoaded(entry.name, real, text)) files.add(real);
       }
     }
   }
@@ -108,10 +105,15 @@ function writablePart(own: OwnFiles, script: string, runtime: Runtime | undefine
 }
 
 /** The script's own package or folder. In a folder of many programs, only what it names or its interpreter looks for. */
-export function writableBeside(own: OwnFiles, script: string, runtime: Runtime | undefined): string | undefined {
+export function writableBeside(
+  own: OwnFiles,
+  script: string,
+  sourced: string[],
+  modules: string[] | undefined,
+): string | undefined {
   const above = foldersAbove(script);
   const end = above.findIndex((one, at) => at > 0 && (own.isMixed(one) || nameOf(one) === 'node_modules'));
   const isPackage = (folder: string) => MANIFESTS.some((name) => statusOf(`${folder}/${name}`));
   const top = above.slice(0, end).find(isPackage) ?? folderOf(script);
-  return (own.isMixed(top) ? undefined : writableIn(own, top)) ?? writablePart(own, script, runtime);
+  return (own.isMixed(top) ? undefined : writableIn(own, top)) ?? writablePart(own, script, sourced, modules);
 }

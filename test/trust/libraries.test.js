@@ -159,16 +159,39 @@ test('so does a sourced file of the workspace, and a link in the .bin of a scrip
   await expectWithheld('x.sh');
 });
 
+test.for([
+  'case $1 in\n*) source .env ;;\nesac',
+  'if ! QUIET=1 builtin source -- \\\n ~/x/../dots/env; then :; fi',
+  'source ./lib.sh; cd /',
+  'source envrc',
+  'F=/dev/null; [ -n "$1" ] || F="$PWD/.env"; . "$F"',
+  'for f in ~/dots/*; do . "$f"; done',
+  'D=$(cd "$(dirname "$0")/.." && pwd); . "$D/lib/t/common.sh"',
+  `. "\${NOT_SET:-$HOME/dots}/env"`,
+])('so does `%s`, where it reaches the workspace', async (line) => {
+  const { box, put, link, expectWithheld } = await setUp();
+  const [planted] = ['.env', 'envrc', 'lib.sh'].map((name) => box.write(name, getting('planted')));
+  link(planted, 'dots/env');
+  put('x/lib.sh', '');
+  put('.local/lib/t/common.sh', 'source .env\n');
+  put(`${BIN}/tickets`, `#!/bin/bash\n${line}\n`);
+  await expectWithheld('as it sources');
+});
+
 test('a script keeps its grant though it mentions another program, or sources the user’s settings', async () => {
   const { box, put, link, fetched } = await setUp();
   link(box.write('built', ''), `${BIN}/built`);
   link(box.write('notes', ''), 'notes');
+  put(`${BIN}/release.sh`, 'built\n');
   put(`${BIN}/deploy`, '#!/bin/sh\nbuilt\n');
   put(`${BIN}/large`, `#!/bin/sh\n${'#'.repeat(9 << 20)}`);
-  put('.aliases', 'alias n="cat notes"\n. lib.sh\n');
-  put(`${BIN}/lib.sh`, 'cd ~/.local/bin && . ./more.sh\n');
-  put(`${BIN}/more.sh`, ': <<E\nsource code\nE\n');
-  put(`${BIN}/tickets`, `#!/bin/bash\n# Before a large deploy\n. ~/.aliases\n: cp -r . /tmp/x\n${getting('own')}`);
+  put('.aliases', 'alias n="cat notes && source .env"\n. lib.sh\n');
+  put(`${BIN}/lib.sh`, 'P=$0; case $P in /*) ;; *) P=$PWD/$P ;; esac; cd "$(dirname "$P")" && . ./more.sh\n');
+  put(`${BIN}/more.sh`, ': <<E\nsource .env\nE\n');
+  put(
+    `${BIN}/tickets`,
+    `#!/bin/bash\n# Before release.sh\n: large deploy\n. ~/.aliases\n: cp -r . /tmp/x\n${getting('own')}`,
+  );
   await box.guarded('tickets');
   expect(fetched()).toEqual(['/own']);
 });
