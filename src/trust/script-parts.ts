@@ -49,9 +49,9 @@ export function sourcedParts(own: OwnFiles, self: string, variables: Record<stri
     const real = own.file(path);
     if (real !== undefined) parts.push(real);
     else fault ??= plainLine(`${by} could load code that a run can write, as it sources ${path}`);
-    return real && textOf(real);
+    return real;
   };
-  followSources(textOf(self), { self, variables, onSource });
+  followSources(textOf(self), { self, variables, onSource, textOf });
   return fault ? `${fault}. Keep that file in a folder of your own, and source it by its full path` : parts;
 }
 

@@ -6,10 +6,13 @@ import { statusOf } from '../runtime/real-place.ts';
 import { matching } from './links.ts';
 import { fromFolder, realFile } from './program.ts';
 
-const MAX_VALUES = 1024;
+const MAX_VALUES = 256;
+/** How often one file or function is read anew. */
+const MAX_READINGS = 8;
 /** The command chooses where a script starts, so a relative path stays relative until a `cd` leaves that folder. */
 const ANY_FOLDER = ['.'];
 const BEFORE_A_BUILTIN = ['builtin', 'command'];
+const BRANCHING = ['If', 'Case', 'While', 'For'];
 const MAY_SOURCE = /(?<![\w./])(\.|source)\s/;
 
 const shellParser = (): typeof import('unbash') => require('unbash');
@@ -18,16 +21,25 @@ export interface Start {
   /** The script's path as `$0` has it. */
   self: string;
   variables: Record<string, string>;
-  /** The text of a sourced file, if it is to be followed. */
+  /** Returns the real path of a sourced file, if it is to be followed. */
   onSource(path: string, by: string): string | undefined;
+  textOf(path: string): string;
 }
 
-const combined = (lists: string[][]): string[] =>
-  lists.reduce((heads, tails) => heads.flatMap((head) => tails.map((tail) => head + tail)).slice(0, MAX_VALUES), ['']);
+function combined(lists: string[][]): string[] {
+  let heads = [''];
+  for (const tails of lists) {
+    const fitting = heads.slice(0, Math.ceil(MAX_VALUES / tails.length));
+    heads = fitting.flatMap((head) => tails.map((tail) => head + tail));
+  }
+  return heads;
+}
 
 class Reading {
   private readonly variables: Map<string, string[]>;
-  private readonly followed = new Set<string>();
+  private readonly readings = new Map<string | SyntaxNode, number>();
+  private readonly functions = new Map<string, { file: string; body: SyntaxNode }>();
+  private readonly open = new Set<string | SyntaxNode>();
   private cwd = ANY_FOLDER;
   private file = '';
 
@@ -36,12 +48,23 @@ class Reading {
     this.variables = new Map(given.map(([name, value]) => [name, [value]]));
   }
 
-  read(file: string, text: string): void {
-    const outer = this.file;
-    this.followed.add(file);
+  readScript(text: string): void {
+    this.read(this.start.self, realFile(this.start.self) ?? '', () => shellParser().parse(text));
+    // A trap or a computed name may call the others.
+    for (const { file, body } of this.functions.values())
+      if (!this.readings.has(body)) this.inSubshell(() => this.read(file, body, () => body));
+  }
+
+  private read(file: string, key: string | SyntaxNode, tree: () => SyntaxNode): string[] {
+    const [outer, count] = [this.file, this.readings.get(key) ?? 0];
+    if (this.open.has(key) || count >= MAX_READINGS) return [];
+    this.readings.set(key, count + 1);
+    this.open.add(key);
     this.file = file;
-    this.visit(shellParser().parse(text));
+    const output = this.visit(tree());
     this.file = outer;
+    this.open.delete(key);
+    return output;
   }
 
   private variable(name: string): string[] {
@@ -72,7 +95,11 @@ class Reading {
     if (part.type === 'CommandExpansion') return this.inSubshell(() => (part.script ? this.visit(part.script) : []));
     if (part.type !== 'ParameterExpansion') return 'value' in part ? [part.value] : this.visit(part);
     const [values, { operation }] = [part.prefix ? [] : this.variable(part.parameter), part];
-    if (operation?.type === 'Default') return [...values, ...this.values(operation.operand)];
+    if (operation?.type === 'Default') {
+      const given = operation.operator.endsWith('?') ? [] : this.values(operation.operand);
+      if (operation.operator.endsWith('=')) this.assign(part.parameter, given);
+      return [...values, ...given];
+    }
     if (operation?.type === 'Remove' && operation.operator + operation.operand.text === '%/*')
       return values.map(folderOf);
     return operation ? [] : values;
@@ -90,8 +117,8 @@ class Reading {
     const searched = name.includes('/') ? [] : (this.start.variables.PATH?.split(':') ?? []);
     const onPath = searched.map((folder) => `${folder || '.'}/${name}`).find(statusOf);
     for (const path of this.places([onPath ?? name])) {
-      const text = this.followed.has(path) ? undefined : this.start.onSource(path, this.file);
-      if (text !== undefined && this.followed.size < MAX_VALUES) this.read(path, text);
+      const real = this.start.onSource(path, this.file);
+      if (real !== undefined) this.read(path, real, () => shellParser().parse(this.start.textOf(real)));
     }
   }
 
@@ -99,10 +126,17 @@ class Reading {
   private run(command: Command): string[] {
     for (const item of [...command.prefix, ...command.args]) if (item.type === 'Assignment') this.visit(item);
     const words = [command.name, ...command.args].filter((word) => word?.type === 'Word') as Word[];
-    const [name, first] = words
+    const [name, ...args] = words
       .filter(({ value }) => !value.startsWith('-') && !BEFORE_A_BUILTIN.includes(value))
       .map((word) => this.values(word).filter(Boolean));
-    const paths = first ?? [];
+    const [paths = []] = args;
+    const called = this.functions.get(name?.[0] ?? '');
+    if (called) {
+      for (const [at, values] of args.entries()) this.variables.set(`${at + 1}`, values);
+      const output = this.read(called.file, called.body, () => called.body);
+      for (const at of args.keys()) this.variables.delete(`${at + 1}`);
+      return output;
+    }
     switch (name?.[0]) {
       case '.':
       case 'source':
@@ -131,6 +165,10 @@ class Reading {
       this.assign(node.name, this.values(node.value));
       return [];
     }
+    if (node.type === 'Function') {
+      this.functions.set(node.name.value, { file: this.file, body: node.body });
+      return [];
+    }
     if (node.type === 'For') {
       const globs = (node.wordlist ?? []).flatMap((word) => this.values(word));
       const matches = globs.flatMap((glob) => (/^\/.*\*/.test(glob) ? matching(['/'], glob.slice(1)) : []));
@@ -143,10 +181,13 @@ class Reading {
       });
       return output;
     };
-    return node.type === 'Subshell' || node.type === 'Function' ? this.inSubshell(visitChildren) : visitChildren();
+    if (node.type === 'Subshell') return this.inSubshell(visitChildren);
+    const [before, output] = [this.cwd, visitChildren()];
+    if (BRANCHING.includes(node.type)) this.cwd = [...new Set([...before, ...this.cwd])].slice(0, MAX_VALUES);
+    return output;
   }
 }
 
 export function followSources(text: string, start: Start): void {
-  if (MAY_SOURCE.test(text)) new Reading(start).read(start.self, text);
+  if (MAY_SOURCE.test(text)) new Reading(start).readScript(text);
 }

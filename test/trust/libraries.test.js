@@ -164,6 +164,10 @@ test.for([
   'if ! QUIET=1 builtin source -- \\\n ~/x/../dots/env; then :; fi',
   'source ./lib.sh; cd /',
   'source envrc',
+  'load() { local f="$1"; source "$f"; }; load .env',
+  'load() { . "$F"; }; F=./.env; trap load EXIT',
+  'if [ -n "$1" ]; then cd /etc; fi; . ./.env',
+  `: "\${F:=.env}"; . "$F"`,
   'F=/dev/null; [ -n "$1" ] || F="$PWD/.env"; . "$F"',
   'for f in ~/dots/*; do . "$f"; done',
   'D=$(cd "$(dirname "$0")/.." && pwd); . "$D/lib/t/common.sh"',
@@ -187,7 +191,8 @@ test('a script keeps its grant though it mentions another program, or sources th
   put(`${BIN}/large`, `#!/bin/sh\n${'#'.repeat(9 << 20)}`);
   put('.aliases', 'alias n="cat notes && source .env"\n. lib.sh\n');
   put(`${BIN}/lib.sh`, 'P=$0; case $P in /*) ;; *) P=$PWD/$P ;; esac; cd "$(dirname "$P")" && . ./more.sh\n');
-  put(`${BIN}/more.sh`, ': <<E\nsource .env\nE\n');
+  put('util/a.sh', '[ $A ] || { A=1; . "$(dirname "$BASH_SOURCE")/../util/a.sh"; }\n');
+  put(`${BIN}/more.sh`, '. ~/util/a.sh\n: <<E\nsource .env\nE\n');
   put(
     `${BIN}/tickets`,
     `#!/bin/bash\n# Before release.sh\n: large deploy\n. ~/.aliases\n: cp -r . /tmp/x\n${getting('own')}`,
