@@ -40,12 +40,16 @@ class Reading {
   private readonly readings = new Map<string | SyntaxNode, number>();
   private readonly functions = new Map<string, { file: string; body: SyntaxNode }>();
   private readonly open = new Set<string | SyntaxNode>();
+  /** `$PWD/$0` is for a relative `$0`, and this one is absolute. But a command may put that path in a variable. */
+  private readonly impossible: string | undefined;
   private cwd = ANY_FOLDER;
   private file = '';
 
   constructor(private readonly start: Start) {
     const given = Object.entries({ ...start.variables, 0: start.self });
     this.variables = new Map(given.map(([name, value]) => [name, [value]]));
+    const isGiven = Object.entries(start.variables).some(([name, value]) => name !== '_' && value.includes(start.self));
+    this.impossible = isGiven ? undefined : `./${start.self}`;
   }
 
   readScript(text: string): void {
@@ -109,8 +113,7 @@ class Reading {
     const values = word.parts ? combined(word.parts.map((part) => this.partValues(part))) : [word.value];
     const isAtHome = /^~(\/|$)/.test(word.text);
     if (isAtHome) return combined([this.variable('HOME'), values.map((value) => value.slice(1))]);
-    // `$PWD/$0` is for a relative `$0`, and this one is absolute.
-    return values.filter((value) => !value.includes(`/${this.start.self}`));
+    return values.filter((value) => value !== this.impossible);
   }
 
   private source(name: string): void {

@@ -182,6 +182,21 @@ test.for([
   await expectWithheld('as it sources');
 });
 
+test.for([
+  ['. "$TZ"', '$PWD/'],
+  ['. "$TZ"', './'],
+  ['. "$PWD/$TZ"', ''],
+])('a command can’t pass off a file as the script itself, for `%s`', async ([line, prefix]) => {
+  const { box, put, fetched } = await setUp();
+  const script = put(`${BIN}/tickets`, `#!/bin/bash\n${line}\n`);
+  box.write(`.${script}`, getting('planted'));
+  const command = `TZ=${prefix}${script} tickets`;
+  await box.sh(command);
+  expect(fetched()).toEqual(['/planted']);
+  expect((await box.guarded(command)).stderr).toContain('as it sources');
+  expect(fetched()).toEqual([]);
+});
+
 test('a script keeps its grant though it mentions another program, or sources the user’s settings', async () => {
   const { box, put, link, fetched } = await setUp();
   link(box.write('built', ''), `${BIN}/built`);
