@@ -36,7 +36,7 @@ function startOf(path: string): string {
 }
 
 /** Code names a file whole, or without its ending. A version is no ending: `python3` does not name `python3.12`. */
-const namesOf = (file: string): string[] => [
+const spellingsOf = (file: string): string[] => [
   file,
   ...[...file.matchAll(/(?<!^)\.(?!\d)|$/g)].map(({ index }) => file.slice(0, index).replace(/^\./, '')),
 ];
@@ -71,7 +71,7 @@ function writablePart(
 ): string | undefined {
   const listings = new Map<string, { entry: Dirent; names: string[] }[]>();
   const listing = (folder: string) => {
-    const entries = listings.get(folder) ?? list(folder).map((entry) => ({ entry, names: namesOf(entry.name) }));
+    const entries = listings.get(folder) ?? list(folder).map((entry) => ({ entry, names: spellingsOf(entry.name) }));
     listings.set(folder, entries);
     return entries;
   };
